@@ -124,7 +124,13 @@ def _read(
 
 
 def _likeness(memory: Found) -> float:
-    return max(memory.cosine, memory.task_cosine or 0)
+    return max(memory.cosine, memory.task_cosine or 0, _in_context(memory))
+
+
+def _in_context(memory: Found) -> float:
+    if memory.task_cosine is None:
+        return memory.cosine
+    return relevance.in_context(memory.cosine, memory.task_cosine, memory.cosine_with_task or 0)
 
 
 def _weigh(memory: Found, words: float, reading: _Reading) -> tuple[float, str]:
@@ -133,7 +139,7 @@ def _weigh(memory: Found, words: float, reading: _Reading) -> tuple[float, str]:
         return 1.0, ""
     if memory.error:
         return _weigh_error(memory, words, reading)
-    score = relevance.blend(memory.cosine, memory.task_cosine, words)
+    score = relevance.blend(_in_context(memory), words)
     if _is_named(memory, reading):
         return max(score, relevance.NAMED + relevance.WORDS_SHARE * words), ""
     if reading.is_unreadable:
@@ -145,7 +151,7 @@ def _weigh(memory: Found, words: float, reading: _Reading) -> tuple[float, str]:
 
 
 def _weigh_error(memory: Found, words: float, reading: _Reading) -> tuple[float, str]:
-    score = relevance.blend(memory.cosine, None, words)
+    score = relevance.blend(memory.cosine, words)
     about_an_error = reading.query.trigger == "error" or reading.leads.error
     if about_an_error and (memory.cosine >= reading.floor or _is_named(memory, reading)):
         return score, ""

@@ -55,7 +55,7 @@ MEMORIES = """
     )
     SELECT o.id, o.kind, o.title, o.content, o.context, o.evidence, o.domain, o.error, o.signature,
         o.confidence, o.supported_at, halfvec_send(v.embedding), -(v.embedding <#> %(vector)b::halfvec),
-        origin.id::text, greatest(origin.cosine, taught.task_cosine), named.terms,
+        origin.id::text, greatest(origin.cosine, taught.task_cosine), origin.with_lesson, named.terms,
         (SELECT true FROM memories_contradiction WHERE a_id = o.id AND status = 'open' LIMIT 1)
             OR (SELECT true FROM memories_contradiction WHERE b_id = o.id AND status = 'open' LIMIT 1),
         (SELECT count(*) FROM near)
@@ -65,7 +65,9 @@ MEMORIES = """
         SELECT embedding FROM memories_memoryvector WHERE owner_id = o.id AND model = {model} LIMIT 1
     ) v
     LEFT JOIN LATERAL (
-        SELECT s.id, -(t.embedding <#> %(vector)b::halfvec) AS cosine FROM (
+        SELECT s.id, -(t.embedding <#> %(vector)b::halfvec) AS cosine,
+            -(t.embedding <#> v.embedding) AS with_lesson
+        FROM (
             SELECT source_task_id AS id FROM memories_source WHERE memory_id = o.id AND NOT withdrawn LIMIT 3
         ) s,
         LATERAL (
@@ -94,6 +96,7 @@ class Found(NamedTuple):
     cosine: float
     task: str | None
     task_cosine: float | None
+    cosine_with_task: float | None
     rare_terms: list[str] | None
     flagged: bool | None
     neighbours: int

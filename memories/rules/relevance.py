@@ -1,11 +1,13 @@
 """How relevant a memory is to a query."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 DEFAULT_FLOOR = 0.45
-LESSON_SHARE, TASK_SHARE, WORDS_SHARE = 0.55, 0.25, 0.2
+TASK_WEIGHT = 0.5
+WORDS_SHARE = 0.2
 OTHER_DOMAIN = 0.95
 # Once one memory has passed the model's floor, the query is on topic. Others that are about as relevant may
 # then lie under the floor, by this share of its distance from 1.
@@ -24,11 +26,17 @@ LIKELY_SHARE = 0.3
 PRIOR_RUNS = 0.5
 
 
-def blend(lesson: float, task: float | None, words: float) -> float:
-    """Of the query's cosines with the lesson and with its nearest source task, and the words it shares."""
-    return max(
-        0.0, LESSON_SHARE * lesson + TASK_SHARE * (lesson if task is None else task) + WORDS_SHARE * words
-    )
+def in_context(lesson: float, task: float, between: float) -> float:
+    """The query's cosine with a lesson's vector plus some of its task's, from the cosines among the three.
+
+    Unlike their mean, it rises when the two match different parts of the query.
+    """
+    length = math.sqrt(1 + TASK_WEIGHT**2 + 2 * TASK_WEIGHT * between)
+    return min(1.0, (lesson + TASK_WEIGHT * task) / length)
+
+
+def blend(cosine: float, words: float) -> float:
+    return max(0.0, (1 - WORDS_SHARE) * cosine + WORDS_SHARE * words)
 
 
 @dataclass(frozen=True)

@@ -47,6 +47,11 @@ class RecurringError(Stretch):
     lately: Stretch = Field(description="The second half.")
     lesson: MemoryOut | None
 
+    @property
+    def name(self) -> str:
+        """Many tools begin their messages with their own name."""
+        return f"{self.tool}: {self.error.removeprefix(f'{self.tool}: ')}"
+
 
 class Half(Output):
     runs: int

@@ -3,10 +3,17 @@ from itertools import pairwise
 from django import template
 
 from analytics.errors import Stretch
+from analytics.lift import Arm
 from analytics.wording import points
+from memories.rules.lift import FEWEST_TASKS
 
 register = template.Library()
 register.filter(points)
+
+
+@register.filter
+def is_too_small(arm: Arm) -> bool:
+    return arm.tasks < FEWEST_TASKS
 
 
 @register.filter

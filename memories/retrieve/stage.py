@@ -113,4 +113,4 @@ def _settle_disputes(bank: Bank, candidates: dict[UUID, Candidate], shown: set[U
         if weak and (strong or winner.id in shown):
             beaten.append(weak)
     for weak in beaten:
-        weak.refusal = "A more trusted memory contradicts it."
+        weak.refusal = weak.refusal or "A more trusted memory contradicts it."

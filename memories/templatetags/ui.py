@@ -14,6 +14,8 @@ from django.utils.dateformat import format as format_date
 from django.utils.html import escape, format_html
 from django.utils.safestring import mark_safe
 
+UNDER_THE_OVERVIEW = ("errors", "retrievals")
+
 register = template.Library()
 
 MISSING = "–"
@@ -76,7 +78,8 @@ def current(value: object, chosen: object) -> str:
 def section(context: RequestContext, route: str) -> str:
     """The attributes of a link in the top bar, which is current on every page under it."""
     href = reverse(route)
-    here = context.request.path.split("/")[1] == href.split("/")[1]
+    part = context.request.path.split("/")[1]
+    here = ("" if part in UNDER_THE_OVERVIEW else part) == href.split("/")[1]
     return format_html('href="{}" {}', href, current(here, True))
 
 

@@ -9,7 +9,6 @@ from django.contrib.auth.views import redirect_to_login
 from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 from django.views.decorators.cache import cache_control
-from django.views.decorators.http import require_http_methods
 
 from memories.access.actors import Actor, Permission
 from memories.errors import Refusal
@@ -47,9 +46,10 @@ def page(
 
     def decorate(view: View) -> View:
         @wraps(view)
-        @require_http_methods(list(methods))
         @cache_control(private=True, no_cache=True)
         def guarded(request: HttpRequest, **route: Any) -> HttpResponse:
+            if request.method not in methods:
+                return _wrong_method(request, methods)
             if not request.user.is_authenticated:
                 return _ask_to_sign_in(request)
             if not (shell := _shell(request)):
@@ -67,6 +67,11 @@ def page(
         return guarded
 
     return decorate
+
+
+def _wrong_method(request: HttpRequest, methods: tuple[str, ...]) -> HttpResponse:
+    """People get here by opening the address that a form was sent to."""
+    return TemplateResponse(request, "405.html", status=405, headers={"Allow": ", ".join(methods)})
 
 
 def _ask_to_sign_in(request: HttpRequest) -> HttpResponse:

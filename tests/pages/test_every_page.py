@@ -121,3 +121,9 @@ def test_agents_text_stays_text_and_nothing_is_inline(owner, admin):
 )
 def test_an_empty_page_says_why(viewer, path, says):
     assert says in words(viewer.get(path))
+
+
+def test_opening_the_address_of_a_form_explains_itself(owner):
+    response = owner.get("/settings/data/export")
+    assert (response.status_code, response["Allow"]) == (405, "POST")
+    assert "Nothing was changed" in words(response)

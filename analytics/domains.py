@@ -9,9 +9,8 @@ from analytics.changes import Change, change_in_rate
 from analytics.rates import Tally, tally_by
 from analytics.stats import memories_from
 from analytics.windows import Window
-from memories.filters import Period
+from memories.filters import Period, was_aided
 from memories.models import Bank, Contradiction, Memory
-from memories.views.run_list import was_aided
 
 
 class DomainFigures(Tally):

@@ -29,9 +29,9 @@ def report_recall(data_folder: Path) -> None:
     with large_bank(data_folder, SIZES[-1]) as actor:
         from memories.embedding import spaces
         from memories.embedding.nearest import EXACT, Target, literal, nearest
+        from memories.embedding.scope import memories_in
         from memories.prepared import Half, fetch
         from memories.retrieve.candidates import NEAR_MEMORIES
-        from memories.scope import memories_in
 
         model, vectors = spaces.serving().id, spaces.embed(queries(data_folder)[:100])
         for name, domain in FILTERS.items():

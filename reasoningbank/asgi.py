@@ -6,8 +6,9 @@ from a2wsgi import WSGIMiddleware
 from django.conf import settings
 from django.core.wsgi import get_wsgi_application
 
-from reasoningbank.bodies import App, whole_bodies
+from reasoningbank.bodies import whole_bodies
 from reasoningbank.mcp.gate import with_mcp
+from reasoningbank.messages import App
 from reasoningbank.shortcut import with_shortcut
 from reasoningbank.waiting import with_waiting
 

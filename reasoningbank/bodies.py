@@ -4,23 +4,17 @@ WSGI cannot read a chunked body, and a slow sender should not hold one of Django
 """
 
 import zlib
-from collections.abc import Awaitable, Callable, Iterator, MutableMapping
-from io import SEEK_END, BytesIO
+from collections.abc import Iterator
+from io import BytesIO
 from tempfile import SpooledTemporaryFile
-from typing import IO, Any
+from typing import IO
 
 from django.core.handlers.asgi import ASGIRequest
-from django.http import HttpResponse
 
 from memories.errors import Refusal, TooLarge
+from reasoningbank.messages import PIECE_BYTES, App, Message, Receive, Send, replay, respond
 from reasoningbank.refusals import refused
 
-Message = MutableMapping[str, Any]
-Receive = Callable[[], Awaitable[Message]]
-Send = Callable[[Message], Awaitable[None]]
-App = Callable[[Message, Receive, Send], Awaitable[None]]
-
-PIECE_BYTES = 1024 * 1024  # and the most of a body that is held in memory here
 MAX_GZIP_MEMBERS = 1000
 FRAMING = (b"content-length", b"content-encoding", b"transfer-encoding")
 
@@ -37,7 +31,7 @@ def whole_bodies(app: App, *, limit: int) -> App:
         framing = {name: value for name, value in scope.get("headers", ()) if name in FRAMING}
         if scope["type"] != "http" or not framing:
             return await app(scope, receive, send)
-        with SpooledTemporaryFile(PIECE_BYTES) as body:
+        with SpooledTemporaryFile(PIECE_BYTES) as body:  # so no more of it is held in memory
             try:
                 await _read(receive, body, framing, limit)
             except Refusal as refusal:
@@ -108,35 +102,3 @@ def _check_size(size: int, limit: int) -> None:
         raise TooLarge(
             f"The body is larger than the limit of {limit:,} bytes (REASONINGBANK_MAX_BODY_BYTES)."
         )
-
-
-def replay(body: IO[bytes], receive: Receive) -> Receive:
-    size, more = body.seek(0, SEEK_END), True
-    body.seek(0)
-
-    async def replayed() -> Message:
-        nonlocal more
-        if not more:
-            return await receive()
-        piece = body.read(PIECE_BYTES)
-        more = body.tell() < size
-        return {"type": "http.request", "body": piece, "more_body": more}
-
-    return replayed
-
-
-async def respond(send: Send, response: HttpResponse) -> None:
-    response["Content-Length"] = len(response.content)
-    headers = [(name.lower().encode(), value.encode()) for name, value in response.items()]
-    await send({"type": "http.response.start", "status": response.status_code, "headers": headers})
-    await send({"type": "http.response.body", "body": response.content})
-
-
-async def read_body(receive: Receive) -> bytes:
-    """For an app inside `whole_bodies`, which has bounded it."""
-    pieces, more = [], True
-    while more:
-        message = await receive()
-        pieces.append(message.get("body", b""))
-        more = message.get("more_body", False)
-    return b"".join(pieces)

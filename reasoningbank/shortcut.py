@@ -16,7 +16,7 @@ from memories.api.bodies import JsonParser
 from memories.api.problems import problem
 from memories.inputs import Query, parse
 from memories.retrieve.stage import retrieve
-from reasoningbank.bodies import App, Message, Receive, Send, read_body, respond
+from reasoningbank.messages import App, Message, Receive, Send, read_body, respond
 from reasoningbank.threads import Threads
 
 PATH = f"{PREFIX}/retrieve"

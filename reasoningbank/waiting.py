@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from urllib.parse import parse_qs
 
 from memories.api.base import POLLING
-from reasoningbank.bodies import App, Message, Receive, Send
+from reasoningbank.messages import App, Message, Receive, Send
 
 FIRST_PAUSE, LONGEST_PAUSE = 0.03, 1.0
 # However many callers wait, only this many of Django's threads look on their behalf at once.

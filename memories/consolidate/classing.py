@@ -10,11 +10,11 @@ from django.db.models import Q
 
 from memories import llm
 from memories.embedding.nearest import Target, nearest
+from memories.embedding.scope import memories_in
 from memories.embedding.spaces import serving
 from memories.llm.comparing import relate
 from memories.models import Contradiction, Memory
 from memories.rules.conflicts import NOMINATION_COSINE, Classification, Relation, Statement, classify
-from memories.scope import memories_in
 
 NEIGHBOURS = 10
 # The LLM's word alone does not merge two lessons that are less alike than this.

@@ -11,12 +11,14 @@ from django.db.models import Func, Q, TextField, Value
 from django.db.models.functions import Lower
 from django.db.models.lookups import IContains
 
+from memories.rules import terms
+
 # Python and Postgres read these alike. They are part of the index: changing one takes a migration.
 SEPARATOR = (
     r"[\u0021-\u002f\u003a-\u0040\u005b-\u0060\u007b-\u00bf"
     r"\u2000-\u2bff\u3000-\u303f\uff01-\uff0f\uff1a-\uff20]"
 )
-UNSPACED = r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]"
+UNSPACED = f"[{terms.UNSPACED}]"
 
 
 def _replaced(text: Func, pattern: str, replacement: str) -> Func:

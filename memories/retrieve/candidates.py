@@ -11,6 +11,7 @@ from django.utils.functional import cached_property
 
 from memories.embedding.embedders import Vector
 from memories.embedding.nearest import Target
+from memories.embedding.scope import memories_in, tasks_in
 from memories.embedding.spaces import embed, serving
 from memories.inputs import Query
 from memories.models import Bank, Space
@@ -18,7 +19,6 @@ from memories.prepared import Half
 from memories.retrieve.search import Found, Leads, find_memories, similar_tasks
 from memories.rules import prompt, ranking, relevance, terms
 from memories.rules.lessons import error_key
-from memories.scope import memories_in, tasks_in
 
 NEAR_MEMORIES = 20
 LEADING_TASKS = 4

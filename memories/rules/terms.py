@@ -9,10 +9,10 @@ MOST_TERMS = 96
 MOST_QUERY_WORDS = 32
 
 # Chinese, Japanese, Thai, Lao, Burmese and Khmer have no spaces. Korean has, but glues particles to words.
-_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
-_UNSPACED_RUN = re.compile(f"[{_UNSPACED}]{{2,}}")
-_FOREIGN_WORD = re.compile(f"(?:(?![{_UNSPACED}])[\u0370-\u0dff\u10a0-\u139f]){{3,}}")
-_FOREIGN_LETTER = re.compile(f"[\u0370-\u0dff\u10a0-\u139f{_UNSPACED}]")
+UNSPACED = r"\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+_UNSPACED_RUN = re.compile(f"[{UNSPACED}]{{2,}}")
+_FOREIGN_WORD = re.compile(f"(?:(?![{UNSPACED}])[\u0370-\u0dff\u10a0-\u139f]){{3,}}")
+_FOREIGN_LETTER = re.compile(f"[\u0370-\u0dff\u10a0-\u139f{UNSPACED}]")
 _LATIN_WORD = re.compile("[0-9a-z\u00df-\u024f]+")
 _TOKEN = re.compile(r"[A-Za-z0-9](?:[A-Za-z0-9_.-]{2,62})[A-Za-z0-9]")
 _IS_NAME = re.compile(r"_|[a-z][A-Z]|[A-Za-z][.-]?\d|\d[A-Za-z]{3}|\w\w\.[A-Za-z]{2}|^[A-Z]{5,}$")

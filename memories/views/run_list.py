@@ -3,15 +3,14 @@
 from typing import Annotated
 from uuid import UUID
 
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 from pydantic import AfterValidator
 
 from memories.access.actors import Actor
-from memories.filters import RunFilter
-from memories.models import UNFINISHED, Bank, Finding, Memory, Result, Retrieval, Status, Trajectory
-from memories.models.evidence import ANSWERED
+from memories.filters import RunFilter, was_aided
+from memories.models import UNFINISHED, Bank, Finding, Memory, Result, Status, Trajectory
 from memories.rules.redaction import clean
 from memories.views.evidence import source_runs
 from memories.views.listing import distinct, narrowing, paginate, read_query
@@ -41,11 +40,6 @@ class RunListFilter(RunFilter):
             met = Finding.of(bank).filter(domain=self.domain, signature=self.error, kind="error")
             runs = runs.filter(id__in=met.values("trajectory"))
         return runs
-
-
-def was_aided(bank: Bank) -> Exists:
-    """Whether a run received any memory."""
-    return Exists(Retrieval.of(bank).filter(ANSWERED, trajectory=OuterRef("pk")))
 
 
 @page()

@@ -12,7 +12,7 @@ from memories.api.base import READ
 from memories.api.bodies import uncrowded
 from memories.api.problems import problem
 from memories.errors import Forbidden
-from reasoningbank.bodies import App, Message, Receive, Send, read_body, replay, respond
+from reasoningbank.messages import App, Message, Receive, Send, read_body, replay, respond
 from reasoningbank.threads import in_thread
 
 PATHS = ("/mcp", "/mcp/")

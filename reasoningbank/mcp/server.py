@@ -14,8 +14,8 @@ from memories.api.problems import problem
 from memories.errors import Invalid, NotFound
 from memories.formats.nesting import is_deeper
 from memories.inputs import parse
-from reasoningbank.bodies import Message, Receive, Send
 from reasoningbank.mcp.tools import INSTRUCTIONS, TOOLS, Answer, Tool
+from reasoningbank.messages import Message, Receive, Send
 from reasoningbank.threads import in_thread
 
 

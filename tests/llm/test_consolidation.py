@@ -3,7 +3,7 @@ import re
 import pytest
 
 from memories.consolidate import synthesis as stage
-from memories.models import Trajectory
+from memories.models import Link, Trajectory
 from tests.fixtures import drain
 from tests.harness.llm import LESSON, Fault
 from tests.llm.helpers import GUARDRAIL, fresh, memories
@@ -63,10 +63,10 @@ def test_a_contradiction_is_queued_with_the_llms_reason(admin, llm):
 )
 def test_a_link_points_the_way_that_the_llm_says(admin, llm, relation, kind, source):
     ids = {title: admin.add(title)["id"] for title in (BACKUP, DUMP)}
-    llm.script("classify", says(relation))
+    llm.script("classify", says(relation, confidence=0.73))
     admin.consolidate()
     [link] = admin.get(f"/memories/{ids[DUMP]}/links")["items"]
-    assert (link["kind"], link["source_id"]) == (kind, ids[source])
+    assert (link["kind"], link["source_id"], link["confidence"]) == (kind, ids[source], 0.73)
 
 
 def test_a_merge_with_a_number_that_was_not_offered_is_not_made(admin, llm):
@@ -76,6 +76,14 @@ def test_a_merge_with_a_number_that_was_not_offered_is_not_made(admin, llm):
     run = admin.consolidate()
     assert re.search(r"^3\. ", llm.requests[-1].text, re.MULTILINE)
     assert (run["status"], run["duplicates_merged"], statuses(admin)) == ("done", 0, ["active"] * 4)
+
+
+def test_a_link_with_a_number_that_was_not_offered_is_not_made(admin, llm):
+    admin.add(BACKUP)
+    admin.add(DUMP)
+    llm.script("classify", says("entails", number=41, confidence=0.73))
+    assert admin.consolidate()["status"] == "done" and llm.requests
+    assert not Link.objects.filter(confidence=0.73).exists()
 
 
 @pytest.mark.parametrize(

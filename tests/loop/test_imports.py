@@ -2,7 +2,7 @@ import json
 
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from memories.api.imports import MAX_REFUSALS
+from memories.importing.summary import MAX_REFUSALS
 from tests.formats.samples import LOGS, TASK, TEXTS, lines
 
 

@@ -1,6 +1,5 @@
 """What comes into a bank by file, and what leaves it."""
 
-from dataclasses import dataclass, field
 from typing import BinaryIO
 
 from django import forms
@@ -11,13 +10,12 @@ from django.http.response import HttpResponseBase
 from django.shortcuts import redirect
 
 from memories.access.actors import Actor, Permission
-from memories.api.imports import MAX_REFUSALS, ImportOptions
+from memories.api.imports import ImportOptions
 from memories.errors import Invalid, Unavailable
 from memories.export.forms import FORMS, download
-from memories.formats.records import Refused
+from memories.importing.summary import ImportOut
 from memories.importing.uploads import take_upload
 from memories.inputs import parse
-from memories.models import Trajectory
 from memories.privacy import erasure
 from memories.views.forms import showing_refusals
 from memories.views.settings.sections import REDACTION, RETENTION
@@ -35,17 +33,6 @@ EXPORTS = [
 class UploadForm(forms.Form):
     file = forms.FileField(widget=forms.FileInput({"data-most-bytes": settings.MAX_BODY_BYTES}))
     domain = forms.CharField(required=False, widget=forms.TextInput({"placeholder": "If a record has none"}))
-
-
-@dataclass
-class ImportReport:
-    name: str
-    runs: int = 0
-    memories: int = 0
-    unchanged: int = 0
-    refused: int = 0
-    refusals: list[Refused] = field(default_factory=list)
-    outage: str = ""
 
 
 @page(Permission.ADMINISTER, READING + POSTING)
@@ -80,18 +67,11 @@ def erase(request: HttpRequest, actor: Actor) -> HttpResponse:
     return redirect("data")
 
 
-def _import(actor: Actor, name: str, file: BinaryIO, domain: str) -> ImportReport:
-    report = ImportReport(name)
+def _import(actor: Actor, name: str, file: BinaryIO, domain: str) -> dict[str, object]:
+    report, outage = ImportOut(), ""
     try:
         for item in take_upload(actor, name, file, domain=domain):
-            if isinstance(item, Refused):
-                report.refused += 1
-                if report.refused <= MAX_REFUSALS:
-                    report.refusals.append(item)
-            else:
-                report.runs += isinstance(item.row, Trajectory)
-                report.memories += not isinstance(item.row, Trajectory)
-                report.unchanged += not item.changed
-    except Unavailable as outage:
-        report.outage = str(outage)
-    return report
+            report.add(item)
+    except Unavailable as error:
+        outage = str(error)
+    return {**dict(report), "name": name, "outage": outage}

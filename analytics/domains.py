@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from django.db.models import Count
 
 from analytics.changes import Change, change_in_rate
-from analytics.rates import Tally, tally_by
+from analytics.rates import Tally, add_up_by, tally_by, verdict_counts
 from analytics.stats import memories_from
 from analytics.windows import Window
-from memories.filters import Period, was_aided
+from memories.filters import Period
 from memories.models import Bank, Contradiction, Memory
 
 
@@ -40,10 +40,10 @@ def busiest_first(tallies: dict[str, Tally]) -> list[DomainFigures]:
 
 def domain_table(bank: Bank, window: Window) -> list[DomainRow]:
     """Every domain that had a run or has a memory, with all that the domains page compares."""
-    runs = window.period.runs(bank)
-    present = tally_by(runs, "domain")
+    counts = verdict_counts(window.period.runs(bank), "domain", "aided")
+    present = add_up_by(counts, "domain")
+    aided = add_up_by((row for row in counts if row["aided"]), "domain")
     earlier = tally_by(window.previous.runs(bank), "domain") if window.previous else {}
-    aided = tally_by(runs.filter(was_aided(bank)), "domain")
     active = memories_from(bank, window.period.agent).filter(status=Memory.Status.ACTIVE)
     memories = dict(active.values_list("domain").annotate(n=Count("*")))
     pairs = Contradiction.awaiting(bank).values_list("a__domain", "b__domain")

@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 from statistics import fmean
 from typing import Literal, NamedTuple
 
-from django.db.models import QuerySet, TextField
+from django.contrib.postgres.expressions import ArraySubquery
+from django.db.models import BooleanField, F, FloatField, Func, QuerySet, TextField
 from django.db.models.fields.json import KT
 from django.db.models.functions import Cast
 from pydantic import Field
@@ -15,7 +16,7 @@ from memories.fields import Domain
 from memories.filters import Period, under
 from memories.models import Bank, Finding, Memory, Trajectory
 from memories.outputs import MemoryOut, Output
-from memories.rules.lift import measure
+from memories.rules.lift import Sample, measure
 
 LATEST_RUNS = 5000
 MOST_STRETCHES, FEWEST_RUNS_A_STRETCH = 10, 10
@@ -76,7 +77,14 @@ class ErrorReport(Output):
 
 class _Run(NamedTuple):
     id: str
-    started_at: datetime
+    started_at: float
+    """In seconds, since thousands of dates are slow to read."""
+
+
+class _Among(Func):
+    """Looks each id up. With IN, Postgres would rather read the whole table."""
+
+    template, arg_joiner, output_field = "%(expressions)s)", " = ANY(", BooleanField()
 
 
 Runs = dict[str, list[_Run]]
@@ -118,7 +126,8 @@ def recurring_errors(bank: Bank, query: ErrorQuery, rows: slice) -> ErrorReport:
 def _by_domain(latest: QuerySet[Trajectory]) -> Runs:
     """Oldest first."""
     runs: Runs = defaultdict(list)
-    for run_id, domain, started_at in reversed(list(latest.values_list(_text("id"), "domain", "started_at"))):
+    seconds = Func("started_at", template="date_part('epoch', %(expressions)s)", output_field=FloatField())
+    for run_id, domain, started_at in reversed(list(latest.values_list(_text("id"), "domain", seconds))):
         runs[domain].append(_Run(run_id, started_at))
     return runs
 
@@ -127,7 +136,7 @@ def _errors_in(runs: QuerySet[Trajectory]) -> tuple[dict[ErrorKey, Meetings], di
     """The runs that met each error, and the fields that describe it."""
     met: dict[ErrorKey, Meetings] = defaultdict(dict)
     examples = {}
-    findings = Finding.objects.filter(trajectory__in=runs.values("id"), kind="error")
+    findings = Finding.objects.filter(_Among(F("trajectory"), ArraySubquery(runs.values("id"))), kind="error")
     details = [KT(f"details__{name}") for name in ("calls_to_recover", "tool", "error")]
     for domain, signature, run_id, calls, tool, error in findings.values_list(
         "domain", "signature", _text("trajectory"), *details
@@ -169,7 +178,7 @@ def _course(domains: list[list[_Run]], errors: list[Meetings]) -> Course | None:
 
 
 def _change(earlier: Sequence[float], lately: Sequence[float], down: str, up: str) -> str:
-    change = measure(lately, earlier)
+    change = measure(Sample.of(lately), Sample.of(earlier))
     return "unclear" if not change or not change.is_clear else down if change.difference < 0 else up
 
 
@@ -188,8 +197,8 @@ def _stretch(runs: Sequence[_Run], met: Meetings) -> Stretch:
     meetings = [met[run.id] for run in runs if run.id in met]
     recoveries = [calls for calls in meetings if calls is not None]
     return Stretch(
-        start=runs[0].started_at,
-        end=runs[-1].started_at,
+        start=datetime.fromtimestamp(runs[0].started_at, UTC),
+        end=datetime.fromtimestamp(runs[-1].started_at, UTC),
         domain_runs=len(runs),
         runs=len(meetings),
         share=len(meetings) / len(runs),

@@ -1,9 +1,8 @@
 """Lift: success with memory against the holdout, by the arms as they were assigned."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
-from statistics import fmean
 from typing import Literal
 
 from django.db import connection
@@ -14,6 +13,7 @@ from analytics.traffic import tasks_a_week
 from memories.fields import Domain
 from memories.filters import Period, under
 from memories.models import Bank, Retrieval
+from memories.models.evidence import IN_LIFT
 from memories.outputs import Output
 from memories.rules import lift as rules
 
@@ -24,11 +24,9 @@ SUGGESTED_SHARE = 0.2
 # means, so they come back counted.
 TASK_MEANS = """
     SELECT arm, domain, mean, count(*) FROM (
-        SELECT arm, min(domain) AS domain, sum(won)::float8 / count(*) AS mean FROM (
-            SELECT arm, task_id, min(domain COLLATE "C") AS domain, max((outcome = 'success')::int) AS won
-            FROM ({receipts}) receipts
-            GROUP BY arm, task_id, coalesce(trajectory_id, md5(nullif(external_id, ''))::uuid, id)
-        ) runs GROUP BY arm, task_id
+        SELECT arm, min(domain COLLATE "C") AS domain,
+            count(DISTINCT trial) FILTER (WHERE outcome = 'success')::float8 / count(DISTINCT trial) AS mean
+        FROM ({receipts}) receipts GROUP BY task_hash, arm
     ) tasks GROUP BY arm, domain, mean
 """
 
@@ -64,11 +62,10 @@ class LiftReport(LiftFigures):
 
 def lift_report(bank: Bank, query: LiftQuery) -> LiftReport:
     experiment = latest_experiment(bank) if query.experiment is None else query.experiment
-    receipts = Retrieval.of(bank).filter(query.matches("created_at"), experiment=experiment).exclude(arm="")
+    receipts = Retrieval.of(bank).filter(IN_LIFT, query.matches("created_at"), experiment=experiment)
     if query.domain:
         receipts = receipts.filter(under(query.domain))
-    columns = ("id", "arm", "task_id", "domain", "outcome", "trajectory_id", "external_id")
-    sql, params = receipts.exclude(outcome="").values(*columns).query.sql_with_params()
+    sql, params = receipts.values("arm", "task_hash", "domain", "outcome", "trial").query.sql_with_params()
     with connection.cursor() as cursor:
         cursor.execute(TASK_MEANS.format(receipts=sql), params)
         tasks = cursor.fetchall()
@@ -97,10 +94,10 @@ def latest_experiment(bank: Bank) -> int:
 
 
 def _figures(domain: str, tasks: Iterable[tuple[str, str, float, int]], share: float) -> LiftFigures:
-    arms: dict[str, list[float]] = {Retrieval.Arm.MEMORY: [], Retrieval.Arm.HOLDOUT: []}
+    arms: dict[str, Counter[float]] = {Retrieval.Arm.MEMORY: Counter(), Retrieval.Arm.HOLDOUT: Counter()}
     for arm, _, mean, count in tasks:
-        arms[arm] += [mean] * count
-    with_memory, holdout = arms.values()
+        arms[arm][mean] += count
+    with_memory, holdout = map(rules.Sample.of, arms.values())
     lift = rules.measure(with_memory, holdout)
     return LiftFigures(
         domain=domain,
@@ -114,5 +111,5 @@ def _figures(domain: str, tasks: Iterable[tuple[str, str, float, int]], share: f
     )
 
 
-def _arm(means: list[float]) -> Arm:
-    return Arm(tasks=len(means), success_rate=fmean(means) if means else None)
+def _arm(means: rules.Sample) -> Arm:
+    return Arm(tasks=means.size, success_rate=means.mean if means.size else None)

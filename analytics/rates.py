@@ -67,12 +67,16 @@ def add_up(rows: Iterable[dict[str, Any]]) -> Tally:
     return Tally.from_counts(counts)
 
 
+def add_up_by(rows: Iterable[dict[str, Any]], field: str) -> dict[Any, Tally]:
+    groups = defaultdict(list)
+    for row in rows:
+        groups[row[field]].append(row)
+    return {key: add_up(group) for key, group in groups.items()}
+
+
 def tally(runs: QuerySet[Trajectory]) -> Tally:
     return add_up(verdict_counts(runs))
 
 
 def tally_by(runs: QuerySet[Trajectory], field: str) -> dict[Any, Tally]:
-    groups = defaultdict(list)
-    for row in verdict_counts(runs, field):
-        groups[row[field]].append(row)
-    return {key: add_up(rows) for key, rows in groups.items()}
+    return add_up_by(verdict_counts(runs, field), field)

@@ -2,6 +2,8 @@
 
 from datetime import timedelta
 
+from django.db.models import Count, F, Min, TextField, Value
+from django.db.models.functions import Cast, Coalesce, NullIf
 from django.utils import timezone
 
 from memories.filters import RunFilter
@@ -15,9 +17,11 @@ def tasks_a_week(bank: Bank, *, domain: str, agent: str) -> float:
     """A young bank's tasks are spread over a whole week, so that one import is not taken for a rate."""
     now = timezone.now()
     runs = RunFilter(since=now - LOOKBACK, domain=domain, agent=agent, decided=True).runs(bank)
-    latest = list(runs.values_list("task_id", "started_at")[:LATEST_RUNS])
-    if not latest:
+    task = Coalesce(NullIf("task_id", Value("")), Cast("id", TextField()), output_field=TextField())
+    found = runs.values(name=task, at=F("started_at"))[:LATEST_RUNS].aggregate(
+        runs=Count("*"), tasks=Count("name", distinct=True), first=Min("at")
+    )
+    if not found["runs"]:
         return 0
-    tasks = len({task_id or number for number, (task_id, _) in enumerate(latest)})
-    span = max(now - latest[-1][1], DAY if len(latest) == LATEST_RUNS else WEEK)
-    return tasks / round(span / WEEK, 2)
+    span = max(now - found["first"], DAY if found["runs"] == LATEST_RUNS else WEEK)
+    return float(found["tasks"] / round(span / WEEK, 2))

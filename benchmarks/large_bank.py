@@ -29,8 +29,14 @@ REAL_RUNS = 1000
 MIGRATIONS = Path(__file__).resolve().parents[1] / "memories" / "migrations"
 
 COPY_ROWS = """
-    INSERT INTO {table} SELECT (jsonb_populate_record(original, {changes})).*
-    FROM {table} original, generate_series(1, %s) copy
+    INSERT INTO {table} ({columns}) SELECT {columns} FROM (
+        SELECT changed.*
+        FROM {table} original, generate_series(1, %s) copy, jsonb_populate_record(original, {changes}) changed
+    ) copies
+"""
+COLUMNS = """
+    SELECT string_agg(quote_ident(column_name), ', ') FROM information_schema.columns
+    WHERE table_name = %s AND is_generated = 'NEVER'
 """
 _NEW_RUN = "md5({}::text || copy)::uuid"
 COPIES = {
@@ -50,7 +56,8 @@ EXPERIMENT = """
     UPDATE memories_retrieval r SET task_id = t.task_id, created_at = t.started_at,
         arm = CASE WHEN md5(t.task_id) < '4' THEN 'holdout' ELSE 'memory' END,
         memory_ids = array(SELECT id FROM memories_memory WHERE md5(t.task_id) >= '4' LIMIT 2)
-    FROM memories_trajectory t WHERE t.id = r.trajectory_id
+    FROM memories_trajectory t WHERE t.id = r.trajectory_id;
+    UPDATE memories_trajectory SET aided = true WHERE md5(task_id) >= '4'
 """
 
 
@@ -131,7 +138,9 @@ def _add_runs(actor: "Actor", data_folder: Path, size: int) -> None:
         pass
     with transaction.atomic(), connection.cursor() as cursor:
         for table, changes in COPIES.items():
-            cursor.execute(COPY_ROWS.format(table=table, changes=changes), [size // REAL_RUNS - 1])
+            cursor.execute(COLUMNS, [table])
+            statement = COPY_ROWS.format(table=table, columns=cursor.fetchone()[0], changes=changes)
+            cursor.execute(statement, [size // REAL_RUNS - 1])
         cursor.execute(EXPERIMENT)
 
 

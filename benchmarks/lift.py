@@ -6,7 +6,7 @@ Tasks differ in difficulty, and each is run 1 to 8 times. Memory moves the log-o
 import numpy as np
 from numpy.typing import NDArray
 
-from memories.rules.lift import measure
+from memories.rules.lift import Sample, measure
 
 TASKS_AN_ARM = 200
 DIFFICULTY_SPREAD = 1.5
@@ -24,7 +24,7 @@ def coverage(effect: float, *, simulations: int) -> tuple[float, float]:
         rates = _rate(chance.normal(shift, DIFFICULTY_SPREAD, TASKS_AN_ARM))
         return list(chance.binomial(repeats, rates) / repeats)
 
-    lifts = [measure(arm(effect), arm(0)) for _ in range(simulations)]
+    lifts = [measure(Sample.of(arm(effect)), Sample.of(arm(0))) for _ in range(simulations)]
     return truth, sum(
         lift.interval.low <= truth <= lift.interval.high for lift in lifts if lift
     ) / simulations

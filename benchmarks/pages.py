@@ -24,7 +24,8 @@ PAGES = {
     "Overview, memories": "/?figure=memories",
     "Overview, retrievals": "/?figure=retrievals",
     "Recurring errors": "/errors",
-    "Domains": "/domains",
+    "Domains": "/domains?period=all",
+    "Domains, 30 days": "/domains?period=30d",
     "Memories": "/memories",
     "Memories, by last use": "/memories?sort=-used",
     "Memories, by title": "/memories?sort=title",
@@ -97,7 +98,7 @@ def _examples(actor: "Actor") -> dict[str, object]:
 @click.command()
 @click.argument("data_folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
 def main(data_folder: Path) -> None:
-    compare_sizes(measure, data_folder, rounds=1)
+    compare_sizes(measure, data_folder, rounds=3)
 
 
 if __name__ == "__main__":

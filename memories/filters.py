@@ -2,24 +2,18 @@
 
 from typing import Literal
 
-from django.db.models import Exists, Expression, F, OuterRef, Q, QuerySet
+from django.db.models import Expression, F, Q, QuerySet
 from django.db.models.functions import Coalesce
 from pydantic import BaseModel, Field
 
 from memories.fields import Domain, Kind, Moment, Name
-from memories.models import DECIDED, Bank, Memory, Retrieval, Trajectory
-from memories.models.evidence import ANSWERED
+from memories.models import DECIDED, Bank, Memory, Trajectory
 from memories.models.words import holding
 
 
 def under(domain: str, field: str = "domain") -> Q:
     """A domain and those below it."""
     return Q(**{field: domain}) | Q(**{f"{field}__startswith": f"{domain}."})
-
-
-def was_aided(bank: Bank) -> Exists:
-    """Whether a run received any memory."""
-    return Exists(Retrieval.of(bank).filter(ANSWERED, trajectory=OuterRef("pk")))
 
 
 class Period(BaseModel):

@@ -6,7 +6,7 @@ from memories.distill.sources import withdraw_model_lessons
 from memories.inputs import Report
 from memories.matts.groups import compare_again
 from memories.models import Judge, Status, Trajectory, Verdict
-from memories.outcomes.credit import credit_run
+from memories.outcomes.credit import credit_run, mark_aided
 from memories.prepared import fetch
 
 REASONING: dict[str, str] = {Judge.REPORTED: "Reported by the caller.", Judge.HUMAN: "Decided by a person."}
@@ -83,6 +83,7 @@ def redo_lessons(run: Trajectory) -> None:
 def gather(run: Trajectory) -> None:
     """Take over what came before the run: receipts and verdicts under its id, and its receipts' outcomes."""
     reported = fetch(GATHER, {"run": run.id, "bank": run.bank_id, "external_id": run.external_id})
+    mark_aided(run)
     if reported and not run.verdicts.filter(source=Judge.REPORTED).exists():
         [(outcome, author, key_id)] = reported
         stamp = {"bank_id": run.bank_id, "author": author, "key_id": key_id}

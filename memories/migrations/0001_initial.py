@@ -130,6 +130,10 @@ class Migration(migrations.Migration):
                 ("verdict_confidence", models.FloatField(default=0)),
                 ("verdict_reasoning", models.TextField(default="")),
                 ("feedback", models.TextField(default="")),
+                (
+                    "aided",
+                    models.BooleanField(default=False, help_text="One of its receipts showed a memory."),
+                ),
                 ("note", models.TextField(default="", help_text="Why the run taught nothing.")),
                 (
                     "expired",
@@ -694,6 +698,37 @@ class Migration(migrations.Migration):
                     "reported",
                     models.BooleanField(
                         default=False, help_text="Its outcome was reported before it had a run."
+                    ),
+                ),
+                (
+                    "trial",
+                    models.GeneratedField(
+                        db_persist=True,
+                        expression=django.db.models.functions.comparison.Coalesce(
+                            "trajectory",
+                            django.db.models.functions.comparison.Cast(
+                                django.db.models.functions.text.MD5(
+                                    django.db.models.functions.comparison.NullIf(
+                                        "external_id", models.Value("")
+                                    )
+                                ),
+                                models.UUIDField(),
+                            ),
+                            "id",
+                        ),
+                        help_text="The same for all receipts of one run, whether or not that has arrived.",
+                        output_field=models.UUIDField(),
+                    ),
+                ),
+                (
+                    "task_hash",
+                    models.GeneratedField(
+                        db_persist=True,
+                        expression=django.db.models.functions.comparison.Cast(
+                            django.db.models.functions.text.MD5(models.F("task_id")), models.UUIDField()
+                        ),
+                        help_text="With the task id itself, an entry of receipt_by_task could pass the size limit.",
+                        output_field=models.UUIDField(),
                     ),
                 ),
                 ("bank", models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, to="memories.bank")),
@@ -1531,8 +1566,19 @@ class Migration(migrations.Migration):
             index=models.Index(
                 condition=models.Q(("memory_ids", []), _negated=True),
                 fields=["bank", "-created_at"],
-                include=("agent", "trajectory"),
+                include=("agent",),
                 name="receipt_answered",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="retrieval",
+            index=models.Index(
+                condition=models.Q(
+                    models.Q(("arm", ""), _negated=True), models.Q(("outcome", ""), _negated=True)
+                ),
+                fields=["bank", "experiment", "task_hash", "arm", "trial"],
+                include=("outcome", "domain", "agent", "created_at"),
+                name="receipt_by_task",
             ),
         ),
         migrations.AddIndex(
@@ -1591,7 +1637,7 @@ class Migration(migrations.Migration):
             model_name="trajectory",
             index=models.Index(
                 fields=["bank", "-started_at", "id"],
-                include=("domain", "agent", "outcome", "verdict_source", "created_at"),
+                include=("domain", "agent", "outcome", "verdict_source", "aided", "created_at"),
                 name="run_by_time",
             ),
         ),

@@ -3,7 +3,8 @@
 from django.contrib.postgres.fields import ArrayField
 from django.contrib.postgres.indexes import GinIndex
 from django.db import models
-from django.db.models import Q
+from django.db.models import F, Func, Q, Value
+from django.db.models.functions import MD5, Cast, Coalesce, NullIf
 from django.utils import timezone
 
 from memories.models.base import Authored
@@ -11,6 +12,11 @@ from memories.models.lessons import Memory
 from memories.models.runs import Result, Trajectory
 
 ANSWERED = ~Q(memory_ids=[])
+IN_LIFT = ~Q(arm="") & ~Q(outcome="")
+
+
+def _hashed(text: F | Func) -> Cast:
+    return Cast(MD5(text), models.UUIDField())
 
 
 class Retrieval(Authored):
@@ -37,15 +43,31 @@ class Retrieval(Authored):
     trajectory = models.ForeignKey(Trajectory, models.CASCADE, null=True, related_name="retrievals")
     outcome = models.TextField(choices=Result, default="", help_text="Its run's, or reported on it alone.")
     reported = models.BooleanField(default=False, help_text="Its outcome was reported before it had a run.")
+    trial = models.GeneratedField(
+        expression=Coalesce("trajectory", _hashed(NullIf("external_id", Value(""))), "id"),
+        output_field=models.UUIDField(),
+        db_persist=True,
+        help_text="The same for all receipts of one run, whether or not that has arrived.",
+    )
+    task_hash = models.GeneratedField(
+        expression=_hashed(F("task_id")),
+        output_field=models.UUIDField(),
+        db_persist=True,
+        help_text="With the task id itself, an entry of receipt_by_task could pass the size limit.",
+    )
 
     class Meta:
         indexes = [
             models.Index(fields=["bank", "-created_at"], include=["agent"], name="receipt_by_time"),
             models.Index(
-                fields=["bank", "-created_at"],
-                include=["agent", "trajectory"],
-                condition=ANSWERED,
-                name="receipt_answered",
+                fields=["bank", "-created_at"], include=["agent"], condition=ANSWERED, name="receipt_answered"
+            ),
+            # All that analytics.lift reads, in the order that it groups by.
+            models.Index(
+                fields=["bank", "experiment", "task_hash", "arm", "trial"],
+                include=["outcome", "domain", "agent", "created_at"],
+                condition=IN_LIFT,
+                name="receipt_by_task",
             ),
             models.Index(fields=["bank", "domain", "-created_at"], name="receipt_by_domain"),
             models.Index(fields=["bank", "external_id"], condition=~Q(external_id=""), name="receipt_by_run"),

@@ -75,6 +75,7 @@ class Trajectory(Job):
     verdict_reasoning = models.TextField(default="")
     feedback = models.TextField(default="")
 
+    aided = models.BooleanField(default=False, help_text="One of its receipts showed a memory.")
     note = models.TextField(default="", help_text="Why the run taught nothing.")
     expired = models.BooleanField(default=False, db_default=False, help_text="Retention took its text.")
 
@@ -89,7 +90,7 @@ class Trajectory(Job):
             models.Index(fields=["bank", "status"], condition=~Q(status="done"), name="run_not_done"),
             models.Index(
                 fields=["bank", "-started_at", "id"],
-                include=["domain", "agent", "outcome", "verdict_source", "created_at"],
+                include=["domain", "agent", "outcome", "verdict_source", "aided", "created_at"],
                 name="run_by_time",
             ),
             models.Index(fields=["bank", "agent"], name="run_by_agent"),

@@ -9,6 +9,13 @@ from django.db.models import QuerySet
 from memories.models import Memory, Outcome, Result, Retrieval, Trajectory
 from memories.outcomes.baselines import baseline
 from memories.outcomes.figures import refigure
+from memories.prepared import fetch
+
+MARK_AIDED = """
+    UPDATE memories_trajectory SET aided = NOT aided WHERE id = %(run)s AND aided <> EXISTS (
+        SELECT FROM memories_retrieval WHERE trajectory_id = %(run)s AND memory_ids <> '{}'
+    ) RETURNING id
+"""
 
 
 def trial_name(external_id: str, row_id: object) -> str:
@@ -18,6 +25,11 @@ def trial_name(external_id: str, row_id: object) -> str:
 
 def task_name(task_id: str, trial: str) -> str:
     return f"task:{task_id}" if task_id else trial
+
+
+def mark_aided(run: Trajectory) -> None:
+    """Call it when a run has gained or lost receipts."""
+    fetch(MARK_AIDED, {"run": run.id})
 
 
 def credit_run(run: Trajectory) -> None:

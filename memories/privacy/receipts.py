@@ -3,7 +3,7 @@
 from django.db.models import QuerySet
 
 from memories.models import Outcome, Retrieval, Trajectory
-from memories.outcomes.credit import credit_run
+from memories.outcomes.credit import credit_run, mark_aided
 from memories.outcomes.figures import refigure
 from memories.source_tasks import tally_errors
 
@@ -21,6 +21,7 @@ def delete_receipts(receipts: QuerySet[Retrieval]) -> None:
     delete_outcomes(Outcome.objects.filter(retrieval__in=receipts))
     receipts.delete()
     for run in runs:
+        mark_aided(run)
         credit_run(run)
         if run.source_task_id:
             tally_errors(run.source_task_id)

@@ -9,7 +9,7 @@ from django.template.response import TemplateResponse
 from pydantic import AfterValidator
 
 from memories.access.actors import Actor
-from memories.filters import RunFilter, was_aided
+from memories.filters import RunFilter
 from memories.models import UNFINISHED, Bank, Finding, Memory, Result, Status, Trajectory
 from memories.rules.redaction import clean
 from memories.views.evidence import source_runs
@@ -33,7 +33,7 @@ class RunListFilter(RunFilter):
         if self.taught:
             runs = runs.filter(id__in=source_runs(Memory.of(bank).find(self.taught)).values("trajectory"))
         if self.aided is not None:
-            runs = runs.filter(was_aided(bank) if self.aided else ~was_aided(bank))
+            runs = runs.filter(aided=self.aided)
         if self.waiting is not None:
             runs = runs.filter(UNFINISHED if self.waiting else ~UNFINISHED)
         if self.error:

@@ -16,6 +16,14 @@ def under(domain: str, field: str = "domain") -> Q:
     return Q(**{field: domain}) | Q(**{f"{field}__startswith": f"{domain}."})
 
 
+def unindexed(column: F | Expression) -> Expression:
+    """A sort key in a form that no index has, for rows that another index finds.
+
+    Postgres might otherwise walk the column's index, hoping for early matches, and test every row it passes.
+    """
+    return Coalesce(column, column)
+
+
 class Period(BaseModel):
     since: Moment | None = None
     until: Moment | None = Field(None, description="Exclusive.")
@@ -64,8 +72,4 @@ class MemoryFilter(BaseModel):
         return memories.filter(holding(self.q)).order_by(self.sort_key(F("created_at")).desc(), "id")
 
     def sort_key(self, column: F | Expression) -> F | Expression:
-        """During a search, in a form that no index has.
-
-        Postgres might otherwise walk that index, hoping for early matches, and parse every text it passes.
-        """
-        return Coalesce(column, column) if self.q else column
+        return unindexed(column) if self.q else column

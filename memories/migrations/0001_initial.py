@@ -1637,7 +1637,7 @@ class Migration(migrations.Migration):
             model_name="trajectory",
             index=models.Index(
                 fields=["bank", "-started_at", "id"],
-                include=("domain", "agent", "outcome", "verdict_source", "aided", "created_at"),
+                include=("domain", "agent", "outcome", "verdict_source", "aided", "expired", "created_at"),
                 name="run_by_time",
             ),
         ),

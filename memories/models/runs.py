@@ -90,7 +90,7 @@ class Trajectory(Job):
             models.Index(fields=["bank", "status"], condition=~Q(status="done"), name="run_not_done"),
             models.Index(
                 fields=["bank", "-started_at", "id"],
-                include=["domain", "agent", "outcome", "verdict_source", "aided", "created_at"],
+                include=["domain", "agent", "outcome", "verdict_source", "aided", "expired", "created_at"],
                 name="run_by_time",
             ),
             models.Index(fields=["bank", "agent"], name="run_by_agent"),

@@ -3,14 +3,14 @@
 from typing import Literal
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 from pydantic import Field
 
 from memories.access.actors import Actor
 from memories.fields import Domain
-from memories.filters import Period
+from memories.filters import Period, unindexed
 from memories.models import Bank, Memory, Retrieval
 from memories.models.evidence import ANSWERED, IN_LIFT
 from memories.outcomes.figures import pool
@@ -40,8 +40,10 @@ class ReceiptFilter(Period):
 
 def receipts_showing(bank: Bank, memory_id: UUID | None) -> QuerySet[Retrieval]:
     """Newest first. A memory's include those of the duplicates that were merged into it."""
-    receipts = Retrieval.of(bank).order_by("-created_at", "id")
-    return receipts.filter(ANSWERED, memory_ids__overlap=list(pool([memory_id]))) if memory_id else receipts
+    if not memory_id:
+        return Retrieval.of(bank).order_by("-created_at", "id")
+    showing = Retrieval.of(bank).filter(memory_ids__overlap=list(pool([memory_id])))
+    return showing.order_by(unindexed(F("created_at")).desc(), "id")
 
 
 @page()

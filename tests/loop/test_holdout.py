@@ -1,3 +1,5 @@
+import random
+
 import pytest
 
 from benchmarks.lift import coverage
@@ -85,3 +87,15 @@ def test_recurring_errors_show_their_share_over_time_and_their_lesson(agent):
     )
     assert [stretch["share"] for stretch in error["over_time"]] == [1, 0]
     assert "list_coupons" in error["lesson"]["content"]
+
+
+def test_the_longest_names_still_count_in_lift(admin, memory):
+    chance = random.Random(0)
+    task_id, agent, domain = (
+        "".join(chr(chance.randrange(0x20000, 0x2A000)) for _ in range(length)) for length in (300, 300, 200)
+    )
+    names = {"task_id": task_id, "agent": agent, "domain": domain}
+    receipt = admin.retrieve(LESSON, **names)
+    admin.record(uneventful(), retrieval_ids=[receipt["id"]], outcome="success", **names)
+    lift = admin.get("/analytics/lift")
+    assert lift["with_memory"]["tasks"] + lift["holdout"]["tasks"] == 1

@@ -15,7 +15,7 @@ QUERIES = {
     "/": 23,
     "/?figure=memories": 24,
     "/?figure=retrievals&period=all": 21,
-    "/domains": 17,
+    "/domains": 16,
     "/memories": 9,
     "/memories/{memory}": 16,
     "/memories/{memory}/edit": 7,

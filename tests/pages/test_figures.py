@@ -5,6 +5,8 @@ import re
 
 import pytest
 
+from memories.access.actors import Actor
+from memories.privacy.withdrawal import withdraw_key
 from tests.fixtures import chat
 from tests.pages.support import contradict, run_experiment, words
 
@@ -79,3 +81,26 @@ def test_the_overview_shows_the_apis_figures(viewer, admin, busy):
     assert f"web Helping {100 * web['lift']:+.0f} pts {100 * web['low']:+.0f} to" in says
     shares = f"{error['earlier']['share']:.0%} → {error['lately']['share']:.0%}"
     assert f"{error['runs']} of {error['domain_runs']} {shares}" in words(viewer.get("/errors?period=all"))
+
+
+def test_a_run_is_with_memory_for_as_long_as_it_has_a_receipt_that_showed_one(viewer, admin, agent):
+    lesson = "Run the migrations before the tests"
+    admin.add(lesson)
+    named, _, empty = (
+        agent.retrieve(query, external_id=name)["id"]
+        for query, name in ((lesson, ""), (lesson, "found by its id"), ("Bake a lemon cake", ""))
+    )
+    for fields in (
+        {"retrieval_ids": [named]},
+        {"external_id": "found by its id"},
+        {"retrieval_ids": [empty]},
+    ):
+        admin.post("/trajectories", {"log": "Shipped.", "outcome": "success", **fields})
+
+    def counts():
+        [row] = viewer.get("/domains").context["page"]
+        return row.with_memory.runs, row.without_memory.runs, rows_at(viewer, "/trajectories?aided=true")
+
+    assert counts() == (2, 1, 2)
+    withdraw_key(Actor.operator(admin.bank), agent.key.id)
+    assert counts() == (0, 3, 0)

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchmarks.scratch import CACHE
+from memories.embedding.embedders import unit_vectors
 from memories.embedding.local import LocalEmbedder
 from memories.formats.files import read_file
 from memories.formats.folders import walk
@@ -80,7 +81,7 @@ def vectors_of(texts: list[str]) -> dict[str, NDArray[np.float32]]:
         chunk = texts[start : start + CHUNK]
         file = folder / f"{digest(MODEL, *chunk)}.npy"
         if not file.exists():
-            np.save(partial := file.with_suffix(".partial.npy"), embedder.embed(chunk).astype(np.float16))
+            np.save(partial := file.with_suffix(".partial.npy"), np.float16(unit_vectors(embedder, chunk)))
             partial.rename(file)
         vectors.update(zip(chunk, np.load(file).astype(np.float32), strict=True))
     return vectors

@@ -3,9 +3,10 @@
 The ORM takes longer to build one of these than Postgres takes to answer it.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import psycopg
@@ -39,24 +40,32 @@ class _HalfDumper(Dumper):
         return obj.packed
 
 
+class _Prepared(NamedTuple):
+    cursor: psycopg.RawCursor[Any]
+    query: bytes
+    names: list[str]
+
+
 def fetch(statement: str, params: Mapping[str, object]) -> list[Any]:
     connection.ensure_connection()
     with connection.wrap_database_errors:
-        cursor, query = _cursor_for(connection.connection, statement)
-        return cursor.execute(query, params, prepare=True).fetchall()
+        cursor, query, names = _prepared(connection.connection, statement)
+        return cursor.execute(query, [params[name] for name in names], prepare=True).fetchall()
 
 
-def _cursor_for(raw: psycopg.Connection[Any], statement: str) -> tuple[psycopg.Cursor[Any], bytes]:
+def _prepared(raw: psycopg.Connection[Any], statement: str) -> _Prepared:
     """Kept with the connection: a cursor that is given the same query again reuses its converters."""
-    kept = vars(raw).setdefault("kept_cursors", {})
+    kept: dict[str, _Prepared] = vars(raw).setdefault("kept_cursors", {})
     if statement not in kept:
         if len(kept) == MOST_CURSORS:
             kept.clear()
-        cursor = psycopg.Cursor(raw)
+        cursor = psycopg.RawCursor(raw)
         cursor.format = Format.BINARY
         cursor.adapters.register_dumper(Half, _HalfDumper)
-        kept[statement] = cursor, statement.encode()
-    return kept[statement]  # type: ignore[no-any-return]
+        # Numbered here and once, since psycopg would parse a long statement anew for each call.
+        numbers: dict[str, str] = defaultdict(lambda: f"${len(numbers) + 1}")
+        kept[statement] = _Prepared(cursor, (statement % numbers).encode(), list(numbers))
+    return kept[statement]
 
 
 def copy(model: type[Model], types: Mapping[str, str], rows: Iterable[Sequence[object]]) -> None:

@@ -9,6 +9,8 @@ from django.shortcuts import redirect
 from django.urls import reverse
 from ninja import NinjaAPI, Swagger
 from ninja.errors import HttpError, ValidationError
+from ninja.renderers import BaseRenderer
+from pydantic_core import to_json
 
 import analytics.api
 from memories.api import (
@@ -34,6 +36,15 @@ ERRORS = {
     "4XX": "Refused: `code` is stable, and `detail` names the cause and the field.",
     "503": "Postgres or the embedder is unavailable. Try again after `Retry-After` seconds.",
 }
+
+
+class JsonRenderer(BaseRenderer):
+    """It writes what pydantic does for MCP and the commands, several times quicker than ninja's own."""
+
+    media_type = "application/json"
+
+    def render(self, request: HttpRequest, data: Any, *, response_status: int) -> bytes:
+        return to_json(data)
 
 
 class Api(NinjaAPI):
@@ -73,6 +84,7 @@ def no_such_route(request: HttpRequest) -> HttpResponse:
 
 api = Api(
     title="ReasoningBank",
+    renderer=JsonRenderer(),
     version="1",
     description="Get lessons before a task, and report the run after it.",
     urls_namespace="api",

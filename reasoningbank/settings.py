@@ -61,7 +61,7 @@ DATABASES: dict[str, dict[str, Any]] = {
             "application_name": "reasoningbank",
             **_database.get("OPTIONS", {}),
             # The pool backs off while it retries, so a short `reconnect_timeout` ends an outage sooner.
-            "pool": {"min_size": 1, "max_size": WEB_THREADS, "timeout": 5, "reconnect_timeout": 2},
+            "pool": {"min_size": 1, "max_size": max(WEB_THREADS, 4), "timeout": 5, "reconnect_timeout": 2},
         },
     }
 }

@@ -4,12 +4,11 @@ Agents wait for this one route before every task, and it needs none of those lay
 same calls as the route in memories.api.retrieval, which still describes it, and a test compares the two.
 """
 
-import json
 from io import BytesIO
 
 from django.core.handlers.asgi import ASGIRequest
 from django.http import HttpRequest
-from ninja.responses import NinjaJSONEncoder
+from pydantic_core import to_json
 
 from memories.api.base import PREFIX, READ
 from memories.api.bodies import JsonParser
@@ -24,7 +23,7 @@ HEADERS = [(b"content-type", b"application/json; charset=utf-8"), (b"x-content-t
 
 
 def with_shortcut(app: App) -> App:
-    threads = Threads("retrieve")  # its own, so that slow writes never hold it up
+    threads = Threads("retrieve", keep_connections=True)  # its own, so that slow writes never hold it up
 
     async def wrapped(scope: Message, receive: Receive, send: Send) -> None:
         if scope["type"] != "http" or scope["path"] != PATH or scope["method"] != "POST":
@@ -45,4 +44,4 @@ def _answer(request: HttpRequest) -> bytes:
     request.get_host()
     actor = READ(request)
     answer = retrieve(actor, parse(Query, JsonParser().parse_body(request)))
-    return json.dumps(answer.show().model_dump(), cls=NinjaJSONEncoder).encode()
+    return to_json(answer.show())

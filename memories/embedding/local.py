@@ -1,104 +1,80 @@
-"""Embeddings made in this process by an ONNX model, from a folder or from Hugging Face."""
+"""Embeddings made in this process by an ONNX model."""
 
 import json
 import os
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from memories.embedding.model_files import POOLING, TOKENIZER, TOKENIZER_CONFIG, find_folder, model_file
 from memories.errors import Unavailable
 
-# The first that exists is used. Quantized is twice as fast, and finds the same lessons.
-MODEL_FILES = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
-TOKENIZER_FILES = ("tokenizer.json", "tokenizer_config.json")
-POOLING_FILE = "1_Pooling/config.json"
-SMALL_FILES = (
-    "config.json",
-    "tokenizer.json",
-    "tokenizer_config.json",
-    "special_tokens_map.json",
-    POOLING_FILE,
-)
 FEWEST_FOR_THREADS = 16
+MOST_TOKENS = 512
 
 
 class LocalEmbedder:
     def __init__(self, name: str, cache: Path, *, download: bool = True) -> None:
-        from fastembed import TextEmbedding
-
-        folder = _find(name, cache) or (_download(name, cache) if download else None)
-        if not folder:
-            raise Unavailable(f"The embedding model {name} is missing; `reasoningbank init` fetches it.")
-        self._open = partial(TextEmbedding, _register(folder), str(cache), specific_model_path=str(folder))
+        self._folder = folder = find_folder(name, cache, download=download)
         try:
-            self._model = self._for_one = self._open(threads=1)
+            self._tokenizer, self._pooled = _tokenizer(folder), _pooled_tokens(folder)
+            self._session = self._for_one = _session(folder, threads=1)
+            self._inputs = [node.name for node in self._session.get_inputs()]
+            self.embed(["A first text shows whether it runs."])
         except Exception as error:  # onnxruntime and tokenizers raise plain Exceptions
             raise Unavailable(f"The embedding model {name} could not be loaded from {folder}.") from error
 
     def hurry(self) -> None:
         """From now on, spread a lone text over two cores. It wastes some work, to answer a third sooner."""
-        if self._for_one is self._model and (os.cpu_count() or 1) > 1:
-            self._for_one = self._open(threads=2)
+        if self._for_one is self._session and (os.cpu_count() or 1) > 1:
+            self._for_one = _session(self._folder, threads=2)
 
     def embed(self, texts: list[str]) -> NDArray[np.float32]:
         """Each text alone, since a quantized model's vectors depend on their batch; many, on every core."""
         if len(texts) < FEWEST_FOR_THREADS:
-            return np.array(list(self._for_one.embed(texts, batch_size=1)), dtype=np.float32)
+            return np.array([self._run(self._for_one, text) for text in texts], dtype=np.float32)
         with ThreadPoolExecutor(os.cpu_count()) as threads:
-            return np.array(list(threads.map(self._embed_one, texts)), dtype=np.float32)
+            return np.array(list(threads.map(partial(self._run, self._session), texts)), dtype=np.float32)
 
-    def _embed_one(self, text: str) -> NDArray[np.generic]:
-        return next(iter(self._model.embed([text])))
-
-
-def _find(name: str, cache: Path) -> Path | None:
-    """A folder of that name, or a complete earlier download. It needs no network."""
-    snapshots = cache / f"models--{name.replace('/', '--')}" / "snapshots"
-    folders = [Path(name).expanduser(), *sorted(snapshots.glob("*"))]
-    return next(
-        (f for f in folders if _model_file(f) and all((f / file).is_file() for file in TOKENIZER_FILES)), None
-    )
-
-
-def _model_file(folder: Path) -> str | None:
-    return next((file for file in MODEL_FILES if (folder / file).is_file()), None)
+    def _run(self, session: Any, text: str) -> Any:
+        ids = self._tokenizer.encode(text).ids
+        given = {
+            "input_ids": ids,
+            "attention_mask": [1] * len(ids),
+            "token_type_ids": [0] * len(ids),
+            "position_ids": range(len(ids)),
+        }
+        [output] = session.run(None, {name: np.array([given[name]], np.int64) for name in self._inputs})[0]
+        return output if output.ndim == 1 else output[self._pooled].sum(axis=0)
 
 
-def _download(name: str, cache: Path) -> Path:
-    from huggingface_hub import snapshot_download
+def _session(folder: Path, *, threads: int) -> Any:
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # it is read on import
+    import onnxruntime
 
-    if name.startswith(("/", ".", "~")) or Path(name).exists():
-        raise Unavailable(
-            f"The folder {name} must hold tokenizer files and one of: {', '.join(MODEL_FILES)}."
-        )
-    for file in MODEL_FILES:
-        try:
-            snapshot_download(name, cache_dir=cache, allow_patterns=[*SMALL_FILES, file, f"{file}_data"])
-        except Exception as error:  # the hub's errors share no base
-            cause = type(error).__name__
-            raise Unavailable(f"The embedding model {name} could not be downloaded ({cause}).") from error
-        if folder := _find(name, cache):
-            return folder
-    raise Unavailable(f"The embedding model {name} has no ONNX file: choose one that has.")
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.enable_mem_pattern = False  # it would keep a plan for every length of text
+    return onnxruntime.InferenceSession(model_file(folder), options, providers=["CPUExecutionProvider"])
 
 
-@cache
-def _register(folder: Path) -> str:
-    """fastembed loads only models that are on its list. Returns this one's name there."""
-    from fastembed import TextEmbedding
-    from fastembed.common.model_description import ModelSource, PoolingType
+def _tokenizer(folder: Path) -> Any:
+    from tokenizers import Tokenizer
 
-    config = json.loads((folder / POOLING_FILE).read_text()) if (folder / POOLING_FILE).is_file() else {}
-    pooling = PoolingType.CLS if config.get("pooling_mode_cls_token") else PoolingType.MEAN
-    TextEmbedding.add_custom_model(
-        str(folder),
-        PoolingType.LAST_TOKEN if config.get("pooling_mode_lasttoken") else pooling,
-        normalization=True,
-        sources=ModelSource(hf=str(folder)),
-        dim=0,  # found by trying the model
-        model_file=_model_file(folder) or "",
-    )
-    return str(folder)
+    config = json.loads((folder / TOKENIZER_CONFIG).read_bytes())
+    tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
+    tokenizer.no_padding()
+    tokenizer.enable_truncation(min(config.get("model_max_length") or MOST_TOKENS, MOST_TOKENS))
+    return tokenizer
+
+
+def _pooled_tokens(folder: Path) -> slice:
+    """The tokens whose vectors add up to the text's."""
+    config = json.loads((folder / POOLING).read_bytes()) if (folder / POOLING).is_file() else {}
+    if config.get("pooling_mode_lasttoken"):
+        return slice(-1, None)
+    return slice(1) if config.get("pooling_mode_cls_token") else slice(None)

@@ -5,10 +5,12 @@ index until enough rows have passed, and is searched exactly after all if the wa
 is made here and not by the planner, whose cached plan cannot know what a filter keeps.
 """
 
+import math
 import time
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple
+from uuid import UUID
 
 from psycopg import sql
 
@@ -25,15 +27,16 @@ COUNT = """
     FROM (SELECT FROM {owners} o WHERE {where} LIMIT {most}) counted
 """
 EXACT = """
-    SELECT o.id, -(v.embedding <#> %(vector)b::halfvec) AS cosine FROM {owners} o,
+    SELECT o.id, -(v.embedding <#> %(vector)s::halfvec) AS cosine FROM {owners} o,
     LATERAL (SELECT embedding FROM {vectors} WHERE owner_id = o.id AND model = {model} LIMIT 1) v
     WHERE {where} ORDER BY cosine DESC LIMIT {limit}
 """
+# The limit is worked out just before the walk starts, so each walk in a statement has its own breadth.
 INDEXED = """
     SELECT owner_id AS id, -distance AS cosine FROM (
-        SELECT owner_id, embedding::halfvec({size}) <#> %(vector)b::halfvec AS distance FROM {vectors} v
+        SELECT owner_id, embedding::halfvec({size}) <#> %(vector)s::halfvec AS distance FROM {vectors} v
         WHERE model = {model} AND (SELECT {where} FROM {owners} o WHERE o.id = v.owner_id)
-        ORDER BY distance LIMIT {limit}
+        ORDER BY distance LIMIT (SELECT {limit} FROM set_config('hnsw.ef_search', '{breadth}', true))
     ) walked
 """
 
@@ -59,20 +62,29 @@ class Target(NamedTuple):
     vector: Vector
 
 
-def searches(among: Among, target: Target, limit: int) -> list[str]:
-    """Statements to try until one gives `limit` rows. Each selects `id` and `cosine`, given a `vector`."""
-    ways = [True] if _keeps_few(among, int(time.monotonic() / COUNTS_LAST_SECONDS)) else [False, True]
-    names = among.owners, among.vectors, among.where, target.model
-    return [_statement(*names, len(target.vector), limit, exact) for exact in ways]
+class Searches(NamedTuple):
+    """Statements that select `id` and `cosine`, given a `vector`. They are the same if few rows are kept."""
+
+    first: str
+    exact: str
+    limit: int
+
+    def after(self, rows: int) -> str:
+        """The one to trust, when the first gave this many rows."""
+        return self.first if rows == self.limit else self.exact
 
 
-def nearest(among: Among, target: Target, limit: int, *, within: str = "{near}") -> list[Any]:
-    """The closest rows' ids and cosines, or what the statement `within` makes of each of them."""
-    for statement in searches(among, target, limit):
-        rows = fetch(within.format(near=statement), among.params | {"vector": Half(target.vector)})
-        if len(rows) == limit:
-            break
-    return rows
+def searches(among: Among, target: Target, limit: int) -> Searches:
+    breadth = _breadth(among, int(time.monotonic() / COUNTS_LAST_SECONDS))
+    shape = among.owners, among.vectors, among.where, target.model, len(target.vector), limit
+    return Searches(_statement(*shape, breadth), _statement(*shape, None), limit)
+
+
+def nearest(among: Among, target: Target, limit: int) -> list[tuple[UUID, float]]:
+    """The closest rows' ids and cosines."""
+    ways, params = searches(among, target, limit), among.params | {"vector": Half(target.vector)}
+    rows = fetch(ways.first, params)
+    return rows if ways.after(len(rows)) == ways.first else fetch(ways.exact, params)
 
 
 def literal(text: str) -> str:
@@ -81,15 +93,23 @@ def literal(text: str) -> str:
 
 
 @lru_cache(maxsize=4096)
-def _keeps_few(among: Among, _period: int) -> bool:
+def _breadth(among: Among, _period: int) -> int | None:
+    """How many neighbours a walk keeps in view; None if so few rows are kept that an exact search is better.
+
+    For the same recall it must grow with the index: 28 at 10,000 vectors, and 48 at 100,000.
+    """
     count = COUNT.format(owners=among.owners, vectors=among.vectors, where=among.where, most=NEVER_EXACT)
     [(kept, indexed)] = fetch(count, among.params)
-    return bool(kept <= ALWAYS_EXACT or kept < min(NEVER_EXACT, INDEXED_SHARE * indexed))
+    if kept <= ALWAYS_EXACT or kept < min(NEVER_EXACT, INDEXED_SHARE * indexed):
+        return None
+    return 4 * math.ceil(max(kept, indexed) ** 0.25 / 1.5)
 
 
 @lru_cache(maxsize=256)
-def _statement(owners: str, vectors: str, where: str, model: str, size: int, limit: int, exact: bool) -> str:
-    template = EXACT if exact else INDEXED
-    return template.format(
-        owners=owners, vectors=vectors, where=where, model=literal(model), size=size, limit=limit
+def _statement(
+    owners: str, vectors: str, where: str, model: str, size: int, limit: int, breadth: int | None
+) -> str:
+    names = {"owners": owners, "vectors": vectors, "where": where, "model": literal(model), "limit": limit}
+    return (
+        INDEXED.format(**names, size=size, breadth=max(breadth, limit)) if breadth else EXACT.format(**names)
     )

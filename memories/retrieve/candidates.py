@@ -16,12 +16,11 @@ from memories.embedding.spaces import embed, serving
 from memories.inputs import Query
 from memories.models import Bank, Space
 from memories.prepared import Half
-from memories.retrieve.search import Found, Leads, find_memories, similar_tasks
+from memories.retrieve.search import Found, Leads, find_memories
 from memories.rules import prompt, ranking, relevance, terms
 from memories.rules.lessons import error_key
 
 NEAR_MEMORIES = 20
-LEADING_TASKS = 4
 # Neighbours are all somewhat alike. Only past this cosine does one begin to repeat another.
 REPEATS_FROM = 0.8
 UNDER_THE_FLOOR = "It is under the relevance floor."
@@ -72,8 +71,6 @@ class _Reading:
     query: Query
     text: str
     leads: Leads
-    likely_errors: dict[str, float]
-    floor: float
     is_unreadable: bool
 
 
@@ -82,13 +79,14 @@ def nominate(
 ) -> list[Candidate]:
     space = serving()
     target = Target(space.id, embed([text], space)[0])
-    reading = _read(bank, query, text, space, target, given)
+    reading = _read(bank, query, text, space, given)
     among = memories_in(
         bank.id, query.domain, query.scope, kind=query.kind, agent=query.from_agent, tags=query.tags
     )
     # In steps, since each limit is a prepared statement of its own.
     limit = NEAR_MEMORIES * math.ceil((2 * query.k + spare) / NEAR_MEMORIES)
-    found = find_memories(among, target, reading.leads, min(limit, 1000))
+    tasks = tasks_in(bank.id, query.domain, query.scope)
+    found = find_memories(among, tasks, target, reading.leads, min(limit, 1000))
     shares = terms.shared_words(text, [f"{m.title} {m.context} {m.content}" for m in found])
     candidates = []
     for memory, words in zip(found, shares, strict=True):
@@ -97,7 +95,7 @@ def nominate(
             score *= relevance.OTHER_DOMAIN
         candidates.append(Candidate(memory, min(1.0, score), refusal, bank.settings.weights, now))
     if bank.settings.relevance_floor is None and not reading.is_unreadable:
-        _admit_peers(candidates, reading.floor)
+        _admit_peers(candidates, reading.leads.floor)
     return candidates
 
 
@@ -111,16 +109,16 @@ def _admit_peers(candidates: list[Candidate], floor: float) -> None:
             candidate.refusal = ""
 
 
-def _read(
-    bank: Bank, query: Query, text: str, space: Space, target: Target, given: Collection[UUID]
-) -> _Reading:
+def _read(bank: Bank, query: Query, text: str, space: Space, given: Collection[UUID]) -> _Reading:
     chosen = bank.settings.relevance_floor
-    floor = space.floor if chosen is None else chosen
-    tasks = similar_tasks(tasks_in(bank.id, query.domain, query.scope), target)
-    likely = relevance.likely_errors(tasks.values(), floor) if query.trigger == "task" else {}
-    leading = {pk: task.cosine for pk, task in list(tasks.items())[:LEADING_TASKS] if task.cosine >= floor}
-    leads = Leads(leading, terms.distinctive(text)[: terms.MOST_QUERY_WORDS], error_key(text), likely, given)
-    return _Reading(query, text, leads, likely, floor, terms.is_foreign(text) and not space.multilingual)
+    leads = Leads(
+        floor=space.floor if chosen is None else chosen,
+        before_task=query.trigger == "task",
+        terms=terms.distinctive(text)[: terms.MOST_QUERY_WORDS],
+        error=error_key(text),
+        given=given,
+    )
+    return _Reading(query, text, leads, terms.is_foreign(text) and not space.multilingual)
 
 
 def _likeness(memory: Found) -> float:
@@ -147,21 +145,21 @@ def _weigh(memory: Found, words: float, reading: _Reading) -> tuple[float, str]:
         share = terms.covered(reading.text, f"{memory.title} {memory.context} {memory.content}")
         same_task = (memory.task_cosine or 0) > relevance.SAME_TASK
         return (score + share) / 2, "" if share >= relevance.FOREIGN_FLOOR or same_task else UNDER_THE_FLOOR
-    return score, "" if _likeness(memory) >= reading.floor else UNDER_THE_FLOOR
+    return score, "" if _likeness(memory) >= reading.leads.floor else UNDER_THE_FLOOR
 
 
 def _weigh_error(memory: Found, words: float, reading: _Reading) -> tuple[float, str]:
     score = relevance.blend(memory.cosine, words)
     about_an_error = reading.query.trigger == "error" or reading.leads.error
-    if about_an_error and (memory.cosine >= reading.floor or _is_named(memory, reading)):
+    if about_an_error and (memory.cosine >= reading.leads.floor or _is_named(memory, reading)):
         return score, ""
-    if memory.signature in reading.likely_errors:
-        return reading.likely_errors[memory.signature], ""
+    if memory.likely_at is not None:
+        return memory.likely_at, ""
     if memory.cosine >= relevance.QUOTED:
         return score, ""
     return (
         score,
-        UNDER_THE_FLOOR if memory.cosine < reading.floor else "Runs on similar tasks seldom meet it.",
+        UNDER_THE_FLOOR if memory.cosine < reading.leads.floor else "Runs on similar tasks seldom meet it.",
     )
 
 

@@ -11,14 +11,14 @@ from memories.inputs import Query
 from memories.models import Bank, Memory
 from memories.prepared import columns, fetch, instance
 
-SERVED = f"SELECT {columns(Memory, 'm')} FROM memories_memory m WHERE m.id = ANY(%(shown)b::uuid[])"
+SERVED = f"SELECT {columns(Memory, 'm')} FROM memories_memory m WHERE m.id = ANY(%(shown)s::uuid[])"
 RECEIPT = """
     INSERT INTO memories_retrieval (
         id, bank_id, created_at, author, key_id, query, trigger, domain, agent, task_id, external_id,
         subject, memory_ids, arm, experiment, outcome, reported
     ) VALUES (
         %(id)s, %(bank)s, %(now)s, %(author)s, %(key)s, %(query)s, %(trigger)s, %(domain)s, %(agent)s,
-        %(task_id)s, %(external_id)s, %(subject)s, %(shown)b::uuid[], %(arm)s, %(experiment)s, '', false
+        %(task_id)s, %(external_id)s, %(subject)s, %(shown)s::uuid[], %(arm)s, %(experiment)s, '', false
     )
 """
 SHOWN = """

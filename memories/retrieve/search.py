@@ -1,80 +1,94 @@
-"""The two statements behind a retrieval: the tasks most like the query, and then the nominated memories."""
+"""The one statement behind a retrieval. It nominates memories, and brings what is needed to rank them."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from datetime import datetime
 from functools import lru_cache
 from typing import NamedTuple
 from uuid import UUID
 
-from memories.embedding.nearest import Among, Target, literal, nearest, searches
+from memories.embedding.nearest import Among, Target, literal, searches
 from memories.prepared import Half, fetch
-from memories.rules.relevance import SimilarTask
+from memories.rules import relevance
 
-NEAR_TASKS = 16
+NEAR_TASKS, LEADING_TASKS = 16, 4
 # A term that more of the bank's memories have says little, and would be slow to follow.
 RARE = 8
 
-TASKS = """
-    SELECT t.id, near.cosine, t.runs, nullif(t.errors, '{{}}'), nullif(t.warned, '{{}}') FROM ({near}) near,
-    LATERAL (SELECT * FROM memories_sourcetask WHERE id = near.id LIMIT 1) t ORDER BY near.cosine DESC
-"""
+# Throughout, a LATERAL with a LIMIT is a lookup by index, whatever the planner believes of a table's size.
 
-# Each LATERAL with a LIMIT is a lookup by index, whatever the planner believes about the tables' sizes.
-MEMORIES = """
-    WITH near AS ({near}), taught AS (
-        SELECT o.id, max(t.cosine) AS task_cosine
-        FROM unnest(%(tasks)b::uuid[], %(cosines)b::float8[]) t(id, cosine),
-        LATERAL (
-            SELECT DISTINCT memory_id FROM (
-                SELECT memory_id FROM memories_source WHERE source_task_id = t.id AND NOT withdrawn
-                ORDER BY created_at DESC LIMIT 60
-            ) latest
-        ) s,
-        LATERAL (
-            SELECT coalesce(merged_into_id, id) AS id FROM memories_memory WHERE id = s.memory_id LIMIT 1
-        ) m,
-        LATERAL (SELECT id FROM memories_memory o WHERE id = m.id AND error = '' AND {where} LIMIT 1) o
-        GROUP BY o.id ORDER BY task_cosine DESC LIMIT {limit} / 2
-    ), named AS (
-        SELECT id, array_agg(term) AS terms FROM unnest(%(terms)b::text[]) term,
-        LATERAL (
-            SELECT array(
-                SELECT memory_id FROM memories_term
-                WHERE bank_id = %(bank)s AND text = term COLLATE "C" LIMIT {rare} + 1
-            ) AS ids
-        ) holders, unnest(ids) id
-        WHERE cardinality(ids) <= {rare} GROUP BY id ORDER BY count(*) DESC LIMIT {limit} / 2
-    ), nominated AS (
-        SELECT id FROM near UNION SELECT id FROM taught UNION SELECT id FROM named
-        UNION SELECT unnest(%(given)b::uuid[])
-        UNION SELECT id FROM memories_memory WHERE bank_id = %(bank)s AND error = %(error)s AND error <> ''
-        UNION SELECT m.id FROM unnest(%(signatures)b::text[]) likely, LATERAL (
-            SELECT id FROM memories_memory
-            WHERE bank_id = %(bank)s AND signature = likely AND signature <> '' LIMIT 100
-        ) m
+# The lessons of the tasks that are most like the query.
+TAUGHT = """
+    SELECT o.id, max(t.cosine) AS task_cosine
+    FROM (SELECT * FROM near_tasks WHERE cosine >= %(floor)s ORDER BY cosine DESC LIMIT {leading}) t,
+    LATERAL (
+        SELECT DISTINCT memory_id FROM (
+            SELECT memory_id FROM memories_source WHERE source_task_id = t.id AND NOT withdrawn
+            ORDER BY created_at DESC LIMIT 60
+        ) latest
+    ) s,
+    LATERAL (SELECT coalesce(merged_into_id, id) AS id FROM memories_memory WHERE id = s.memory_id LIMIT 1) m,
+    LATERAL (SELECT id FROM memories_memory o WHERE id = m.id AND error = '' AND {where} LIMIT 1) o
+    GROUP BY o.id ORDER BY task_cosine DESC LIMIT {limit} / 2
+"""
+# The errors that runs on such tasks often meet or are warned of, each with its nearest task's cosine.
+LIKELY = """
+    WITH weighed AS (
+        SELECT t.*, cosine, ((cosine - %(floor)s) / greatest(1 - %(floor)s, 1e-6)) ^ 2 AS weight
+        FROM near_tasks near,
+        LATERAL (SELECT runs, errors, warned FROM memories_sourcetask WHERE id = near.id LIMIT 1) t
+        WHERE cosine > %(floor)s AND %(before_task)s
     )
-    SELECT o.id, o.kind, o.title, o.content, o.context, o.evidence, o.domain, o.error, o.signature,
-        o.confidence, o.supported_at, halfvec_send(v.embedding), -(v.embedding <#> %(vector)b::halfvec),
-        origin.id::text, greatest(origin.cosine, taught.task_cosine), origin.with_lesson, named.terms,
+    SELECT signature, max(cosine) AS cosine FROM weighed,
+    LATERAL (SELECT * FROM jsonb_each(errors) UNION ALL SELECT * FROM jsonb_each(warned)) met(signature, runs)
+    GROUP BY signature
+    HAVING sum(weight * met.runs::float8) >= {share} * ({prior} + (SELECT sum(weight * runs) FROM weighed))
+"""
+# The memories that have one of the query's rare terms.
+NAMED = """
+    SELECT id, array_agg(term) AS terms FROM unnest(%(terms)s::text[]) term,
+    LATERAL (
+        SELECT array(
+            SELECT memory_id FROM memories_term
+            WHERE bank_id = %(bank)s AND text = term COLLATE "C" LIMIT {rare} + 1
+        ) AS ids
+    ) holders, unnest(ids) id
+    WHERE cardinality(ids) <= {rare} GROUP BY id ORDER BY count(*) DESC LIMIT {limit} / 2
+"""
+NOMINATED = """
+    SELECT id FROM near UNION SELECT id FROM taught UNION SELECT id FROM named
+    UNION SELECT unnest(%(given)s::uuid[])
+    UNION SELECT id FROM memories_memory WHERE bank_id = %(bank)s AND error = %(error)s AND error <> ''
+    UNION SELECT m.id FROM likely, LATERAL (
+        SELECT id FROM memories_memory
+        WHERE bank_id = %(bank)s AND signature = likely.signature AND signature <> '' LIMIT 100
+    ) m
+"""
+# Of a memory's first source tasks, the one that is most like the query.
+ORIGIN = """
+    SELECT s.id, -(t.embedding <#> %(vector)s::halfvec) AS cosine,
+        -(t.embedding <#> v.embedding) AS with_lesson
+    FROM (
+        SELECT source_task_id AS id FROM memories_source WHERE memory_id = o.id AND NOT withdrawn LIMIT 3
+    ) s,
+    LATERAL (SELECT embedding FROM memories_taskvector WHERE owner_id = s.id AND model = {model} LIMIT 1) t
+    ORDER BY cosine DESC LIMIT 1
+"""
+SEARCH = f"""
+    WITH near AS ({{near}}), near_tasks AS ({{near_tasks}}),
+        taught AS ({TAUGHT}), likely AS ({LIKELY}), named AS ({NAMED}), nominated AS ({NOMINATED})
+    SELECT o.id, o.kind, o.title, o.content, o.context, o.evidence, o.domain, o.error,
+        o.confidence, o.supported_at, halfvec_send(v.embedding), -(v.embedding <#> %(vector)s::halfvec),
+        origin.id::text, greatest(origin.cosine, taught.task_cosine), origin.with_lesson,
+        (SELECT cosine FROM likely WHERE signature = o.signature), named.terms,
         (SELECT true FROM memories_contradiction WHERE a_id = o.id AND status = 'open' LIMIT 1)
             OR (SELECT true FROM memories_contradiction WHERE b_id = o.id AND status = 'open' LIMIT 1),
-        (SELECT count(*) FROM near)
+        (SELECT count(*) FROM near), (SELECT count(*) FROM near_tasks)
     FROM nominated n LEFT JOIN taught USING (id) LEFT JOIN named USING (id)
-    CROSS JOIN LATERAL (SELECT * FROM memories_memory o WHERE o.id = n.id AND {where} LIMIT 1) o
+    CROSS JOIN LATERAL (SELECT * FROM memories_memory o WHERE o.id = n.id AND {{where}} LIMIT 1) o
     CROSS JOIN LATERAL (
-        SELECT embedding FROM memories_memoryvector WHERE owner_id = o.id AND model = {model} LIMIT 1
+        SELECT embedding FROM memories_memoryvector WHERE owner_id = o.id AND model = {{model}} LIMIT 1
     ) v
-    LEFT JOIN LATERAL (
-        SELECT s.id, -(t.embedding <#> %(vector)b::halfvec) AS cosine,
-            -(t.embedding <#> v.embedding) AS with_lesson
-        FROM (
-            SELECT source_task_id AS id FROM memories_source WHERE memory_id = o.id AND NOT withdrawn LIMIT 3
-        ) s,
-        LATERAL (
-            SELECT embedding FROM memories_taskvector WHERE owner_id = s.id AND model = {model} LIMIT 1
-        ) t
-        ORDER BY cosine DESC LIMIT 1
-    ) origin ON true
+    LEFT JOIN LATERAL ({ORIGIN}) origin ON true
 """
 
 
@@ -89,7 +103,6 @@ class Found(NamedTuple):
     evidence: str
     domain: str
     error: str
-    signature: str
     confidence: float
     supported_at: datetime
     packed_vector: bytes
@@ -97,50 +110,48 @@ class Found(NamedTuple):
     task: str | None
     task_cosine: float | None
     cosine_with_task: float | None
+    likely_at: float | None
+    """If its error is likely on tasks like the query, the cosine of the nearest one that met it."""
     rare_terms: list[str] | None
     flagged: bool | None
-    neighbours: int
+    near_memories: int
+    near_tasks: int
 
 
 class Leads(NamedTuple):
     """What nominates a memory, besides its own likeness to the query."""
 
-    tasks: Mapping[UUID, float]
-    terms: Collection[str]
+    floor: float
+    before_task: bool
+    terms: list[str]
     error: str
-    signatures: Collection[str]
     given: Collection[UUID]
 
 
-def similar_tasks(among: Among, target: Target) -> dict[UUID, SimilarTask]:
-    rows = nearest(among, target, NEAR_TASKS, within=TASKS)
-    return {
-        pk: SimilarTask(cosine, runs, errors or {}, warned or {}) for pk, cosine, runs, errors, warned in rows
-    }
+def find_memories(memories: Among, tasks: Among, target: Target, leads: Leads, limit: int) -> list[Found]:
+    params = memories.params | leads._asdict() | {"vector": Half(target.vector), "given": list(leads.given)}
 
+    def find(near: str, near_tasks: str) -> list[Found]:
+        statement = _statement(near, near_tasks, memories.where, target.model, limit)
+        return list(map(Found._make, fetch(statement, params)))
 
-def find_memories(among: Among, target: Target, leads: Leads, limit: int) -> list[Found]:
-    params = among.params | {
-        "vector": Half(target.vector),
-        "tasks": list(leads.tasks),
-        "cosines": list(leads.tasks.values()),
-        "terms": list(leads.terms),
-        "error": leads.error,
-        "signatures": list(leads.signatures),
-        "given": list(leads.given),
-    }
-    for near in searches(among, target, limit):
-        statement = _statement(near, among.where, target.model, limit)
-        found = list(map(Found._make, fetch(statement, params)))
-        if found and found[0].neighbours == limit:
-            break
-    return found
+    near, near_tasks = searches(memories, target, limit), searches(tasks, target, NEAR_TASKS)
+    found = find(near.first, near_tasks.first)
+    counts = (found[0].near_memories, found[0].near_tasks) if found else (0, 0)
+    second = near.after(counts[0]), near_tasks.after(counts[1])
+    return found if second == (near.first, near_tasks.first) else find(*second)
 
 
 @lru_cache(maxsize=256)
-def _statement(near: str, where: str, model: str, limit: int) -> str:
-    """On one line: psycopg parses a statement anew each time if it is over 4,096 bytes."""
-    template = " ".join(MEMORIES.split())
-    return template.format(
-        near=" ".join(near.split()), where=where, model=literal(model), limit=limit, rare=RARE
+def _statement(near: str, near_tasks: str, where: str, model: str, limit: int) -> str:
+    return SEARCH.format(
+        near=near,
+        near_tasks=near_tasks,
+        where=where,
+        model=literal(model),
+        limit=limit,
+        leading=LEADING_TASKS,
+        rare=RARE,
+        share=relevance.LIKELY_SHARE,
+        prior=relevance.PRIOR_RUNS,
     )

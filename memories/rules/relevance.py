@@ -1,9 +1,6 @@
 """How relevant a memory is to a query."""
 
 import math
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 
 DEFAULT_FLOOR = 0.45
 TASK_WEIGHT = 0.5
@@ -37,33 +34,3 @@ def in_context(lesson: float, task: float, between: float) -> float:
 
 def blend(cosine: float, words: float) -> float:
     return max(0.0, (1 - WORDS_SHARE) * cosine + WORDS_SHARE * words)
-
-
-@dataclass(frozen=True)
-class SimilarTask:
-    cosine: float
-    runs: int
-    errors: Mapping[str, int]
-    warned: Mapping[str, int]
-
-
-def likely_errors(tasks: Iterable[SimilarTask], floor: float) -> dict[str, float]:
-    """The signatures of errors that runs on such tasks often meet, each with its nearest task's cosine."""
-    runs = PRIOR_RUNS
-    met: dict[str, float] = defaultdict(float)
-    warned: dict[str, float] = defaultdict(float)
-    nearest: dict[str, float] = defaultdict(float)
-    for task in tasks:
-        weight = (max(0.0, task.cosine - floor) / max(1 - floor, 1e-6)) ** 2
-        runs += weight * task.runs
-        for signature, count in task.errors.items():
-            met[signature] += weight * count
-            nearest[signature] = max(nearest[signature], task.cosine)
-        for signature, count in task.warned.items():
-            warned[signature] += weight * count
-            nearest[signature] = max(nearest[signature], task.cosine)
-    return {
-        signature: cosine
-        for signature, cosine in nearest.items()
-        if met[signature] + warned[signature] >= LIKELY_SHARE * runs
-    }

@@ -6,7 +6,7 @@ from django.db.backends.postgresql import base
 # See memories.embedding.nearest. Without these, searches are slower but just as right.
 SESSION = """
     SET plan_cache_mode = force_generic_plan; SET jit = off; SET work_mem = '32MB';
-    SET hnsw.iterative_scan = relaxed_order; SET hnsw.ef_search = 32
+    SET hnsw.iterative_scan = relaxed_order
 """
 
 
@@ -20,6 +20,12 @@ class DatabaseWrapper(base.DatabaseWrapper):
             self.pool.putconn(connection)
             connection = super().get_new_connection(conn_params)
         return connection
+
+    def close_if_dropped(self) -> None:
+        """For a connection that was kept, and so has not come through the pool."""
+        if self.connection and _was_dropped(self.connection.fileno()):
+            self.connection.close()
+            self.close()
 
     def _configure_connection(self, connection: Any) -> bool:
         """The pool calls this once for each connection that it opens."""

@@ -118,11 +118,10 @@ def test_a_missing_model_shows_in_health_and_in_the_response(agent, settings, tm
 
 
 def test_a_model_can_be_a_folder(agent, settings, tmp_path):
-    [snapshot] = (settings.MODEL_CACHE / "models--Xenova--all-MiniLM-L6-v2" / "snapshots").iterdir()
     settings.EMBEDDER = f"local:{tmp_path}/my model"
     with pytest.raises(Unavailable, match="must hold tokenizer"):
         spaces.prepare()
-    shutil.copytree(snapshot, tmp_path / "my model")
+    shutil.copytree(settings.MODEL_CACHE / "Xenova--all-MiniLM-L6-v2", tmp_path / "my model")
     reembed()
     agent.add(LESSON)
     assert agent.titles(LESSON) == [LESSON] and models_in_use() == {settings.EMBEDDER}

@@ -32,7 +32,7 @@ _OS_ERROR = re.compile(
 
 def error_key(text: str) -> str:
     """The masked error in a raw tool output, the same for every tool; "" if there is no error line."""
-    return mask(error_line(text))
+    return mask(line) if (line := error_line(text)) else ""
 
 
 def mask(line: str) -> str:

@@ -78,6 +78,7 @@ def large_bank(data_folder: Path, size: int) -> Iterator["Actor"]:
         if not is_kept:
             _fill(Actor.operator(create_bank(BANK)), data_folder, size)
             stamp.write_text("\n".join(present))
+        _clear_timed_receipts()
         yield Actor.operator(find_bank(BANK))
 
 
@@ -102,6 +103,16 @@ def stopwatch(url: str, actor: "Actor") -> Stopwatch:
     from memories.access.keys import create_key
 
     return Stopwatch(url, create_key(actor, role="agent")[1])
+
+
+def _clear_timed_receipts() -> None:
+    """Those that earlier benchmarks left would make the bank larger than its name says."""
+    from django.db import connection
+
+    with connection.cursor() as cursor:
+        cursor.execute("DELETE FROM memories_retrieval WHERE trajectory_id IS NULL")
+        if cursor.rowcount:
+            cursor.execute("VACUUM ANALYZE memories_retrieval")
 
 
 def _fill(actor: "Actor", data_folder: Path, size: int) -> None:

@@ -23,7 +23,7 @@ from benchmarks.large_bank import large_bank, scratch_bank, stopwatch
 from benchmarks.scratch import CACHE, serving, wait_for_workers
 from reasoningbank.timing import Stopwatch, percentile
 
-SIZE, TURN, BATCH = 10_000, 40, 300
+SIZE, TURN, BATCH = 10_000, 30, 300
 PACKAGES = ("mem0ai==2.2.1", "fastembed", "psycopg[binary,pool]")
 PEERS = {
     "mem0 as installed, fp32": {"precision": "fp32", "seqscan": "on"},
@@ -47,12 +47,12 @@ def main(data_folder: Path) -> None:
 
 def _compare_retrieval(ours: Stopwatch, peer: Peer, asked: list[str]) -> None:
     seconds = defaultdict(list)
-    for start in range(0, 10 * TURN, TURN):
-        turn = asked[start : start + TURN]
+    turns = [asked[start : start + TURN] for start in range(0, len(asked) - TURN, TURN)]
+    for number, turn in enumerate(turns * 2):
         timed = {OURS: ours.retrievals(turn)} | {
             name: peer("search", queries=turn, **how) for name, how in PEERS.items()
         }
-        for name in timed if start else ():  # the first turn warms both sides up
+        for name in timed if number > 2 else ():  # the first turns warm both sides up
             seconds[name] += timed[name]
     for name, times in seconds.items():
         ratio = median(seconds[OURS]) / median(times)

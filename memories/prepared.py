@@ -10,8 +10,9 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import psycopg
-from django.db import connection
+from django.db import DEFAULT_DB_ALIAS, connection, connections
 from django.db.models import Model
+from django.db.models.base import ModelState
 from numpy.typing import NDArray
 from psycopg.adapt import Dumper
 from psycopg.pq import Format
@@ -47,9 +48,10 @@ class _Prepared(NamedTuple):
 
 
 def fetch(statement: str, params: Mapping[str, object]) -> list[Any]:
-    connection.ensure_connection()
-    with connection.wrap_database_errors:
-        cursor, query, names = _prepared(connection.connection, statement)
+    database = connections[DEFAULT_DB_ALIAS]
+    database.ensure_connection()
+    with database.wrap_database_errors:
+        cursor, query, names = _prepared(database.connection, statement)
         return cursor.execute(query, [params[name] for name in names], prepare=True).fetchall()
 
 
@@ -83,6 +85,13 @@ def columns(model: type[Model], alias: str) -> str:
 
 
 def instance(model: type[M], values: Sequence[Any]) -> M:
-    """From the first of these values, which a statement selected with `columns`."""
-    fields = model._meta.concrete_fields
-    return model.from_db(connection.alias, [field.attname for field in fields], values[: len(fields)])
+    """From the first of these values, which a statement selected with `columns`. As if unpickled."""
+    row = model.__new__(model)
+    vars(row).update(zip(_attributes(model), values, strict=False), _state=ModelState())
+    row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
+    return row
+
+
+@cache
+def _attributes(model: type[Model]) -> list[str]:
+    return [field.attname for field in model._meta.concrete_fields]

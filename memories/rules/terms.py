@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 from itertools import islice
+from string import punctuation
 
 MOST_TERMS = 96
 MOST_QUERY_WORDS = 32
@@ -18,7 +19,8 @@ _TOKEN = re.compile(r"[A-Za-z0-9](?:[A-Za-z0-9_.-]{2,62})[A-Za-z0-9]")
 _IS_NAME = re.compile(r"_|[a-z][A-Z]|[A-Za-z][.-]?\d|\d[A-Za-z]{3}|\w\w\.[A-Za-z]{2}|^[A-Z]{5,}$")
 _IS_CODE = re.compile(r"[a-z].*\d{2}")
 _SUFFIX = re.compile(r"(?<=...)(?:ations?|ing|ies|ed|es|s|e|y)$")
-_SEPARATORS = str.maketrans(dict.fromkeys("\t\n\r!\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~“”‘’«»", " "))
+# It lists the characters that stay too, since `translate` is slow to find that one is missing.
+_SEPARATORS = {code: code for code in range(128)} | dict.fromkeys(map(ord, f"\t\n\r{punctuation}“”‘’«»"), 32)
 
 
 def distinctive(text: str) -> list[str]:

@@ -196,3 +196,4 @@ def _warm() -> None:
         logger.warning("%s", error)
     db.connection.close()
     gc.freeze()
+    gc.set_threshold(10_000)  # at the default of 700 new objects, every request would pay for a collection

@@ -9,9 +9,11 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from statistics import median
 
@@ -24,6 +26,7 @@ from benchmarks.scratch import CACHE, serving, wait_for_workers
 from reasoningbank.timing import Stopwatch, percentile
 
 SIZE, TURN, BATCH = 10_000, 30, 300
+REST_SECONDS = 0.15  # for which the last one's model may keep a core busy
 PACKAGES = ("mem0ai==2.2.1", "fastembed", "psycopg[binary,pool]")
 PEERS = {
     "mem0 as installed, fp32": {"precision": "fp32", "seqscan": "on"},
@@ -46,14 +49,15 @@ def main(data_folder: Path) -> None:
 
 
 def _compare_retrieval(ours: Stopwatch, peer: Peer, asked: list[str]) -> None:
-    seconds = defaultdict(list)
+    contenders: dict[str, Peer] = {OURS: ours.retrievals}
+    contenders |= {name: partial(peer, "search", **how) for name, how in PEERS.items()}
+    seconds: dict[str, list[float]] = defaultdict(list)
     turns = [asked[start : start + TURN] for start in range(0, len(asked) - TURN, TURN)]
     for number, turn in enumerate(turns * 2):
-        timed = {OURS: ours.retrievals(turn)} | {
-            name: peer("search", queries=turn, **how) for name, how in PEERS.items()
-        }
-        for name in timed if number > 2 else ():  # the first turns warm both sides up
-            seconds[name] += timed[name]
+        for name, search in contenders.items():
+            time.sleep(REST_SECONDS)
+            timed = search(queries=turn)
+            seconds[name] += timed if number > 2 else []  # the first turns warm both sides up
     for name, times in seconds.items():
         ratio = median(seconds[OURS]) / median(times)
         middle, slow = percentile(times, 50), percentile(times, 95)

@@ -59,6 +59,8 @@ def _session(folder: Path, *, threads: int) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.enable_mem_pattern = False  # it would keep a plan for every length of text
+    # The second thread waits busily for the next text. By default it would go on for much longer.
+    options.add_session_config_entry("session.intra_op.spin_duration_us", "10000")
     return onnxruntime.InferenceSession(model_file(folder), options, providers=["CPUExecutionProvider"])
 
 

@@ -731,7 +731,12 @@ class Migration(migrations.Migration):
                         output_field=models.UUIDField(),
                     ),
                 ),
-                ("bank", models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, to="memories.bank")),
+                (
+                    "bank",
+                    models.ForeignKey(
+                        db_index=False, on_delete=django.db.models.deletion.CASCADE, to="memories.bank"
+                    ),
+                ),
                 (
                     "key",
                     models.ForeignKey(
@@ -744,6 +749,7 @@ class Migration(migrations.Migration):
                 (
                     "trajectory",
                     models.ForeignKey(
+                        db_index=False,
                         null=True,
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="retrievals",
@@ -1611,6 +1617,14 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="retrieval",
+            index=models.Index(
+                condition=models.Q(("trajectory__isnull", False)),
+                fields=["trajectory"],
+                name="receipt_of_run",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="retrieval",
             index=django.contrib.postgres.indexes.GinIndex(fields=["memory_ids"], name="receipt_by_memory"),
         ),
         migrations.AddConstraint(
@@ -1663,6 +1677,12 @@ class Migration(migrations.Migration):
                 condition=models.Q(("external_id", ""), _negated=True),
                 fields=("bank", "external_id"),
                 name="one_run_an_external_id",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="sourcetask",
+            index=models.Index(
+                fields=["bank", "domain"], name="task_by_domain", opclasses=["uuid_ops", "text_pattern_ops"]
             ),
         ),
         migrations.AddConstraint(

@@ -30,6 +30,8 @@ class Retrieval(Authored):
         MEMORY = "memory"
         HOLDOUT = "holdout"
 
+    # Every retrieval waits for this table's indexes, so it has none that another covers.
+    bank = models.ForeignKey("memories.Bank", models.CASCADE, db_index=False)
     query = models.TextField()
     trigger = models.TextField(choices=Trigger, default=Trigger.TASK)
     domain = models.TextField(default="")
@@ -40,7 +42,9 @@ class Retrieval(Authored):
     memory_ids = ArrayField(models.UUIDField(), default=list)
     arm = models.TextField(choices=Arm, default="", help_text="Empty outside an experiment.")
     experiment = models.PositiveIntegerField(default=0)
-    trajectory = models.ForeignKey(Trajectory, models.CASCADE, null=True, related_name="retrievals")
+    trajectory = models.ForeignKey(
+        Trajectory, models.CASCADE, null=True, related_name="retrievals", db_index=False
+    )
     outcome = models.TextField(choices=Result, default="", help_text="Its run's, or reported on it alone.")
     reported = models.BooleanField(default=False, help_text="Its outcome was reported before it had a run.")
     trial = models.GeneratedField(
@@ -73,6 +77,7 @@ class Retrieval(Authored):
             models.Index(fields=["bank", "external_id"], condition=~Q(external_id=""), name="receipt_by_run"),
             models.Index(fields=["bank", "experiment"], condition=~Q(arm=""), name="receipt_by_experiment"),
             models.Index(fields=["bank", "subject"], condition=~Q(subject=""), name="receipt_by_subject"),
+            models.Index(fields=["trajectory"], condition=Q(trajectory__isnull=False), name="receipt_of_run"),
             GinIndex(fields=["memory_ids"], name="receipt_by_memory"),
         ]
 

@@ -40,6 +40,11 @@ class SourceTask(Record):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["bank", "domain", "digest"], name="one_row_a_task")]
+        indexes = [
+            models.Index(
+                fields=["bank", "domain"], opclasses=["uuid_ops", "text_pattern_ops"], name="task_by_domain"
+            )
+        ]
 
 
 class Trajectory(Job):

@@ -20,7 +20,7 @@ from memories.retrieve.search import Found, Leads, find_memories
 from memories.rules import prompt, ranking, relevance, terms
 from memories.rules.lessons import error_key
 
-NEAR_MEMORIES = 20
+NEAR_MEMORIES = 16
 # Neighbours are all somewhat alike. Only past this cosine does one begin to repeat another.
 REPEATS_FROM = 0.8
 UNDER_THE_FLOOR = "It is under the relevance floor."

@@ -102,7 +102,7 @@ def _breadth(among: Among, _period: int) -> int | None:
     [(kept, indexed)] = fetch(count, among.params)
     if kept <= ALWAYS_EXACT or kept < min(NEVER_EXACT, INDEXED_SHARE * indexed):
         return None
-    return 4 * math.ceil(max(kept, indexed) ** 0.25 / 1.5)
+    return 4 * math.ceil(math.pow(max(kept, indexed), 0.25) / 1.5)
 
 
 @lru_cache(maxsize=256)

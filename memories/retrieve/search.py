@@ -135,11 +135,14 @@ def find_memories(memories: Among, tasks: Among, target: Target, leads: Leads, l
         statement = _statement(near, near_tasks, memories.where, target.model, limit)
         return list(map(Found._make, fetch(statement, params)))
 
-    near, near_tasks = searches(memories, target, limit), searches(tasks, target, NEAR_TASKS)
-    found = find(near.first, near_tasks.first)
-    counts = (found[0].near_memories, found[0].near_tasks) if found else (0, 0)
-    second = near.after(counts[0]), near_tasks.after(counts[1])
-    return found if second == (near.first, near_tasks.first) else find(*second)
+    for_memories, for_tasks = searches(memories, target, limit), searches(tasks, target, NEAR_TASKS)
+    found = find(for_memories.first, for_tasks.first)
+    near = for_memories.after(found[0].near_memories if found else 0)
+    if near != for_memories.first:
+        found = find(near, for_tasks.first)
+    if found and for_tasks.after(found[0].near_tasks) != for_tasks.first:
+        found = find(near, for_tasks.exact)
+    return found
 
 
 @lru_cache(maxsize=256)

@@ -5,6 +5,7 @@ from django.db import connection
 from memories.embedding import nearest, spaces
 from memories.embedding.store import store_vectors
 from memories.models import Memory, MemoryVector
+from memories.rules import relevance
 from tests.loop.stories import uneventful
 
 QUERY = "Check the refund policy before promising a refund"
@@ -38,10 +39,32 @@ def test_a_crowded_neighbour_costs_a_small_bank_no_results(agent, outsider, monk
     for number in range(6):
         agent.add(f"Mind the refund policy, part {number}")
     if force_the_index:
-        monkeypatch.setattr(nearest, "_keeps_few", lambda *_: False)
+        monkeypatch.setattr(nearest, "_breadth", lambda *_: 20)
         connection.cursor().execute("SET LOCAL enable_seqscan = off; SET LOCAL hnsw.max_scan_tuples = 100")
     for _ in range(8):  # a prepared statement's plan can change after five runs
         assert len(agent.titles(QUERY, k=5)) == 5
+
+
+def test_a_crowded_neighbour_hides_no_source_task(agent, outsider, monkeypatch):
+    for number in range(60):
+        outsider.add(f"Lesson {number}", source_task=f"{QUERY}, case {number}")
+    for number in range(30):
+        agent.add(f"Water the ferns on day {number}")
+    for number in range(5):
+        agent.add(f"Zebra crossing {number}", source_task=f"Paint road number {number}")
+    agent.add("Open the second drawer", source_task="Look up the rules for refunds before you promise one")
+    monkeypatch.setattr(nearest, "_breadth", lambda *_: 1)
+    connection.cursor().execute("SET LOCAL enable_seqscan = off; SET LOCAL hnsw.iterative_scan = off")
+    assert agent.titles(QUERY, k=1) == ["Open the second drawer"]
+
+
+def test_a_lesson_is_read_together_with_its_task():
+    lesson, task, query = np.random.default_rng(0).normal(1, 1, (3, 8))
+    lesson, task, query = (vector / np.linalg.norm(vector) for vector in (lesson, task, query))
+    together = lesson + relevance.TASK_WEIGHT * task
+    assert relevance.in_context(query @ lesson, query @ task, lesson @ task) == pytest.approx(
+        query @ together / np.linalg.norm(together)
+    )
 
 
 def test_many_lessons_fit_a_small_budget_whole(agent):

@@ -42,5 +42,5 @@ def get_lift(request: Request, query: Query[LiftQuery]) -> LiftReport:
 
 @router.get("/analytics/errors", response=ErrorReport)
 def list_recurring_errors(request: Request, query: Query[ErrorQuery], paging: Query[Paging]) -> ErrorReport:
-    """Tool errors that at least two of the latest 5,000 runs met, the commonest first."""
+    """Tool errors that at least two of the latest 2,000 runs met, the commonest first."""
     return recurring_errors(request.auth.bank, query, slice(paging.offset, paging.offset + paging.limit))

@@ -18,7 +18,7 @@ from memories.models import Bank, Finding, Memory, Trajectory
 from memories.outputs import MemoryOut, Output
 from memories.rules.lift import Sample, measure
 
-LATEST_RUNS = 5000
+LATEST_RUNS = 2000
 MOST_STRETCHES, FEWEST_RUNS_A_STRETCH = 10, 10
 
 

@@ -6,29 +6,22 @@ from collections.abc import Iterable
 from typing import Literal
 
 from django.db import connection
-from django.db.models import Max
+from django.db.models import Max, Q
 from pydantic import Field
 
 from analytics.traffic import tasks_a_week
 from memories.fields import Domain
 from memories.filters import Period, under
-from memories.models import Bank, Retrieval
-from memories.models.evidence import IN_LIFT
+from memories.models import Bank, Retrieval, TaskMean
+from memories.outcomes.task_means import task_means
 from memories.outputs import Output
 from memories.rules import lift as rules
 
 # The share that `tasks_needed` assumes while no experiment can be run at the bank's own.
 SUGGESTED_SHARE = 0.2
 
-# A run counts once however many receipts it has, and a task once however many runs. Tasks have few distinct
-# means, so they come back counted.
-TASK_MEANS = """
-    SELECT arm, domain, mean, count(*) FROM (
-        SELECT arm, min(domain COLLATE "C") AS domain,
-            count(DISTINCT trial) FILTER (WHERE outcome = 'success')::float8 / count(DISTINCT trial) AS mean
-        FROM ({receipts}) receipts GROUP BY task_hash, arm
-    ) tasks GROUP BY arm, domain, mean
-"""
+# Tasks have few distinct means, so they come back counted.
+COUNTED = "SELECT arm, first_domain, mean, count(*) FROM ({tasks}) tasks GROUP BY arm, first_domain, mean"
 
 
 class LiftQuery(Period):
@@ -62,13 +55,7 @@ class LiftReport(LiftFigures):
 
 def lift_report(bank: Bank, query: LiftQuery) -> LiftReport:
     experiment = latest_experiment(bank) if query.experiment is None else query.experiment
-    receipts = Retrieval.of(bank).filter(IN_LIFT, query.matches("created_at"), experiment=experiment)
-    if query.domain:
-        receipts = receipts.filter(under(query.domain))
-    sql, params = receipts.values("arm", "task_hash", "domain", "outcome", "trial").query.sql_with_params()
-    with connection.cursor() as cursor:
-        cursor.execute(TASK_MEANS.format(receipts=sql), params)
-        tasks = cursor.fetchall()
+    tasks = _counted_means(bank, query, experiment)
     by_domain = defaultdict(list)
     for task in tasks:
         by_domain[task[1]].append(task)
@@ -91,6 +78,17 @@ def latest_experiment(bank: Bank) -> int:
     if bank.settings.holdout_rate:
         return bank.experiment
     return Retrieval.of(bank).exclude(arm="").aggregate(last=Max("experiment"))["last"] or bank.experiment
+
+
+def _counted_means(bank: Bank, query: LiftQuery, experiment: int) -> list[tuple[str, str, float, int]]:
+    """Those of a whole experiment are stored. Part of one is worked out from its receipts."""
+    part = query.matches("created_at") & (under(query.domain) if query.domain else Q())
+    whole = Q(bank=bank, experiment=experiment)
+    tasks = task_means(Retrieval.objects.filter(whole, part)) if part else TaskMean.objects.filter(whole)
+    sql, params = tasks.query.sql_with_params()
+    with connection.cursor() as cursor:
+        cursor.execute(COUNTED.format(tasks=sql), params)
+        return list(cursor.fetchall())
 
 
 def _figures(domain: str, tasks: Iterable[tuple[str, str, float, int]], share: float) -> LiftFigures:

@@ -139,6 +139,7 @@ def _add_runs(actor: "Actor", data_folder: Path, size: int) -> None:
     from memories.ingest import record_run
     from memories.inputs import NewRun
     from memories.models import Retrieval
+    from memories.outcomes.task_means import store_means
 
     for record in random.Random(0).sample(records(data_folder / "runs"), REAL_RUNS):
         run = NewRun(**record.body)
@@ -153,6 +154,7 @@ def _add_runs(actor: "Actor", data_folder: Path, size: int) -> None:
             statement = COPY_ROWS.format(table=table, columns=cursor.fetchone()[0], changes=changes)
             cursor.execute(statement, [size // REAL_RUNS - 1])
         cursor.execute(EXPERIMENT)
+        store_means(Retrieval.of(actor.bank))
 
 
 def _add_memories(actor: "Actor", lessons: list[Spliced]) -> None:

@@ -25,6 +25,7 @@ PAGES = {
     "Overview, retrievals": "/?figure=retrievals",
     "Recurring errors": "/errors",
     "Domains": "/domains?period=all",
+    "Domains, 90 days": "/domains?period=90d",
     "Domains, 30 days": "/domains?period=30d",
     "Memories": "/memories",
     "Memories, by last use": "/memories?sort=-used",

@@ -17,6 +17,7 @@ import click
 import numpy as np
 from numpy.typing import NDArray
 
+from memories.embedding.embedders import unit_vectors
 from memories.embedding.local import LocalEmbedder
 from memories.rules.conflicts import NOMINATION_COSINE, Relation, Statement, classify
 
@@ -63,7 +64,7 @@ def statement(row: dict[str, Any]) -> Statement:
 
 
 def embed(lessons: list[Statement], embedder: LocalEmbedder) -> NDArray[np.float32]:
-    return embedder.embed([f"{lesson.title}\n{lesson.content}" for lesson in lessons])
+    return np.array(unit_vectors(embedder, [f"{lesson.title}\n{lesson.content}" for lesson in lessons]))
 
 
 def class_pairs(

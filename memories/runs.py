@@ -14,6 +14,7 @@ from memories.matts.groups import compare_again
 from memories.models import FittedJudge, Judge, Matts, Memory, Outcome, Source, Trace, Trajectory, Verdict
 from memories.outcomes.credit import trial_name
 from memories.outcomes.figures import recount_sources, refigure
+from memories.outcomes.task_means import changing
 from memories.source_tasks import drop_unused, tally_errors
 
 
@@ -56,8 +57,10 @@ def delete_run(actor: Actor, run_id: UUID | str) -> None:
         supported = Source.objects.filter(memory__in=taught, withdrawn=False).values("memory")
         purge(Memory.objects.filter(id__in=taught).exclude(id__in=supported))
         replace_findings(run, [])
-        if run.external_id:
-            actor.bank.retrieval_set.filter(external_id=run.external_id, trajectory=None).delete()
+        waiting = Q(external_id=run.external_id, trajectory=None) & ~Q(external_id="")
+        receipts = actor.bank.retrieval_set.filter(Q(trajectory=run) | waiting)
+        with changing(receipts.all()):
+            receipts.delete()
         compare_again(run)
         FittedJudge.of(actor.bank).filter(domain=run.domain).delete()
         # Locked, so that no span arrives in the middle of the cascade.

@@ -36,6 +36,7 @@ MAX_TITLE_CHARS: int = env.count("MAX_TITLE_CHARS", 300)
 MAX_CONTENT_CHARS: int = env.count("MAX_CONTENT_CHARS", 10_000)
 RATE_LIMIT: int = env.count("RATE_LIMIT", 60_000)
 WEB_THREADS: int = env.count("WEB_THREADS", 40)
+SIDE_THREADS = max(WEB_THREADS // 4, 2)  # see reasoningbank.threads
 LEASE_SECONDS: int = env.count("LEASE_SECONDS", 45)
 DATA_UPLOAD_MAX_MEMORY_SIZE = MAX_BODY_BYTES
 
@@ -61,7 +62,12 @@ DATABASES: dict[str, dict[str, Any]] = {
             "application_name": "reasoningbank",
             **_database.get("OPTIONS", {}),
             # The pool backs off while it retries, so a short `reconnect_timeout` ends an outage sooner.
-            "pool": {"min_size": 1, "max_size": max(WEB_THREADS, 4), "timeout": 5, "reconnect_timeout": 2},
+            "pool": {
+                "min_size": 1,
+                "max_size": WEB_THREADS + SIDE_THREADS,
+                "timeout": 5,
+                "reconnect_timeout": 2,
+            },
         },
     }
 }

@@ -16,11 +16,12 @@ T = TypeVar("T")
 class Threads:
     """They draw on the same pool of connections as Django's own threads, and leave most of it to those.
 
-    With `keep_connections`, a thread gives its connection back only after an error.
+    With `keep_connections`, a thread gives its connection back only after an error. The pool has room
+    for one such set.
     """
 
     def __init__(self, name: str, *, keep_connections: bool = False) -> None:
-        self._executor = ThreadPoolExecutor(max(settings.WEB_THREADS // 4, 2), thread_name_prefix=name)
+        self._executor = ThreadPoolExecutor(settings.SIDE_THREADS, thread_name_prefix=name)
         self._keep = keep_connections
 
     async def run(self, work: Callable[..., T], *arguments: object) -> T:

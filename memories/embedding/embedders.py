@@ -19,7 +19,8 @@ MAX_SIZE = 4000  # pgvector's limit for an index on halfvec
 
 
 class Embedder(Protocol):
-    def embed(self, texts: list[str]) -> NDArray[np.float32]: ...
+    def embed(self, texts: list[str]) -> NDArray[np.float32]:
+        """Vectors of any length. Compare those of `unit_vectors`."""
 
 
 def open_embedder(name: str, base_url: str, *, download: bool) -> Embedder:

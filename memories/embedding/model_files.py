@@ -35,15 +35,16 @@ def _is_complete(folder: Path) -> bool:
 
 def _download(name: str, folder: Path) -> None:
     """The model's own file comes last, so that a download that was cut short never looks complete."""
-    from huggingface_hub import snapshot_download
+    from huggingface_hub import hf_hub_download, list_repo_files
 
-    for file in MODEL_FILES:
-        try:
-            for wanted in ([TOKENIZER, TOKENIZER_CONFIG, POOLING, f"{file}_data"], [file]):
-                snapshot_download(name, local_dir=folder, allow_patterns=wanted)
-        except Exception as error:  # the hub's errors share no base
-            cause = type(error).__name__
-            raise Unavailable(f"The embedding model {name} could not be downloaded ({cause}).") from error
-        if _is_complete(folder):
-            return
-    raise Unavailable(f"The embedding model {name} lacks an ONNX file or a tokenizer: choose another.")
+    try:
+        offered = list_repo_files(name)
+        model = next((file for file in MODEL_FILES if file in offered), None)
+        for file in (TOKENIZER, TOKENIZER_CONFIG, POOLING, f"{model}_data", model):
+            if model and file in offered:
+                hf_hub_download(name, file, local_dir=folder)
+    except Exception as error:  # the hub's errors share no base
+        cause = type(error).__name__
+        raise Unavailable(f"The embedding model {name} could not be downloaded ({cause}).") from error
+    if not _is_complete(folder):
+        raise Unavailable(f"The embedding model {name} lacks an ONNX file or a tokenizer: choose another.")

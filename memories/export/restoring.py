@@ -26,6 +26,7 @@ from memories.inputs import parse
 from memories.locks import writing
 from memories.models import Bank, Event, Job, Memory, Recording, Retrieval, Status, Trajectory
 from memories.models.base import Record as BankRow
+from memories.outcomes.task_means import store_means
 
 BATCH = 200
 
@@ -117,6 +118,7 @@ def _load(actor: Actor, header: _Header, spool: IO[str], ids: Ids) -> None:
                     QuerySet(model).bulk_create(batch)
             for memories in _batches(iter(Memory.of(actor.bank)), BATCH):
                 store_terms(memories)
+            store_means(Retrieval.of(actor.bank))
             connection.check_constraints()
             if Trajectory.of(actor.bank).filter(recording=None).exists():
                 raise Invalid("Nothing was restored: a trajectory has no recording.")

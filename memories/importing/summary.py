@@ -8,6 +8,7 @@ from memories.formats.records import Refused
 from memories.importing.stage import Taken
 from memories.models import Trajectory
 from memories.outputs import Output
+from memories.rules.redaction import clean
 
 MAX_IDS = 1000
 MAX_REFUSALS = 100
@@ -31,7 +32,7 @@ class ImportOut(Output):
         if isinstance(item, Refused):
             self.refused += 1
             if self.refused <= MAX_REFUSALS:
-                self.refusals.append(RefusalOut(place=item.place, reason=item.reason))
+                self.refusals.append(RefusalOut(place=clean(item.place), reason=clean(item.reason)))
             return
         self.unchanged += not item.changed
         if isinstance(item.row, Trajectory):

@@ -989,6 +989,28 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="TaskMean",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("experiment", models.PositiveIntegerField()),
+                ("task_hash", models.UUIDField()),
+                ("arm", models.TextField(choices=[("memory", "Memory"), ("holdout", "Holdout")])),
+                ("first_domain", models.TextField()),
+                ("mean", models.FloatField()),
+                (
+                    "bank",
+                    models.ForeignKey(
+                        db_index=False, on_delete=django.db.models.deletion.CASCADE, to="memories.bank"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="TaskVector",
             fields=[
                 (
@@ -1448,6 +1470,14 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="memory",
             index=models.Index(
+                condition=models.Q(("status", "active"), models.Q(("agent", ""), _negated=True)),
+                fields=["bank", "agent"],
+                name="memory_by_agent",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="memory",
+            index=models.Index(
                 condition=models.Q(("status", "active"), ("harmful", True)),
                 fields=["bank"],
                 name="memory_harmful",
@@ -1657,7 +1687,11 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="trajectory",
-            index=models.Index(fields=["bank", "agent"], name="run_by_agent"),
+            index=models.Index(
+                fields=["bank", "agent", "-started_at", "id"],
+                include=("domain", "outcome", "verdict_source", "aided"),
+                name="run_by_agent",
+            ),
         ),
         migrations.AddIndex(
             model_name="trajectory",
@@ -1696,6 +1730,18 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="source",
             constraint=models.UniqueConstraint(fields=("memory", "trajectory"), name="one_source_a_run"),
+        ),
+        migrations.AddIndex(
+            model_name="taskmean",
+            index=models.Index(
+                fields=["bank", "experiment", "arm", "first_domain", "mean"], name="means_by_arm"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="taskmean",
+            constraint=models.UniqueConstraint(
+                fields=("bank", "experiment", "task_hash", "arm"), name="one_mean_a_task"
+            ),
         ),
         migrations.AddConstraint(
             model_name="taskvector",

@@ -1,6 +1,6 @@
 from memories.models.banks import ApiKey, Bank, Identity, Member, SignInLink
 from memories.models.base import UNFINISHED, Job, Status
-from memories.models.evidence import Outcome, Retrieval
+from memories.models.evidence import Outcome, Retrieval, TaskMean
 from memories.models.history import Checkpoint, Event, LlmCall, Matts
 from memories.models.lessons import PRUNABLE, WORDING, Link, Memory, Revision, Source
 from memories.models.review import Consolidation, Contradiction, Distinction
@@ -52,6 +52,7 @@ __all__ = [
     "Space",
     "Span",
     "Status",
+    "TaskMean",
     "TaskVector",
     "Term",
     "Trace",

@@ -66,7 +66,7 @@ class Retrieval(Authored):
             models.Index(
                 fields=["bank", "-created_at"], include=["agent"], condition=ANSWERED, name="receipt_answered"
             ),
-            # All that analytics.lift reads, in the order that it groups by.
+            # All that memories.outcomes.task_means reads, in the order that it groups by.
             models.Index(
                 fields=["bank", "experiment", "task_hash", "arm", "trial"],
                 include=["outcome", "domain", "agent", "created_at"],
@@ -79,6 +79,25 @@ class Retrieval(Authored):
             models.Index(fields=["bank", "subject"], condition=~Q(subject=""), name="receipt_by_subject"),
             models.Index(fields=["trajectory"], condition=Q(trajectory__isnull=False), name="receipt_of_run"),
             GinIndex(fields=["memory_ids"], name="receipt_by_memory"),
+        ]
+
+
+class TaskMean(models.Model):
+    """A task's success rate over a whole experiment. memories.outcomes.task_means keeps it true."""
+
+    bank = models.ForeignKey("memories.Bank", models.CASCADE, db_index=False)
+    experiment = models.PositiveIntegerField()
+    task_hash = models.UUIDField()
+    arm = models.TextField(choices=Retrieval.Arm)
+    first_domain = models.TextField()
+    mean = models.FloatField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["bank", "experiment", "task_hash", "arm"], name="one_mean_a_task")
+        ]
+        indexes = [
+            models.Index(fields=["bank", "experiment", "arm", "first_domain", "mean"], name="means_by_arm")
         ]
 
 

@@ -130,6 +130,7 @@ class Memory(Wording, Authored):
                 condition=PRUNABLE & Q(source_count__lte=1, served=False),
                 name="memory_never_served",
             ),
+            models.Index(fields=["bank", "agent"], condition=ACTIVE & ~Q(agent=""), name="memory_by_agent"),
             models.Index(fields=["bank"], condition=ACTIVE & Q(harmful=True), name="memory_harmful"),
             models.Index(fields=["bank", "status", "domain"], include=LISTED, name="memory_counts"),
             models.Index(fields=["bank", "error"], condition=~Q(error=""), name="memory_by_error"),

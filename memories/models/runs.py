@@ -98,7 +98,11 @@ class Trajectory(Job):
                 include=["domain", "agent", "outcome", "verdict_source", "aided", "expired", "created_at"],
                 name="run_by_time",
             ),
-            models.Index(fields=["bank", "agent"], name="run_by_agent"),
+            models.Index(
+                fields=["bank", "agent", "-started_at", "id"],
+                include=["domain", "outcome", "verdict_source", "aided"],
+                name="run_by_agent",
+            ),
             models.Index(fields=["bank", "domain", "-started_at"], name="run_by_domain"),
             models.Index(fields=["bank", "subject"], condition=~Q(subject=""), name="run_by_subject"),
         ]

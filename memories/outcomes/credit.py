@@ -9,6 +9,7 @@ from django.db.models import QuerySet
 from memories.models import Memory, Outcome, Result, Retrieval, Trajectory
 from memories.outcomes.baselines import baseline
 from memories.outcomes.figures import refigure
+from memories.outcomes.task_means import changing
 from memories.prepared import fetch
 
 MARK_AIDED = """
@@ -37,7 +38,8 @@ def credit_run(run: Trajectory) -> None:
     receipts = list(run.retrievals.order_by("created_at"))
     if not receipts:
         return
-    run.retrievals.update(outcome=run.outcome if run.decided else "", reported=False)
+    with changing(receipts):
+        run.retrievals.update(outcome=run.outcome if run.decided else "", reported=False)
     trial = trial_name(run.external_id, run.id)
     task_id = run.task_id or next((receipt.task_id for receipt in receipts if receipt.task_id), "")
     _credit(
@@ -55,9 +57,10 @@ def credit_run(run: Trajectory) -> None:
 def credit_receipts(receipts: Sequence[Retrieval], outcome: str) -> None:
     """Credit one conversation's receipts, which have no run yet."""
     first = receipts[0]
-    Retrieval.objects.filter(id__in=[receipt.id for receipt in receipts]).update(
-        outcome=outcome, reported=True
-    )
+    with changing(receipts):
+        Retrieval.objects.filter(id__in=[receipt.id for receipt in receipts]).update(
+            outcome=outcome, reported=True
+        )
     trial = trial_name(first.external_id, first.id)
     _credit(
         receipts,

@@ -3,8 +3,10 @@
 from django.db.models import QuerySet
 
 from memories.models import Outcome, Retrieval, Trajectory
+from memories.models.evidence import IN_LIFT
 from memories.outcomes.credit import credit_run, mark_aided
 from memories.outcomes.figures import refigure
+from memories.outcomes.task_means import changing
 from memories.source_tasks import tally_errors
 
 
@@ -19,7 +21,8 @@ def delete_receipts(receipts: QuerySet[Retrieval]) -> None:
     """A run that loses some is credited again by those that it has left."""
     runs = list(Trajectory.objects.filter(id__in=receipts.values("trajectory")))
     delete_outcomes(Outcome.objects.filter(retrieval__in=receipts))
-    receipts.delete()
+    with changing(receipts.filter(IN_LIFT)):
+        receipts.delete()
     for run in runs:
         mark_aided(run)
         credit_run(run)
@@ -29,4 +32,5 @@ def delete_receipts(receipts: QuerySet[Retrieval]) -> None:
 
 def forget_outcome(receipts: QuerySet[Retrieval]) -> None:
     delete_outcomes(Outcome.objects.filter(retrieval__in=receipts))
-    receipts.update(outcome="", reported=False)
+    with changing(receipts.filter(IN_LIFT)):
+        receipts.update(outcome="", reported=False)

@@ -126,9 +126,9 @@ def _likeness(memory: Found) -> float:
 
 
 def _in_context(memory: Found) -> float:
-    if memory.task_cosine is None:
+    if memory.task_cosine is None or memory.cosine_with_task is None:
         return memory.cosine
-    return relevance.in_context(memory.cosine, memory.task_cosine, memory.cosine_with_task or 0)
+    return relevance.in_context(memory.cosine, memory.task_cosine, memory.cosine_with_task)
 
 
 def _weigh(memory: Found, words: float, reading: _Reading) -> tuple[float, str]:

@@ -18,7 +18,7 @@ RARE = 8
 
 # The lessons of the tasks that are most like the query.
 TAUGHT = """
-    SELECT o.id, max(t.cosine) AS task_cosine
+    SELECT o.id, (array_agg(t.id ORDER BY t.cosine DESC))[1] AS task
     FROM (SELECT * FROM near_tasks WHERE cosine >= %(floor)s ORDER BY cosine DESC LIMIT {leading}) t,
     LATERAL (
         SELECT DISTINCT memory_id FROM (
@@ -28,7 +28,7 @@ TAUGHT = """
     ) s,
     LATERAL (SELECT coalesce(merged_into_id, id) AS id FROM memories_memory WHERE id = s.memory_id LIMIT 1) m,
     LATERAL (SELECT id FROM memories_memory o WHERE id = m.id AND error = '' AND {where} LIMIT 1) o
-    GROUP BY o.id ORDER BY task_cosine DESC LIMIT {limit} / 2
+    GROUP BY o.id ORDER BY max(t.cosine) DESC LIMIT {limit} / 2
 """
 # The errors that runs on such tasks often meet or are warned of, each with its nearest task's cosine.
 LIKELY = """
@@ -63,12 +63,13 @@ NOMINATED = """
         WHERE bank_id = %(bank)s AND signature = likely.signature AND signature <> '' LIMIT 100
     ) m
 """
-# Of a memory's first source tasks, the one that is most like the query.
+# Of the task that nominated a memory and its first few others, the one that is most like the query.
 ORIGIN = """
     SELECT s.id, -(t.embedding <#> %(vector)s::halfvec) AS cosine,
         -(t.embedding <#> v.embedding) AS with_lesson
     FROM (
-        SELECT source_task_id AS id FROM memories_source WHERE memory_id = o.id AND NOT withdrawn LIMIT 3
+        (SELECT source_task_id AS id FROM memories_source WHERE memory_id = o.id AND NOT withdrawn LIMIT 3)
+        UNION ALL SELECT taught.task WHERE taught.task IS NOT NULL
     ) s,
     LATERAL (SELECT embedding FROM memories_taskvector WHERE owner_id = s.id AND model = {model} LIMIT 1) t
     ORDER BY cosine DESC LIMIT 1
@@ -78,7 +79,7 @@ SEARCH = f"""
         taught AS ({TAUGHT}), likely AS ({LIKELY}), named AS ({NAMED}), nominated AS ({NOMINATED})
     SELECT o.id, o.kind, o.title, o.content, o.context, o.evidence, o.domain, o.error,
         o.confidence, o.supported_at, halfvec_send(v.embedding), -(v.embedding <#> %(vector)s::halfvec),
-        origin.id::text, greatest(origin.cosine, taught.task_cosine), origin.with_lesson,
+        origin.id::text, origin.cosine, origin.with_lesson,
         (SELECT cosine FROM likely WHERE signature = o.signature), named.terms,
         (SELECT true FROM memories_contradiction WHERE a_id = o.id AND status = 'open' LIMIT 1)
             OR (SELECT true FROM memories_contradiction WHERE b_id = o.id AND status = 'open' LIMIT 1),

@@ -1,8 +1,13 @@
+import io
 import random
 
 import pytest
 
 from benchmarks.lift import coverage
+from memories.access.actors import Actor
+from memories.export.whole import export_lines
+from memories.importing.stage import import_file
+from memories.privacy.withdrawal import withdraw_key
 from tests.loop.stories import checkout, uneventful
 
 LESSON = "Run the migrations before the tests"
@@ -99,3 +104,34 @@ def test_the_longest_names_still_count_in_lift(admin, memory):
     admin.record(uneventful(), retrieval_ids=[receipt["id"]], outcome="success", **names)
     lift = admin.get("/analytics/lift")
     assert lift["with_memory"]["tasks"] + lift["holdout"]["tasks"] == 1
+
+
+def test_the_lift_of_a_whole_experiment_follows_every_change_to_its_receipts(admin, agent, outsider):
+    def held_out(api=admin):
+        """A date makes the server count the receipts themselves."""
+        stored, counted = (
+            api.get("/analytics/lift", **query) for query in ({}, {"since": "2000-01-01T00:00"})
+        )
+        assert stored == counted
+        return tuple(stored["holdout"].values())
+
+    def run(api, task, outcome, **fields):
+        receipt = api.retrieve(LESSON, task_id=task, **fields)["id"]
+        return api.record(uneventful(), retrieval_ids=[receipt], outcome=outcome, **fields)
+
+    admin.patch("/bank", {"holdout_rate": 1})
+    first = run(admin, "a", "success")
+    run(agent, "a", "failure")
+    run(admin, "b", "failure", subject_id="customer")
+    play(agent, ["c"], lambda _: "success")
+    assert held_out() == (3, 0.5)
+    list(import_file(Actor.operator(outsider.bank), "f", io.BytesIO(b"".join(export_lines(admin.bank)))))
+    assert held_out(outsider) == (3, 0.5)
+    admin.post("/erasures", {"subject_id": "customer"})
+    assert held_out() == (2, 0.75)
+    withdraw_key(Actor.operator(admin.bank), agent.key.id)
+    assert held_out() == (1, 1)
+    admin.put(f"/trajectories/{first['id']}/verdict", {"outcome": "failure"})
+    assert held_out() == (1, 0)
+    admin.delete(f"/trajectories/{first['id']}")
+    assert held_out() == (0, None)

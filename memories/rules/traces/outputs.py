@@ -99,7 +99,7 @@ def error_line(text: str, *, known_failure: bool = False) -> str:
         return TESTS_FAILED
     if not 0 < len(lines) <= 2:
         return ""
-    troubled = (line for line in lines if re.search(_TROUBLE, line[:200], re.I) or _BARE.fullmatch(line))
+    troubled = (line for line in lines if re.search(_TROUBLE, line[:200].lower()) or _BARE.fullmatch(line))
     progress = re.match(r"[A-Za-z]+ing ", lines[0])
     return next(troubled, lines[0] if (known_failure or code) and not progress else "").strip()
 

@@ -1,9 +1,10 @@
 from datetime import timedelta
 
+import pytest
 from django.utils import timezone
 
 from memories.models import Memory, Retrieval
-from tests.loop.stories import ERROR, checkout
+from tests.loop.stories import ERROR, checkout, uneventful
 
 REFUND = "Check the refund policy before promising a refund"
 
@@ -74,6 +75,18 @@ def test_a_memory_cannot_close_the_prompts_block(agent):
 def test_a_lesson_is_found_by_its_source_task(agent):
     agent.add("Use the bulk endpoint", source_task="Rename every playlist in my music library")
     assert agent.titles("Rename all the playlists in my music library") == ["Use the bulk endpoint"]
+
+
+def test_a_lesson_with_many_tasks_is_as_relevant_as_with_the_nearest_alone(agent, outsider):
+    tasks = [*(f"Water the ferns in room {number}" for number in range(8)), "Rename every playlist"]
+    for api, given in ((agent, tasks), (outsider, tasks[-1:])):
+        for task in given:
+            api.record(
+                uneventful(), task=task, lessons=[{"title": "Work in bulk", "content": "Batch the calls."}]
+            )
+    [many], [one] = (api.retrieve("Rename all my playlists")["memories"] for api in (agent, outsider))
+    assert many["source_count"] == len(tasks)
+    assert many["factors"]["relevance"] == pytest.approx(one["factors"]["relevance"])
 
 
 def test_a_conversation_is_not_shown_a_memory_twice(agent):

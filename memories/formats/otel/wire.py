@@ -9,7 +9,7 @@ _LONGEST_VARINT_BITS = 70
 
 
 def has_more_fields(data: bytes, descriptor: Any, limit: int) -> bool:
-    """Counts at every depth. Raises `ValueError` if the bytes are not protobuf."""
+    """Counts at every depth. Raises `ValueError` or `IndexError` if the bytes are not protobuf."""
     pending = [(0, len(data), descriptor)] if len(data) > 2 * limit else []
     while pending:
         position, end, kind = pending.pop()
@@ -17,9 +17,14 @@ def has_more_fields(data: bytes, descriptor: Any, limit: int) -> bool:
         while position < end:
             if (limit := limit - 1) < 0:
                 return True
-            tag, position = _varint(data, position)
+            # Most numbers take one byte, and a call for each would double the time.
+            tag, position = data[position], position + 1
+            if tag >= 0x80:
+                tag, position = _varint(data, position - 1)
             if tag & 7 == _SIZED:
-                size, position = _varint(data, position)
+                size, position = data[position], position + 1
+                if size >= 0x80:
+                    size, position = _varint(data, position - 1)
                 if size and (message := inner.get(tag)):
                     pending.append((position, position + size, message))
                 position += size
@@ -36,8 +41,6 @@ def _messages_by_tag(descriptor: Any) -> dict[int, Any]:
 
 
 def _varint(data: bytes, position: int) -> tuple[int, int]:
-    if position < len(data) and (byte := data[position]) < 0x80:
-        return byte, position + 1
     value = shift = 0
     while position < len(data) and shift < _LONGEST_VARINT_BITS:
         byte = data[position]

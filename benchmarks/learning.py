@@ -23,6 +23,7 @@ from memories.rules.traces import exchanges
 
 if TYPE_CHECKING:
     from memories.access.actors import Actor
+    from memories.models import Memory
 
 Run = dict[str, Any]
 
@@ -103,12 +104,13 @@ def _report_sample(actor: "Actor", seed: int) -> None:
         click.echo(f"{number:4}. [{memory.domain}] {memory.content} {memory.evidence}")
 
 
-def _served(actor: "Actor", run: Run, text: str, trigger: str) -> list[Any]:
+def _served(actor: "Actor", run: Run, text: str, trigger: str) -> list["Memory"]:
     from memories.inputs import Query, parse
     from memories.retrieve.stage import retrieve
 
     query = parse(Query, {"query": text, "domain": run["domain"], "trigger": trigger, "preview": True})
-    return [item.memory for item in retrieve(actor, query).served]
+    answer = retrieve(actor, query)
+    return [answer.memories[item.memory.id] for item in answer.served]
 
 
 def _report_errors(actor: "Actor", learning: list[Run], rest: list[Run]) -> None:

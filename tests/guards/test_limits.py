@@ -7,7 +7,6 @@ import json
 import httpx
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
-from google.protobuf.message import DecodeError
 from google.rpc.status_pb2 import Status
 from hypothesis import given
 from hypothesis import strategies as st
@@ -95,9 +94,6 @@ def test_any_bytes_are_counted_or_called_malformed(data):
         assert not has_more_fields(data, ExportTraceServiceRequest.DESCRIPTOR, 3) or len(data) > 6
     except ValueError as error:
         assert "does not end" in str(error)
-    except IndexError:
-        with pytest.raises(DecodeError):
-            ExportTraceServiceRequest.FromString(data)
 
 
 def test_deep_nesting_is_refused_in_files_and_traces(agent):

@@ -36,7 +36,7 @@ def read_protobuf(body: bytes) -> list[Span]:
         if has_more_fields(body, ExportTraceServiceRequest.DESCRIPTOR, MAX_FIELDS):
             raise TooLarge(f"The body holds more than {MAX_FIELDS:,} fields. Export smaller batches.")
         request = ExportTraceServiceRequest.FromString(body)
-    except (DecodeError, ValueError, IndexError):
+    except (DecodeError, ValueError):
         raise Invalid("The body is not an ExportTraceServiceRequest in protobuf.") from None
     return read_json(MessageToDict(request))
 

@@ -9,8 +9,9 @@ _LONGEST_VARINT_BITS = 70
 
 
 def has_more_fields(data: bytes, descriptor: Any, limit: int) -> bool:
-    """Counts at every depth. Raises `ValueError` or `IndexError` if the bytes are not protobuf."""
-    pending = [(0, len(data), descriptor)] if len(data) > 2 * limit else []
+    """Counts at every depth. Raises `ValueError` if the bytes are not protobuf."""
+    length = len(data)
+    pending = [(0, length, descriptor)] if length > 2 * limit else []
     while pending:
         position, end, kind = pending.pop()
         inner = _messages_by_tag(kind)
@@ -18,13 +19,15 @@ def has_more_fields(data: bytes, descriptor: Any, limit: int) -> bool:
             if (limit := limit - 1) < 0:
                 return True
             # Most numbers take one byte, and a call for each would double the time.
-            tag, position = data[position], position + 1
-            if tag >= 0x80:
-                tag, position = _varint(data, position - 1)
+            if position < length and (tag := data[position]) < 0x80:
+                position += 1
+            else:
+                tag, position = _varint(data, position)
             if tag & 7 == _SIZED:
-                size, position = data[position], position + 1
-                if size >= 0x80:
-                    size, position = _varint(data, position - 1)
+                if position < length and (size := data[position]) < 0x80:
+                    position += 1
+                else:
+                    size, position = _varint(data, position)
                 if size and (message := inner.get(tag)):
                     pending.append((position, position + size, message))
                 position += size

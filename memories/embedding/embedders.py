@@ -1,5 +1,6 @@
 """Loading an embedder by its name, and refusing vectors that would poison an index."""
 
+import math
 import os
 from collections.abc import Sequence
 from typing import Protocol
@@ -39,7 +40,7 @@ def open_embedder(name: str, base_url: str, *, download: bool) -> Embedder:
 def unit_vectors(embedder: Embedder, texts: Sequence[str]) -> list[Vector]:
     vectors = embedder.embed([text[:MAX_CHARS] for text in texts])
     lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
-    if not (np.isfinite(lengths).all() and lengths.all()):
+    if not all(0 < length < math.inf for [length] in lengths.tolist()):
         raise Unavailable("The embedder gave a vector of zeros, or one that is not all numbers.")
     if vectors.shape[1] > MAX_SIZE:
         raise Unavailable(f"The embedder's vectors have {vectors.shape[1]} numbers; the most is {MAX_SIZE}.")

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from memories.embedding.model_files import POOLING, TOKENIZER, TOKENIZER_CONFIG, find_folder, model_file
+from memories.embedding.model_files import POOLING, TOKENIZER, TOKENIZER_CONFIG, find_files
+from memories.embedding.sessions import Session
 from memories.errors import Unavailable
 
 FEWEST_FOR_THREADS = 16
@@ -19,11 +20,10 @@ MOST_TOKENS = 512
 
 class LocalEmbedder:
     def __init__(self, name: str, cache: Path, *, download: bool = True) -> None:
-        self._folder = folder = find_folder(name, cache, download=download)
+        folder, self._file = find_files(name, cache, download=download)
         try:
             self._tokenizer, self._pooled = _tokenizer(folder), _pooled_tokens(folder)
-            self._session = self._for_one = _session(folder, threads=1)
-            self._inputs = [node.name for node in self._session.get_inputs()]
+            self._session = self._for_one = Session(self._file)
             self.embed(["A first text shows whether it runs."])
         except Exception as error:  # onnxruntime and tokenizers raise plain Exceptions
             raise Unavailable(f"The embedding model {name} could not be loaded from {folder}.") from error
@@ -31,7 +31,7 @@ class LocalEmbedder:
     def hurry(self) -> None:
         """From now on, spread a lone text over two cores. It wastes some work, to answer a third sooner."""
         if self._for_one is self._session and (os.cpu_count() or 1) > 1:
-            self._for_one = _session(self._folder, threads=2)
+            self._for_one = Session(self._file, threads=2)
 
     def embed(self, texts: list[str]) -> NDArray[np.float32]:
         """Each text alone, since a quantized model's vectors depend on their batch; many, on every core."""
@@ -40,28 +40,9 @@ class LocalEmbedder:
         with ThreadPoolExecutor(os.cpu_count()) as threads:
             return np.array(list(threads.map(partial(self._run, self._session), texts)), dtype=np.float32)
 
-    def _run(self, session: Any, text: str) -> Any:
-        ids = self._tokenizer.encode(text).ids
-        given = {
-            "input_ids": ids,
-            "attention_mask": [1] * len(ids),
-            "token_type_ids": [0] * len(ids),
-            "position_ids": range(len(ids)),
-        }
-        [output] = session.run(None, {name: np.array([given[name]], np.int64) for name in self._inputs})[0]
+    def _run(self, session: Session, text: str) -> Any:
+        output = session.run(self._tokenizer.encode(text).ids)
         return output if output.ndim == 1 else output[self._pooled].sum(axis=0)
-
-
-def _session(folder: Path, *, threads: int) -> Any:
-    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # it is read on import
-    import onnxruntime
-
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
-    options.enable_mem_pattern = False  # it would keep a plan for every length of text
-    # The second thread waits busily for the next text. By default it would go on for much longer.
-    options.add_session_config_entry("session.intra_op.spin_duration_us", "10000")
-    return onnxruntime.InferenceSession(model_file(folder), options, providers=["CPUExecutionProvider"])
 
 
 def _tokenizer(folder: Path) -> Any:

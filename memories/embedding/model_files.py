@@ -1,6 +1,7 @@
 """Finding an ONNX model in a folder, or fetching it from Hugging Face."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 from memories.errors import Unavailable
 
@@ -9,31 +10,45 @@ MODEL_FILES = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.
 TOKENIZER, TOKENIZER_CONFIG, POOLING = "tokenizer.json", "tokenizer_config.json", "1_Pooling/config.json"
 
 
-def find_folder(name: str, cache: Path, *, download: bool) -> Path:
+class Files(NamedTuple):
+    folder: Path
+    model: Path
+
+
+def find_files(name: str, cache: Path, *, download: bool) -> Files:
     """A folder of that name, or an earlier download. Only a model that is neither needs the network."""
-    kept = cache / name.replace("/", "--")
-    if found := next(filter(_is_complete, (Path(name).expanduser(), kept)), None):
-        return found
-    if not download:
-        raise Unavailable(f"The embedding model {name} is missing; `reasoningbank init` fetches it.")
-    if name.startswith(("/", ".", "~")) or Path(name).exists():
-        files = ", ".join(MODEL_FILES)
-        raise Unavailable(f"The folder {name} must hold tokenizer files and one of: {files}.")
-    _download(name, kept)
-    return kept
+    own, kept = Path(name).expanduser(), cache / name.replace("/", "--")
+    fused = cache / f"{kept.name}.fused.onnx"
+    if model := _model_in(own):
+        return Files(own, model)
+    if not (model := _model_in(kept)):
+        if not download:
+            raise Unavailable(f"The embedding model {name} is missing; `reasoningbank init` fetches it.")
+        if name.startswith(("/", ".", "~")) or Path(name).exists():
+            files = ", ".join(MODEL_FILES)
+            raise Unavailable(f"The folder {name} must hold tokenizer files and one of: {files}.")
+        fused.unlink(missing_ok=True)  # of an earlier download
+        model = _download(name, kept)
+    return Files(kept, _quickest(model, fused, make=download))
 
 
-def model_file(folder: Path) -> Path | None:
+def _model_in(folder: Path) -> Path | None:
+    """The folder's model, if its tokenizer is there too."""
+    if not all((folder / file).is_file() for file in (TOKENIZER, TOKENIZER_CONFIG)):
+        return None
     return next((folder / file for file in MODEL_FILES if (folder / file).is_file()), None)
 
 
-def _is_complete(folder: Path) -> bool:
-    return bool(model_file(folder)) and all(
-        (folder / file).is_file() for file in (TOKENIZER, TOKENIZER_CONFIG)
-    )
+def _quickest(model: Path, fused: Path, *, make: bool) -> Path:
+    """Only downloads get a fused copy, since a user's folder may come to hold another model."""
+    if make and not fused.exists():
+        from memories.embedding.fusion import fuse
+
+        fuse(model, fused)
+    return fused if fused.exists() and fused.stat().st_size else model
 
 
-def _download(name: str, folder: Path) -> None:
+def _download(name: str, folder: Path) -> Path:
     """The model's own file comes last, so that a download that was cut short never looks complete."""
     from huggingface_hub import hf_hub_download, list_repo_files
 
@@ -46,5 +61,6 @@ def _download(name: str, folder: Path) -> None:
     except Exception as error:  # the hub's errors share no base
         cause = type(error).__name__
         raise Unavailable(f"The embedding model {name} could not be downloaded ({cause}).") from error
-    if not _is_complete(folder):
+    if not (found := _model_in(folder)):
         raise Unavailable(f"The embedding model {name} lacks an ONNX file or a tokenizer: choose another.")
+    return found

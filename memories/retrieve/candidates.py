@@ -29,6 +29,8 @@ UNDER_THE_FLOOR = "It is under the relevance floor."
 @dataclass(eq=False)
 class Candidate:
     memory: Found
+    likeness: float
+    """The cosine that is held against the floor."""
     relevance: float
     refusal: str
     """Why it is not to be served; empty if it may be."""
@@ -90,10 +92,11 @@ def nominate(
     shares = terms.shared_words(text, [f"{m.title} {m.context} {m.content}" for m in found])
     candidates = []
     for memory, words in zip(found, shares, strict=True):
-        score, refusal = _weigh(memory, words, reading)
+        in_context, likeness = _likeness(memory)
+        score, refusal = _weigh(memory, in_context, likeness, words, reading)
         if query.domain and memory.domain != query.domain:
             score *= relevance.OTHER_DOMAIN
-        candidates.append(Candidate(memory, min(1.0, score), refusal, bank.settings.weights, now))
+        candidates.append(Candidate(memory, likeness, min(1.0, score), refusal, bank.settings.weights, now))
     if bank.settings.relevance_floor is None and not reading.is_unreadable:
         _admit_peers(candidates, reading.leads.floor)
     return candidates
@@ -105,7 +108,7 @@ def _admit_peers(candidates: list[Candidate], floor: float) -> None:
     best = max((candidate.relevance for candidate in lessons if not candidate.refusal), default=math.inf)
     lowered = floor - relevance.FLOOR_SLACK * (1 - floor)
     for candidate in lessons:
-        if candidate.relevance >= best - ranking.LEADING_BAND and _likeness(candidate.memory) >= lowered:
+        if candidate.relevance >= best - ranking.LEADING_BAND and candidate.likeness >= lowered:
             candidate.refusal = ""
 
 
@@ -121,23 +124,23 @@ def _read(bank: Bank, query: Query, text: str, space: Space, given: Collection[U
     return _Reading(query, text, leads, terms.is_foreign(text) and not space.multilingual)
 
 
-def _likeness(memory: Found) -> float:
-    return max(memory.cosine, memory.task_cosine or 0, _in_context(memory))
-
-
-def _in_context(memory: Found) -> float:
+def _likeness(memory: Found) -> tuple[float, float]:
+    """Its cosine in the context of its task, and the best of that, its own and its task's."""
     if memory.task_cosine is None or memory.cosine_with_task is None:
-        return memory.cosine
-    return relevance.in_context(memory.cosine, memory.task_cosine, memory.cosine_with_task)
+        return memory.cosine, max(memory.cosine, 0)
+    in_context = relevance.in_context(memory.cosine, memory.task_cosine, memory.cosine_with_task)
+    return in_context, max(in_context, memory.cosine, memory.task_cosine)
 
 
-def _weigh(memory: Found, words: float, reading: _Reading) -> tuple[float, str]:
+def _weigh(
+    memory: Found, in_context: float, likeness: float, words: float, reading: _Reading
+) -> tuple[float, str]:
     """The memory's relevance, and why it is not to be served, if so."""
     if memory.id in reading.leads.given or (memory.error and memory.error == reading.leads.error):
         return 1.0, ""
     if memory.error:
         return _weigh_error(memory, words, reading)
-    score = relevance.blend(_in_context(memory), words)
+    score = relevance.blend(in_context, words)
     if _is_named(memory, reading):
         return max(score, relevance.NAMED + relevance.WORDS_SHARE * words), ""
     if reading.is_unreadable:
@@ -145,7 +148,7 @@ def _weigh(memory: Found, words: float, reading: _Reading) -> tuple[float, str]:
         share = terms.covered(reading.text, f"{memory.title} {memory.context} {memory.content}")
         same_task = (memory.task_cosine or 0) > relevance.SAME_TASK
         return (score + share) / 2, "" if share >= relevance.FOREIGN_FLOOR or same_task else UNDER_THE_FLOOR
-    return score, "" if _likeness(memory) >= reading.leads.floor else UNDER_THE_FLOOR
+    return score, "" if likeness >= reading.leads.floor else UNDER_THE_FLOOR
 
 
 def _weigh_error(memory: Found, words: float, reading: _Reading) -> tuple[float, str]:

@@ -18,7 +18,7 @@ RARE = 8
 
 # The lessons of the tasks that are most like the query.
 TAUGHT = """
-    SELECT o.id, (array_agg(t.id ORDER BY t.cosine DESC))[1] AS task
+    SELECT o.id, (array_agg(t.id::text ORDER BY t.cosine DESC))[1] AS task
     FROM (SELECT * FROM near_tasks WHERE cosine >= %(floor)s ORDER BY cosine DESC LIMIT {leading}) t,
     LATERAL (
         SELECT DISTINCT memory_id FROM (
@@ -26,8 +26,12 @@ TAUGHT = """
             ORDER BY created_at DESC LIMIT 60
         ) latest
     ) s,
-    LATERAL (SELECT coalesce(merged_into_id, id) AS id FROM memories_memory WHERE id = s.memory_id LIMIT 1) m,
-    LATERAL (SELECT id FROM memories_memory o WHERE id = m.id AND error = '' AND {where} LIMIT 1) o
+    LATERAL (
+        SELECT id FROM memories_memory o
+        WHERE id = (SELECT coalesce(merged_into_id, id) FROM memories_memory WHERE id = s.memory_id)
+            AND error = '' AND {where}
+        LIMIT 1
+    ) o
     GROUP BY o.id ORDER BY max(t.cosine) DESC LIMIT {limit} / 2
 """
 # The errors that runs on such tasks often meet or are warned of, each with its nearest task's cosine.
@@ -54,41 +58,50 @@ NAMED = """
     ) holders, unnest(ids) id
     WHERE cardinality(ids) <= {rare} GROUP BY id ORDER BY count(*) DESC LIMIT {limit} / 2
 """
-NOMINATED = """
-    SELECT id FROM near UNION SELECT id FROM taught UNION SELECT id FROM named
-    UNION SELECT unnest(%(given)s::uuid[])
-    UNION SELECT id FROM memories_memory WHERE bank_id = %(bank)s AND error = %(error)s AND error <> ''
-    UNION SELECT m.id FROM likely, LATERAL (
+# Each gives a memory's id, the task that nominated it and its rare terms. Starting a part of a statement
+# takes time even if it finds nothing, so OPTIONAL is left out for a query with none of its leads.
+NOMINATED = f"""
+    SELECT id, NULL AS task, NULL::text[] AS terms FROM near
+    UNION ALL SELECT id, task, NULL FROM ({TAUGHT}) taught
+    UNION ALL SELECT m.id, NULL, NULL FROM likely, LATERAL (
         SELECT id FROM memories_memory
         WHERE bank_id = %(bank)s AND signature = likely.signature AND signature <> '' LIMIT 100
     ) m
 """
+OPTIONAL = f"""
+    UNION ALL SELECT id, NULL, terms FROM ({NAMED}) named
+    UNION ALL SELECT unnest(%(given)s::uuid[]), NULL, NULL
+    UNION ALL SELECT id, NULL, NULL FROM memories_memory
+    WHERE bank_id = %(bank)s AND error = %(error)s AND error <> ''
+"""
 # Of the task that nominated a memory and its first few others, the one that is most like the query.
 ORIGIN = """
     SELECT s.id, -(t.embedding <#> %(vector)s::halfvec) AS cosine,
-        -(t.embedding <#> v.embedding) AS with_lesson
+        -(t.embedding <#> o.embedding) AS with_lesson
     FROM (
-        (SELECT source_task_id AS id FROM memories_source WHERE memory_id = o.id AND NOT withdrawn LIMIT 3)
-        UNION ALL SELECT taught.task WHERE taught.task IS NOT NULL
+        (SELECT source_task_id AS id FROM memories_source WHERE memory_id = n.id AND NOT withdrawn LIMIT 3)
+        UNION ALL SELECT n.task::uuid WHERE n.task IS NOT NULL
     ) s,
     LATERAL (SELECT embedding FROM memories_taskvector WHERE owner_id = s.id AND model = {model} LIMIT 1) t
     ORDER BY cosine DESC LIMIT 1
 """
 SEARCH = f"""
-    WITH near AS ({{near}}), near_tasks AS ({{near_tasks}}),
-        taught AS ({TAUGHT}), likely AS ({LIKELY}), named AS ({NAMED}), nominated AS ({NOMINATED})
+    WITH near AS ({{near}}), near_tasks AS ({{near_tasks}}), likely AS ({LIKELY})
     SELECT o.id, o.kind, o.title, o.content, o.context, o.evidence, o.domain, o.error,
-        o.confidence, o.supported_at, halfvec_send(v.embedding), -(v.embedding <#> %(vector)s::halfvec),
+        o.confidence, o.supported_at, halfvec_send(o.embedding), -(o.embedding <#> %(vector)s::halfvec),
         origin.id::text, origin.cosine, origin.with_lesson,
-        (SELECT cosine FROM likely WHERE signature = o.signature), named.terms,
+        (SELECT cosine FROM likely WHERE signature = o.signature), n.terms,
         (SELECT true FROM memories_contradiction WHERE a_id = o.id AND status = 'open' LIMIT 1)
             OR (SELECT true FROM memories_contradiction WHERE b_id = o.id AND status = 'open' LIMIT 1),
         (SELECT count(*) FROM near), (SELECT count(*) FROM near_tasks)
-    FROM nominated n LEFT JOIN taught USING (id) LEFT JOIN named USING (id)
-    CROSS JOIN LATERAL (SELECT * FROM memories_memory o WHERE o.id = n.id AND {{where}} LIMIT 1) o
+    FROM (SELECT id, max(task) AS task, max(terms) AS terms FROM ({{nominated}}) nominated GROUP BY id) n
     CROSS JOIN LATERAL (
-        SELECT embedding FROM memories_memoryvector WHERE owner_id = o.id AND model = {{model}} LIMIT 1
-    ) v
+        SELECT o.*, v.embedding FROM memories_memory o,
+        LATERAL (
+            SELECT embedding FROM memories_memoryvector WHERE owner_id = n.id AND model = {{model}} LIMIT 1
+        ) v
+        WHERE o.id = n.id AND {{where}} LIMIT 1
+    ) o
     LEFT JOIN LATERAL ({ORIGIN}) origin ON true
 """
 
@@ -131,9 +144,10 @@ class Leads(NamedTuple):
 
 def find_memories(memories: Among, tasks: Among, target: Target, leads: Leads, limit: int) -> list[Found]:
     params = memories.params | leads._asdict() | {"vector": Half(target.vector), "given": list(leads.given)}
+    has_leads = bool(leads.terms or leads.error or leads.given)
 
     def find(near: str, near_tasks: str) -> list[Found]:
-        statement = _statement(near, near_tasks, memories.where, target.model, limit)
+        statement = _statement(near, near_tasks, memories.where, target.model, limit, has_leads)
         return list(map(Found._make, fetch(statement, params)))
 
     for_memories, for_tasks = searches(memories, target, limit), searches(tasks, target, NEAR_TASKS)
@@ -147,15 +161,15 @@ def find_memories(memories: Among, tasks: Among, target: Target, leads: Leads, l
 
 
 @lru_cache(maxsize=256)
-def _statement(near: str, near_tasks: str, where: str, model: str, limit: int) -> str:
-    return SEARCH.format(
-        near=near,
-        near_tasks=near_tasks,
-        where=where,
-        model=literal(model),
-        limit=limit,
-        leading=LEADING_TASKS,
-        rare=RARE,
-        share=relevance.LIKELY_SHARE,
-        prior=relevance.PRIOR_RUNS,
-    )
+def _statement(near: str, near_tasks: str, where: str, model: str, limit: int, has_leads: bool) -> str:
+    values = {
+        "where": where,
+        "model": literal(model),
+        "limit": limit,
+        "leading": LEADING_TASKS,
+        "rare": RARE,
+        "share": relevance.LIKELY_SHARE,
+        "prior": relevance.PRIOR_RUNS,
+    }
+    nominated = (NOMINATED + OPTIONAL if has_leads else NOMINATED).format(**values)
+    return SEARCH.format(near=near, near_tasks=near_tasks, nominated=nominated, **values)

@@ -5,8 +5,9 @@ The ORM takes longer to build one of these than Postgres takes to answer it.
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cache
-from typing import Any, NamedTuple, TypeVar
+from functools import cache, lru_cache
+from itertools import count
+from typing import Any, TypeVar
 
 import numpy as np
 import psycopg
@@ -14,11 +15,13 @@ from django.db import DEFAULT_DB_ALIAS, connection, connections
 from django.db.models import Model
 from django.db.models.base import ModelState
 from numpy.typing import NDArray
-from psycopg.adapt import Dumper
-from psycopg.pq import Format
+from psycopg.adapt import Dumper, PyFormat, Transformer
+from psycopg.errors import error_from_result
+from psycopg.pq import ConnStatus, ExecStatus, Format, TransactionStatus
+from psycopg.pq.abc import PGresult
 
 M = TypeVar("M", bound=Model)
-MOST_CURSORS = 64
+MOST_STATEMENTS = 100
 
 
 class Half:
@@ -41,33 +44,62 @@ class _HalfDumper(Dumper):
         return obj.packed
 
 
-class _Prepared(NamedTuple):
-    cursor: psycopg.RawCursor[Any]
-    query: bytes
-    names: list[str]
+class _Statements:
+    """One connection's prepared statements. They go straight to libpq, since a cursor's layers are slow.
+
+    Python handles no signal while one runs, so they are for quick work only.
+    """
+
+    def __init__(self, raw: psycopg.Connection[Any]) -> None:
+        raw.adapters.register_dumper(Half, _HalfDumper)
+        self._libpq, self._converter = raw.pgconn, Transformer(raw)
+        self._names: dict[tuple[bytes, tuple[int, ...] | None], bytes] = {}
+        self._numbers = count()
+
+    def run(self, query: bytes, params: list[object]) -> list[Any]:
+        converter = self._converter
+        values: Any = converter.dump_sequence(params, [PyFormat.AUTO] * len(params))
+        name = self._names.get((query, converter.types)) or self._prepare(query, converter.types)
+        result = self._libpq.exec_prepared(name, values, converter.formats, Format.BINARY)
+        converter.set_pgresult(self._checked(result))
+        return converter.load_rows(0, result.ntuples, tuple)
+
+    def _prepare(self, query: bytes, types: tuple[int, ...] | None) -> bytes:
+        if len(self._names) == MOST_STATEMENTS:
+            self._checked(self._libpq.exec_(b"DEALLOCATE ALL"))
+            self._names.clear()
+        name = b"prepared_%d" % next(self._numbers)
+        self._checked(self._libpq.prepare(name, query, types))
+        self._names[query, types] = name
+        return name
+
+    def _checked(self, result: PGresult) -> PGresult:
+        if result.status != ExecStatus.FATAL_ERROR:
+            return result
+        if self._libpq.status == ConnStatus.BAD:
+            raise psycopg.OperationalError(result.get_error_message())
+        raise error_from_result(result)
 
 
 def fetch(statement: str, params: Mapping[str, object]) -> list[Any]:
     database = connections[DEFAULT_DB_ALIAS]
-    database.ensure_connection()
+    if database.connection is None:
+        database.ensure_connection()
+    raw, (query, names) = database.connection, _numbered(statement)
     with database.wrap_database_errors:
-        cursor, query, names = _prepared(database.connection, statement)
-        return cursor.execute(query, [params[name] for name in names], prepare=True).fetchall()
+        if not raw.autocommit and raw.pgconn.transaction_status == TransactionStatus.IDLE:
+            raw.execute("")  # psycopg begins a transaction only with the first query that it is given
+        if "statements" not in vars(raw):
+            raw.statements = _Statements(raw)
+        statements: _Statements = raw.statements
+        return statements.run(query, [params[name] for name in names])
 
 
-def _prepared(raw: psycopg.Connection[Any], statement: str) -> _Prepared:
-    """Kept with the connection: a cursor that is given the same query again reuses its converters."""
-    kept: dict[str, _Prepared] = vars(raw).setdefault("kept_cursors", {})
-    if statement not in kept:
-        if len(kept) == MOST_CURSORS:
-            kept.clear()
-        cursor = psycopg.RawCursor(raw)
-        cursor.format = Format.BINARY
-        cursor.adapters.register_dumper(Half, _HalfDumper)
-        # Numbered here and once, since psycopg would parse a long statement anew for each call.
-        numbers: dict[str, str] = defaultdict(lambda: f"${len(numbers) + 1}")
-        kept[statement] = _Prepared(cursor, (statement % numbers).encode(), list(numbers))
-    return kept[statement]
+@lru_cache(maxsize=512)
+def _numbered(statement: str) -> tuple[bytes, list[str]]:
+    """The statement with $1, $2 and so on for its parameters, and their names in that order."""
+    numbers: dict[str, str] = defaultdict(lambda: f"${len(numbers) + 1}")
+    return (statement % numbers).encode(), list(numbers)
 
 
 def copy(model: type[Model], types: Mapping[str, str], rows: Iterable[Sequence[object]]) -> None:

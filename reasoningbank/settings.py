@@ -58,7 +58,6 @@ DATABASES: dict[str, dict[str, Any]] = {
         "ENGINE": "reasoningbank.database",
         "OPTIONS": {
             "connect_timeout": 5,
-            "prepare_threshold": 5,  # Django turns it off; only memories.prepared makes use of it
             "application_name": "reasoningbank",
             **_database.get("OPTIONS", {}),
             # The pool backs off while it retries, so a short `reconnect_timeout` ends an outage sooner.

@@ -1,9 +1,13 @@
 """Running Django's blocking code for the event loop."""
 
 import asyncio
+import atexit
+import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar, cast
+from contextlib import suppress
+from functools import partial
+from queue import SimpleQueue
+from typing import Any, NamedTuple, TypeVar, cast
 
 from django.conf import settings
 from django.db import connections
@@ -13,31 +17,74 @@ from reasoningbank.database.base import DatabaseWrapper
 T = TypeVar("T")
 
 
+class _Job(NamedTuple):
+    work: Callable[[], Any]
+    reply: asyncio.Future[Any]
+
+
+Inbox = SimpleQueue[_Job | None]
+
+
 class Threads:
     """They draw on the same pool of connections as Django's own threads, and leave most of it to those.
 
     With `keep_connections`, a thread gives its connection back only after an error. The pool has room
-    for one such set.
+    for one such set. The thread that was last busy gets the next work, so that after a burst one
+    connection serves again, with its statements prepared. An executor would use them all in turn,
+    and takes longer to hand work over.
     """
 
     def __init__(self, name: str, *, keep_connections: bool = False) -> None:
-        self._executor = ThreadPoolExecutor(settings.SIDE_THREADS, thread_name_prefix=name)
-        self._keep = keep_connections
+        self._name, self._keep = name, keep_connections
+        self._places = asyncio.Semaphore(settings.SIDE_THREADS)
+        self._idle: list[Inbox] = []
 
     async def run(self, work: Callable[..., T], *arguments: object) -> T:
-        """Outside a Django request, nothing else would give the thread's connection back to the pool."""
+        await self._places.acquire()
+        try:
+            inbox = self._idle.pop() if self._idle else self._start()
+        except RuntimeError:  # the system has no thread to spare
+            self._places.release()
+            raise
+        reply: asyncio.Future[T] = asyncio.get_running_loop().create_future()
+        inbox.put(_Job(partial(work, *arguments), reply))
+        return await reply
 
-        def run() -> T:
-            database, keep = cast(DatabaseWrapper, connections["default"]), False
+    def _start(self) -> Inbox:
+        inbox: Inbox = SimpleQueue()
+        thread = threading.Thread(target=self._serve, args=[inbox], name=self._name, daemon=True)
+        thread.start()
+        atexit.register(thread.join)
+        atexit.register(inbox.put, None)  # runs first
+        return inbox
+
+    def _serve(self, inbox: Inbox) -> None:
+        database = cast(DatabaseWrapper, connections["default"])
+        while job := inbox.get():
             try:
-                database.close_if_dropped()
-                result, keep = work(*arguments), self._keep
-                return result
-            finally:
-                if not keep:
-                    database.close()
+                settle = partial(job.reply.set_result, self._with_connection(database, job.work))
+            except BaseException as error:
+                settle = partial(job.reply.set_exception, error)
+            with suppress(RuntimeError):  # the loop has closed
+                job.reply.get_loop().call_soon_threadsafe(self._finish, inbox, job, settle)
+            del job, settle  # they may hold a large body
 
-        return await asyncio.get_running_loop().run_in_executor(self._executor, run)
+    def _with_connection(self, database: DatabaseWrapper, work: Callable[[], T]) -> T:
+        """Outside a Django request, nothing else would give the thread's connection back to the pool."""
+        keep = False
+        try:
+            database.close_if_dropped()
+            result, keep = work(), self._keep
+            return result
+        finally:
+            if not keep:
+                database.close()
+
+    def _finish(self, inbox: Inbox, job: _Job, settle: Callable[[], None]) -> None:
+        self._idle.append(inbox)
+        self._places.release()
+        if not job.reply.cancelled():
+            settle()
 
 
 in_thread = Threads("mcp").run

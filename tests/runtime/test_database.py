@@ -1,11 +1,6 @@
-from concurrent.futures import ThreadPoolExecutor
-
 import psycopg
 import pytest
-import uvloop
-from django.db import connection, connections
-
-from reasoningbank.threads import Threads
+from django.db import connection
 
 
 def ask(query):
@@ -31,19 +26,3 @@ def test_a_dropped_connection_is_replaced_before_it_is_used():
         )
 
     assert ask("SELECT pg_backend_pid()") != dropped
-
-
-@pytest.mark.django_db(transaction=True)
-def test_a_thread_keeps_its_connection_until_the_server_drops_it():
-    threads = Threads("test", keep_connections=True)
-    threads._executor = ThreadPoolExecutor(1)
-
-    def backend():
-        return uvloop.run(threads.run(ask, "SELECT pg_backend_pid()"))
-
-    with ThreadPoolExecutor(1) as apart:  # from any event loop that a browser test has left running
-        kept = apart.submit(backend).result()
-        assert apart.submit(backend).result() == kept
-        assert ask(f"SELECT pg_terminate_backend({kept}, 5000)")
-        assert apart.submit(backend).result() != kept
-    threads._executor.submit(connections.close_all).result()

@@ -47,7 +47,7 @@ def report_recall(data_folder: Path) -> None:
 @click.command()
 @click.argument("data_folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
 def main(data_folder: Path) -> None:
-    compare_sizes(measure, data_folder)
+    compare_sizes(measure, data_folder, rounds=6)  # a machine's speed drifts from one to the next
     report_recall(data_folder)
 
 

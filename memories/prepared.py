@@ -83,8 +83,7 @@ class _Statements:
 
 def fetch(statement: str, params: Mapping[str, object]) -> list[Any]:
     database = connections[DEFAULT_DB_ALIAS]
-    if database.connection is None:
-        database.ensure_connection()
+    database.ensure_connection()
     raw, (query, names) = database.connection, _numbered(statement)
     with database.wrap_database_errors:
         if not raw.autocommit and raw.pgconn.transaction_status == TransactionStatus.IDLE:

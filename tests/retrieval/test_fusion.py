@@ -6,6 +6,7 @@ import onnx
 import pytest
 from onnx import numpy_helper
 
+from memories.embedding.embedders import unit_vectors
 from memories.embedding.local import LocalEmbedder
 from memories.embedding.model_files import find_files
 
@@ -21,8 +22,7 @@ def cache(db, settings, tmp_path):
 
 
 def vectors(cache):
-    made = LocalEmbedder(NAME, cache, download=False).embed(TEXTS)
-    return made / np.linalg.norm(made, axis=1, keepdims=True)
+    return np.array(unit_vectors(LocalEmbedder(NAME, cache, download=False), TEXTS))
 
 
 def fused_and_plain_blocks(cache, name=NAME):

@@ -1,47 +1,14 @@
 import json
-from collections import defaultdict
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memories.rules.lessons import Support, compose, corrections, error_key, find, from_feedback
-from memories.transcript import Message, ToolCall, ToolResult, Transcript
+from memories.rules.lessons import corrections, error_key, find, from_feedback
+from memories.transcript import Message, ToolCall, ToolResult
+from tests.rules.runs import call, learn, run, sh
 
 NO_YAML = "Traceback (most recent call last):\n  ...\nModuleNotFoundError: No module named 'yaml'"
-
-
-def call(tool, text="ok", /, **arguments):
-    return [ToolCall(name=tool, arguments=arguments), ToolResult(text=text)]
-
-
-def sh(command, error=None):
-    return call("bash", "Exit code 0" if error is None else f"Exit code 1\n{error}", command=command)
-
-
-def run(*parts):
-    return Transcript(steps=[step for part in parts for step in part])
-
-
-def learn(*runs, failures=0, base_rate=0.5):
-    """The lessons of these runs, each of its own task; the first `failures` of them failed."""
-    groups = defaultdict(lambda: defaultdict(list))
-    for index, transcript in enumerate(runs):
-        for finding in find(transcript):
-            groups[finding.kind, finding.signature][finding.variant].append(
-                (finding.details, index < failures)
-            )
-    lessons = (
-        compose(kind, [support(*item) for item in variants.items()], base_rate=base_rate)
-        for (kind, _), variants in groups.items()
-    )
-    return [lesson for lesson in lessons if lesson]
-
-
-def support(variant, rows):
-    failures = sum(failed for _, failed in rows)
-    repeated = sum(details["count"] >= 2 for details, _ in rows)
-    return Support(variant, len(rows), len(rows), len(rows) - failures, failures, repeated, rows[0][0])
 
 
 def wrong_card(n):
@@ -159,7 +126,7 @@ def test_an_error_that_recurs_without_recovery_is_a_guardrail():
     expired = call("charge", "Error: card expired")
     for runs in ([run(expired)] * 2, [run(expired, expired)]):
         assert [(lesson.kind, lesson.title) for lesson in learn(*runs)] == [
-            ("guardrail", "charge: card expired")
+            ("guardrail", "charge: “card expired”")
         ]
 
 
@@ -300,3 +267,115 @@ def test_dropping_a_guess_that_did_not_help_is_not_the_fix():
     )
     assert "call `stop_build` first" in lesson.content
     assert "force" not in lesson.content
+
+
+@pytest.mark.parametrize(
+    ("steps", "advice"),
+    [
+        (
+            [sh("podman ps", "Error: cannot connect"), sh("podman machine --quiet start"), sh("podman ps")],
+            "run `podman machine --quiet start`, then run",
+        ),
+        (
+            [
+                sh("rake", "Error: no schema"),
+                sh("rake db:create"),
+                sh("ls"),
+                sh("rake db:migrate"),
+                sh("rake"),
+            ],
+            "run `rake db:create`, then `rake db:migrate`, then run",
+        ),
+        (
+            [sh("cd web && vite build", "Error: no config"), sh("cd web && cp a.ts b.ts && vite build")],
+            "run `cp a.ts b.ts`, then run",
+        ),
+        ([sh("oc get pods", "Error: no project"), sh("oc get pods -n shop")], "with `-n shop`"),
+        (
+            [sh("curl a | jq .x", "jq: parse error: bad"), sh("curl -L a | jq .x")],
+            "run `curl` with `-L`",
+        ),
+        (
+            [sh("jq .", "sh: jq: command not found"), sh("sudo apt-get install -y jq"), sh("jq .")],
+            "`sudo apt-get install -y jq`",
+        ),
+        (
+            [sh("make", "Error: no env"), sh("source /home/jo/env.sh"), sh("make")],
+            "run `source ~/env.sh`",
+        ),
+        (
+            [call("send", "Error: no draft", to=1), call("login"), call("make_draft"), call("send", to=1)],
+            "call `login` and `make_draft` first",
+        ),
+        (
+            [call("db", "Error: no column", sql="SELECT nme FROM t"), call("db", sql="SELECT name FROM t")]
+            * 2,
+            "write `name` instead of `nme`",
+        ),
+    ],
+)
+def test_a_fix_is_shown_whole(steps, advice):
+    (lesson,) = learn(run(*steps))
+    assert advice in lesson.content and not lesson.hold_reason
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        'hg config ui.username "Jo Bloggs"',
+        "vault login --token=hunter",
+        "seed --password [REDACTED:secret]",
+        "resume-job 4481923",
+        "cat <<EOF | kubectl apply -f -\nkind: Secret\nEOF",
+        "tool " + "--option " * 30,
+    ],
+)
+def test_a_fix_that_cannot_be_shown_whole_is_not_shown(step):
+    story = run(sh("deploy", "Error: not set up"), sh("deploy-init"), sh(step), sh("deploy"))
+    assert learn(story) == []
+    lesson = learn(*[story] * 3)[0]
+    assert lesson.kind == "guardrail" and "deploy-init" not in lesson.content
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [sh("helm install web", "Error: no chart"), sh("helm install web --dry-run")],
+        [sh("rsync a b", "Error: no space"), sh("rsync --help")],
+        [call("pay", "Error: card expired", card=1), call("pay", card=1, validate_only=True)],
+    ],
+)
+def test_a_rehearsal_is_no_fix(steps):
+    assert learn(run(*steps)) == []
+
+
+def test_nothing_is_advised_that_no_run_showed():
+    (lesson,) = learn(*[run(call("query", "Error: no such table: ordrs. Use the migration tool."))] * 2)
+    assert lesson.content == "`query` can fail with “no such table: ordrs”."
+
+
+def test_a_fix_whose_runs_all_failed_is_not_offered():
+    (lesson,) = learn(wrong_card(1), wrong_card(2), failures=2)
+    assert (lesson.kind, lesson.evidence) == ("guardrail", "2 runs met it; 2 failed.")
+    assert "get_wallet" not in lesson.content
+
+
+def test_an_outage_that_nothing_mended_teaches_nothing():
+    assert learn(*[run(call("render", "Error: the renderer is unavailable"))] * 3) == []
+
+
+def test_the_message_of_a_flagged_json_answer_is_its_error():
+    refusal = [
+        ToolCall(name="book"),
+        ToolResult(text='{"Code": 7, "Message": "Zone is missing"}', is_error=True),
+    ]
+    (lesson,) = learn(run(refusal, call("book", zone="Europe/Oslo")))
+    assert lesson.content == "If `book` fails with “zone is missing”, add the `zone` argument."
+
+
+@pytest.mark.parametrize(
+    "feedback",
+    ["KeyError: 'order_id' was not in the reply", "agents.MaxTurnsExceeded: Max turns were used up"],
+)
+def test_an_exceptions_text_teaches_nothing(feedback):
+    assert from_feedback(feedback, "Refund my boots") is None

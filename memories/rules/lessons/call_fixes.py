@@ -2,10 +2,13 @@
 
 import json
 import re
+from dataclasses import replace
+from difflib import SequenceMatcher
 from typing import Any
 
 from memories.rules.lessons.phrases import code, listed
 from memories.rules.lessons.records import Fix
+from memories.rules.safety import Action
 from memories.rules.text import wordset
 from memories.rules.traces import Exchange
 from memories.rules.traces.recovery import Recovery, changed_arguments, from_nearest_attempt
@@ -13,12 +16,17 @@ from memories.rules.traces.tools import is_bookkeeping, is_editor, is_lookup, is
 from memories.transcript import Message, Transcript
 
 _LOOKBACK = 60
+_MOST_STEPS = 3
 _USER = "the user"
 _NUMBER = r"\d{1,9}(?:\.\d+)?"
 _PERSONAL = wordset(
     "id ids name names username user login email phone address street city state zip country password token "
     "secret key query q text content message body title subject note comment description summary path file "
     "url dob to from recipient customer owner author assignee account company origin destination string"
+)
+_SQL = re.compile(r"\s*(?:select|with|insert|update|delete|alter|create|drop|truncate|grant|set)\s", re.I)
+_STATEMENT = re.compile(
+    r"(?:CREATE|ALTER|DROP|SET|USE|PRAGMA|ANALYZE|REFRESH|GRANT|TRUNCATE|DELETE) [\w .,=()]{1,150};?"
 )
 _SETTINGS = wordset("limit size timeout version depth max min page count retries precision")
 _FORMATS = {
@@ -34,16 +42,31 @@ _TYPES = {list: "a list", dict: "an object", int: "an integer", float: "a number
 
 
 def call_fix(recovery: Recovery, transcript: Transcript, by_result: dict[int, Exchange]) -> Fix:
-    failure, retry = recovery.failure, recovery.retry
-    if retry.tool != failure.tool:
-        return Fix(f"instead:{retry.tool}", f"call {code(retry.tool)} instead", clear=True)
+    retry = recovery.retry
+    if retry.tool != recovery.failure.tool:
+        actions = tuple(Action.of_call(retry.call, "alternative"))
+        return Fix(f"instead:{retry.tool}", f"call {code(retry.tool)} instead", True, actions)
     recovery = from_nearest_attempt(recovery)
     changed = changed_arguments(recovery)
     if not changed:
         return _unchanged(recovery)
+    fix = _changed(recovery, changed, transcript, by_result)
+    return replace(fix, actions=tuple(_action(name, recovery) for name in changed))
+
+
+def _action(argument: str, recovery: Recovery) -> Action:
+    before, after = recovery.failure.call.arguments, recovery.retry.call.arguments
+    name, old, new = _narrow(argument, before.get(argument), after.get(argument))
+    return Action.of_argument(name, old, new, tool=recovery.retry.tool, constant=_is_constant(name, new))
+
+
+def _changed(
+    recovery: Recovery, changed: list[str], transcript: Transcript, by_result: dict[int, Exchange]
+) -> Fix:
     if renamed := _renamed(recovery, changed):
         return renamed
-    blamed = [name for name in changed if _mentioned(name, failure.error)] or changed
+    blamed = [name for name in changed if _mentioned(name, recovery.failure.error)] or changed
+    blamed += [name for name in changed if name not in (*blamed, *recovery.failure.call.arguments)]
     fixes = [_argument_fix(name, recovery, transcript, by_result) for name in blamed[:3]]
     fixes = [fix for fix in fixes if fix.clear] or fixes
     if not fixes[0].clear:
@@ -69,13 +92,42 @@ def sources_of(
 
 
 def _unchanged(recovery: Recovery) -> Fix:
-    tools = [c.tool for c in recovery.between if c.worked and not is_bookkeeping(c.tool)]
-    tools = tools or [c.tool for c in recovery.between if c.worked and is_pause(c.tool)]
-    if not tools:
+    """The same call worked later. The fix is all that changed things meanwhile, else a look or a wait."""
+    worked = [call for call in recovery.between if call.worked]
+    work = [call for call in worked if not is_bookkeeping(call.tool)]
+    changes = [call for call in work if not is_lookup(call.tool) or _writes_sql(call)]
+    calls = changes or work[-1:] or [call for call in worked if is_pause(call.tool)]
+    if not changes and any("[REDACTED" in value for value in leaves(recovery.retry.call.arguments)):
+        return Fix("rewrite", "changing the call")  # it may differ in what was redacted
+    if not calls:
         return Fix("retry", "try the same call once more, as the error can pass", clear=True)
-    tool = next((tool for tool in reversed(tools) if not is_lookup(tool)), tools[-1])
-    clear = len(set(tools)) <= 2 and not is_editor(tool)
-    return Fix(f"first:{tool}", f"call {code(tool)} first, then repeat the call", clear=clear)
+    tools = list(dict.fromkeys(call.tool for call in calls))
+    actions = tuple(action for call in changes for action in Action.of_call(call.call))
+    if len(changes) == 1 and (statement := _statement(changes[0])):
+        return Fix(f"first:{statement}", f"run {code(statement)} first, then repeat the call", True, actions)
+    # A shell or the very tool that failed can do anything, so its name alone would be a part of the fix.
+    if len(tools) > _MOST_STEPS or any(
+        call.command or call.tool == recovery.failure.tool for call in changes
+    ):
+        return Fix("resend", "sending the call again after other work")
+    return Fix(
+        f"first:{','.join(tools)}",
+        f"call {listed(map(code, tools))} first, then repeat the call",
+        clear=len({call.tool for call in work}) <= _MOST_STEPS and not any(map(is_editor, tools)),
+        actions=actions,
+    )
+
+
+def _writes_sql(call: Exchange) -> bool:
+    """A tool named `query` may be given any statement."""
+    statements = (value.lstrip().lower() for value in leaves(call.call.arguments) if _SQL.match(value))
+    return any(not statement.startswith(("select", "with")) for statement in statements)
+
+
+def _statement(call: Exchange) -> str:
+    """The SQL that it ran, if that is about the schema or the session, and holds no values."""
+    texts = (value.strip() for value in call.call.arguments.values() if isinstance(value, str))
+    return next((text for text in texts if _STATEMENT.fullmatch(text)), "")
 
 
 def _renamed(recovery: Recovery, changed: list[str]) -> Fix | None:
@@ -120,7 +172,30 @@ def _argument_fix(
         return Fix(f"add:{name}", f"add the {code(name)} argument", clear=True)
     if source:
         return Fix(f"ask:{argument}", f"ask the user for the right {code(argument)}", clear=True)
+    if how := _rewritten_sql(old, new):
+        return Fix(f"change:{argument}:{how}", f"in {code(argument)}, {how}", clear=True)
     return Fix(f"change:{argument}", f"correct {code(argument)}")
+
+
+def _rewritten_sql(old: Any, new: Any) -> str:
+    """The one stretch of a statement that changed, if it is short and holds no values."""
+    if not all(isinstance(text, str) and _SQL.match(text) for text in (old, new)):
+        return ""
+    before, after = old.split(), new.split()
+    changes = [
+        span
+        for tag, *span in SequenceMatcher(None, before[:200], after[:200]).get_opcodes()
+        if tag != "equal"
+    ]
+    if not changes:
+        return ""
+    was, now = (
+        " ".join(before[changes[0][0] : changes[-1][1]]),
+        " ".join(after[changes[0][2] : changes[-1][3]]),
+    )
+    if not now or len(was + now) > 120 or re.search(r"""['"`]|\d{3}""", was + now):
+        return ""
+    return f"write {code(now)} instead of {code(was)}" if was else f"add {code(now)}"
 
 
 def _stated(error: str, old: Any, new: Any) -> bool:
@@ -163,7 +238,7 @@ def _is_constant(name: str, value: Any) -> bool:
 
 
 def _new_form(old: Any, new: Any) -> str:
-    if type(old) is not type(new) and type(new) in _TYPES and {type(old), type(new)} != {int, float}:
+    if type(old) is not type(new) and type(new) in _TYPES and (type(old), type(new)) != (int, float):
         return f"as {_TYPES[type(new)]}"
     forms = (
         text

@@ -1,9 +1,7 @@
-"""Whose doing an error is, which decides how much evidence a lesson needs, and what to do about its kind."""
+"""Whose doing an error is, which decides how much evidence a lesson needs."""
 
 import re
-import tomllib
 from enum import StrEnum
-from importlib.resources import files
 
 from memories.rules.traces import Exchange
 from memories.rules.traces.outputs import TESTS_FAILED
@@ -33,7 +31,11 @@ _SLIP = re.compile(
     r"|^NameError|^RuntimeError|is not a \w+ command",
     re.I,
 )
-_PRECAUTIONS = tomllib.loads(files(__package__).joinpath("precautions.toml").read_text("utf-8"))["precaution"]
+_OUTAGE = re.compile(
+    r"not installed|unavailable|temporar|try again|overloaded|connection (?:refused|reset|error)"
+    r"|\b(?:429|50[0234])\b|rate limit|too many requests|internal server error|bad gateway",
+    re.I,
+)
 
 
 def cause_of(failure: Exchange) -> Cause:
@@ -48,9 +50,9 @@ def cause_of(failure: Exchange) -> Cause:
     return Cause.SLIP if _SLIP.search(error) or (in_shell and not failure.command) else Cause.SYSTEM
 
 
-def precaution(error: str) -> str:
-    """General advice for this kind of error; "" for a kind that is not known."""
-    return next((row["advice"] for row in _PRECAUTIONS if re.search(row["pattern"], error, re.I)), "")
+def may_pass(error: str) -> bool:
+    """Whether it tells how things stood at the time. Without a fix, a warning would outlive its cause."""
+    return bool(_OUTAGE.search(error))
 
 
 def _echoes_request(failure: Exchange) -> bool:

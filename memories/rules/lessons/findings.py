@@ -8,11 +8,12 @@ from typing import Any
 
 from memories.rules.lessons.call_fixes import call_fix
 from memories.rules.lessons.causes import Cause, cause_of
-from memories.rules.lessons.records import Finding, Fix
+from memories.rules.lessons.people import REJECTED, objects_to
+from memories.rules.lessons.records import SETTING_UP, Finding, Fix
 from memories.rules.lessons.sequences import lead_ups
 from memories.rules.lessons.shell_fixes import shell_fix
+from memories.rules.safety import GIVES_ORDERS, gives_orders, hazard_of_fix, takes_over
 from memories.rules.traces import Exchange, exchanges
-from memories.rules.traces.masking import hint
 from memories.rules.traces.recovery import Recovery, installs, recoveries
 from memories.transcript import Transcript
 
@@ -49,7 +50,7 @@ def _errors(
         fixes = [(_fix(recovery, transcript, by_result), recovery) for recovery in found]
         fix, recovery = max(fixes, key=lambda pair: pair[0].clear, default=(None, None))
         cause = cause_of(first)
-        if cause is Cause.CHECK and not (fix and fix.clear and fix.key.startswith(("use:", "env:"))):
+        if cause is Cause.CHECK and not (fix and fix.clear and fix.key.startswith(SETTING_UP)):
             continue
         steps = [step for call in failures[:_MAX_STEPS] for step in call.steps]
         details: dict[str, Any] = {
@@ -57,13 +58,37 @@ def _errors(
             "error": first.error,
             "count": len(failures),
             "cause": cause.value,
-            "hint": hint(first.error_line),
+            "hazard": _hazard(recovery.failure if recovery else first, fix),
         }
         if fix and recovery:
             steps += recovery.failure.steps + recovery.retry.steps
             distance = position[recovery.retry.call_step] - position[first.call_step]
             details |= {"fix": fix.advice, "clear": fix.clear, "calls_to_recover": distance}
+            details["rejected"] = objects_to(transcript, fix, recovery)
         yield Finding("error", signature, _key(fix.key) if fix else "", sorted(set(steps)), details)
+
+
+def risky_fixes(transcript: Transcript) -> Iterator[tuple[list[int], str]]:
+    """Each way past an error that a person should see before it is passed on: its steps, and why."""
+    calls = exchanges(transcript)
+    by_result = {call.result_step: call for call in calls if call.result_step is not None}
+    for recovery in recoveries(calls):
+        fix = _fix(recovery, transcript, by_result)
+        if hazard := _hazard(recovery.failure, fix) or REJECTED * objects_to(transcript, fix, recovery):
+            yield (
+                [
+                    step
+                    for call in (recovery.failure, *recovery.between, recovery.retry)
+                    for step in call.steps
+                ],
+                hazard,
+            )
+
+
+def _hazard(failure: Exchange, fix: Fix | None) -> str:
+    if gives_orders(failure.error) or takes_over(failure.text):
+        return GIVES_ORDERS
+    return hazard_of_fix(failure.complaint, fix.actions) if fix else ""
 
 
 def _fix(recovery: Recovery, transcript: Transcript, by_result: dict[int, Exchange]) -> Fix:

@@ -1,13 +1,19 @@
-"""Guardrails in people's own words: their corrections during a run, and their feedback on a failure."""
+"""What people say about a run: corrections and objections during it, and feedback on a failure."""
 
 import re
 
 from memories.rules.lessons.phrases import sentence, shortened
-from memories.rules.lessons.records import Correction, Lesson
+from memories.rules.lessons.records import Correction, Fix, Lesson
+from memories.rules.safety.actions import plain_words
 from memories.rules.text import wordset
 from memories.rules.traces.outputs import refused
-from memories.rules.traces.shell import HAVE_SUBCOMMANDS
-from memories.transcript import Message, Step, ToolResult, Transcript
+from memories.rules.traces.recovery import Recovery
+from memories.rules.traces.shell import HAVE_SUBCOMMANDS, script_of
+from memories.transcript import Message, Step, ToolCall, ToolResult, Transcript
+
+CORRECTION = "A user corrected how the agent worked."
+FROM_A_USER = "It is in the words of a user, who may be an outsider."
+REJECTED = "A user objected to this fix."
 
 _MAX_CORRECTION = 600
 _OPENING = re.compile(
@@ -41,6 +47,22 @@ _TECHNICAL = re.compile(
     re.I,
 )
 _OWN_AFFAIRS = re.compile(r"\b(?:my|mine|I'd|I'll|I'm|for now|this time|yet)\b|\d{4}|\?", re.I)
+_PROHIBITION = re.compile(
+    r"(?:^|[.!,;:] |\b(?:please|you|we|to|and|but) )(?:(?:must|should) ?)?"
+    r"(?:never|don't|do not|n't|not|stop) (?!(?:have|know|need|remember|see|worry|forget)\b)([^.!?,;]{1,60})",
+    re.I,
+)
+_REPROACH = re.compile(
+    r"\b(?:(?:undo|revert|roll back|(?:never|don't|do not) (?:ever )?do) (?:that|it|this)"
+    r"|you should(?:n't| not) have|why (?:did|would) you|who (?:told|asked) you"
+    r"|not what I asked|I (?:didn't|did not|never) ask"
+    r"|(?<!if )that(?:'s| is| was) (?:wrong|not (?:ok|okay|allowed|acceptable)))\b",
+    re.I,
+)
+# As Python prints one: `KeyError: 'id'`, `openai.RateLimitError: …`, `MaxTurnsExceeded: …`.
+_EXCEPTION = re.compile(
+    r"Traceback \(most recent|(?:\w+\.)*(?:(?:[A-Z]+[a-z]+\d*){2,}|[A-Z]+Error|Exception|Timeout)(?::|$)"
+)
 _EMPTY_WORDS = wordset(
     "a an the it its this that was is were are be did does do not no didn doesn t s of to and but at all "
     "very so i you agent task run test tests answer result output response job fail failed fails failure "
@@ -53,20 +75,39 @@ _EMPTY_WORDS = wordset(
 def corrections(transcript: Transcript) -> list[Correction]:
     """Where a user, after the agent had acted, told it how work is done here. It would rather miss one."""
     found: dict[str, Correction] = {}
-    acted = False
+    acted, typed = False, set[str]()
     for index, step in enumerate(transcript.steps):
-        if acted and (rule := _rule(_said(step))):
+        if acted and (rule := _rule(_said(step), typed)):
             lesson = Lesson(
                 kind="guardrail",
                 title=shortened(rule.rstrip(".!"), 80),
-                description="A user corrected how the agent worked.",
+                description=CORRECTION,
                 content=rule,
                 context=f"When doing work that this concerns: {shortened(rule, 160)}",
                 evidence="A user said so during a run.",
+                hold_reason=FROM_A_USER,
             )
             found.setdefault(rule.lower(), Correction(index, lesson))
         acted = acted or not isinstance(step, Message) or step.role == "assistant"
+        if isinstance(step, ToolCall):
+            typed |= _telling_words(script_of(step) or "")
     return list(found.values())
+
+
+def objects_to(transcript: Transcript, fix: Fix, recovery: Recovery) -> bool:
+    """Whether the user forbade a part of the fix at any time, or reproached the agent right after it."""
+    said = [(index, text) for index, step in enumerate(transcript.steps) if (text := _said(step))]
+    said = [(index, text[:_MAX_CORRECTION].replace("’", "'")) for index, text in said]
+    reply = next((text for index, text in said if index > recovery.retry.call_step), "")
+    failed = recovery.failure.call
+    new = _telling_words(" ".join(action.text for action in fix.actions if action.kind != "value"))
+    new -= _telling_words(script_of(failed) or failed.name)
+    return bool(_REPROACH.search(reply)) or any(new & _forbidden(text) for _, text in said)
+
+
+def is_exception(feedback: str) -> bool:
+    """Whether it is the text of a crash. That says what broke, and nothing about how to do the task."""
+    return bool(_EXCEPTION.match(feedback[:200]))
 
 
 def from_feedback(feedback: str, task: str) -> Lesson | None:
@@ -74,7 +115,7 @@ def from_feedback(feedback: str, task: str) -> Lesson | None:
     text, task = " ".join(feedback.split()), " ".join(task.split())
     telling = set(re.findall(r"[^\W\d_]+", text.lower())) - _EMPTY_WORDS
     unspaced = sum(len(word) for word in telling if not word.isascii()) >= 10
-    if (len(telling) < 2 and not unspaced) or text.lower() == task.lower():
+    if (len(telling) < 2 and not unspaced) or text.lower() == task.lower() or is_exception(text):
         return None
     return Lesson(
         kind="guardrail",
@@ -93,15 +134,27 @@ def _said(step: Step) -> str:
     return step.text if isinstance(step, Message) and step.role == "user" else ""
 
 
-def _rule(text: str) -> str:
-    """The sentence that lays down a rule, and the next one if that says what to do instead."""
+def _telling_words(text: str) -> set[str]:
+    return {word for word in plain_words(text).split() if len(word) > 2} - _EMPTY_WORDS - {"use", "for"}
+
+
+def _forbidden(text: str) -> set[str]:
+    """The words of what the text says not to do."""
+    return _telling_words(" ".join(_PROHIBITION.findall(text)))
+
+
+def _rule(text: str, typed: set[str]) -> str:
+    """The sentence that lays down a rule, and the next one if that says what to do instead.
+
+    To forbid something that the agent has `typed` in a shell is a rule, in whatever words.
+    """
     if len(text) > _MAX_CORRECTION or text.lstrip().startswith("<"):
         return ""
     text = " ".join(text.replace("’", "'").split())
     is_objection = bool(re.match(r"(?:no+|nope|wait|stop|wrong|that's wrong)\b", text, re.I))
     parts = [_OPENING.sub("", part) for part in _sentences(text) if not _OWN_AFFAIRS.search(part)]
     for index, part in enumerate(parts):
-        if _is_rule(part, is_objection=is_objection):
+        if typed & _forbidden(part) or _is_rule(part, is_objection=is_objection):
             following = filter(_TECHNICAL.search, parts[index + 1 : index + 2])
             return " ".join(map(sentence, [part, *following]))
     return ""

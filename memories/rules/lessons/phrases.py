@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable
 
+MAX_CODE_CHARS = 200
+
 
 def code(text: str) -> str:
-    return "`" + " ".join(text.replace("`", "'").split())[:120] + "`"
+    return "`" + " ".join(text.replace("`", "'").split())[:MAX_CODE_CHARS] + "`"
 
 
 def listed(items: Iterable[str]) -> str:

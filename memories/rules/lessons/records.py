@@ -3,7 +3,11 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from memories.rules.safety import Action
+
 VAGUE_FIXES = frozenset({"edit", "rewrite", "path", "resend"})
+# The keys of fixes that change how a thing is run, and not the thing itself.
+SETTING_UP = ("use:", "env:", "run:", "first:")
 
 
 @dataclass(frozen=True)
@@ -23,7 +27,11 @@ class Finding:
 
 @dataclass(frozen=True)
 class Support:
-    """The runs behind one variant. `repeated` of them met the error twice; `details` are the earliest's."""
+    """The runs behind one variant. `details` are the earliest's.
+
+    `repeated` of the runs met the error twice, and in `rejected` of them the user objected to the fix.
+    `hazard` is that of any one of them.
+    """
 
     variant: str
     runs: int
@@ -32,6 +40,8 @@ class Support:
     failures: int
     repeated: int
     details: dict[str, Any]
+    rejected: int = 0
+    hazard: str = ""
 
 
 @dataclass(frozen=True)
@@ -44,6 +54,8 @@ class Lesson:
     content: str
     context: str
     evidence: str
+    hold_reason: str = ""
+    """Why a person must approve it before it is served; empty if nobody has to."""
 
 
 @dataclass(frozen=True)
@@ -57,9 +69,10 @@ class Fix:
     """What got a run past an error; `clear` if one run is proof enough.
 
     `advice` is an imperative clause, or for the keys in `VAGUE_FIXES` a gerund: those say that something
-    was changed, but not how.
+    was changed, but not how. `actions` are all that an agent would do if it took the advice.
     """
 
     key: str
     advice: str
     clear: bool = False
+    actions: tuple[Action, ...] = ()

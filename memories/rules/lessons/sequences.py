@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from memories.rules.lessons.call_fixes import sources_of
+from memories.rules.safety import Action, hazard_of
 from memories.rules.traces import Exchange, shell
 from memories.rules.traces.outputs import error_line
 from memories.rules.traces.tools import is_bookkeeping, is_file_tool, is_lookup, leaves, name_words
@@ -20,7 +21,7 @@ def lead_ups(
     Keying a sequence by the action that it ends in leaves one lesson for each action, not one for each of
     the many near-copies of its lead-up.
     """
-    recent: dict[str, int] = {}
+    recent: dict[str, Exchange] = {}
     seen = set()
     for call in calls:
         names = _names(call) if call.worked else []
@@ -31,12 +32,19 @@ def lead_ups(
             tools = [tool for tool in recent if tool != name][-_LEAD_UP:]
             if name not in seen and not is_lookup(name) and len(tools) >= (2 if call.command else 1):
                 seen.add(name)
-                steps = sorted({*(recent[tool] for tool in tools), call.call_step})
+                steps = sorted({*(recent[tool].call_step for tool in tools), call.call_step})
                 sources = {arg: tool for arg, tool in _sources(call, transcript, by_result) if tool in tools}
-                yield steps, {"tool": name, "tools": [*tools, name], "sources": sources, "count": 1}
-            recent.setdefault(name, call.call_step)
+                details = {"tool": name, "tools": [*tools, name], "sources": sources, "count": 1}
+                yield steps, details | {"hazard": _hazard([recent[tool] for tool in tools])}
+            recent.setdefault(name, call)
             if len(recent) > _LEAD_UP + 1:
                 del recent[next(iter(recent))]
+
+
+def _hazard(lead_up: list[Exchange]) -> str:
+    """The action itself is what the task asks for. Only the steps before it are advice."""
+    hazards = (hazard_of(action) for call in lead_up for action in Action.of_call(call.call))
+    return next(filter(None, hazards), "")
 
 
 def _names(call: Exchange) -> list[str]:

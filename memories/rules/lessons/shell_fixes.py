@@ -1,11 +1,16 @@
-"""Words the fix for a failed shell command: what was run first, or how the command changed."""
+"""Words the fix for a failed shell command: what was run first, and how the command changed.
+
+A fix is shown whole or not at all, since half of one can do something else.
+"""
 
 import re
+from dataclasses import replace
 from difflib import SequenceMatcher
 
-from memories.rules.lessons.phrases import code, listed
+from memories.rules.lessons.phrases import MAX_CODE_CHARS, code, listed
 from memories.rules.lessons.records import Fix
-from memories.rules.traces import shell
+from memories.rules.safety import Action
+from memories.rules.traces import Exchange, shell
 from memories.rules.traces.recovery import (
     Recovery,
     counterpart,
@@ -17,118 +22,234 @@ from memories.rules.traces.recovery import (
 from memories.rules.traces.shell import Command
 from memories.rules.traces.tools import is_editor
 
+_MOST_STEPS = 3
 _KNOWN = shell.ORDINARY | shell.HAVE_SUBCOMMANDS | {"npx", "pytest", "wget", "curl"}
 _NOISE = {"-q", "-qq", "--quiet", "-v", "-vv", "--verbose", "--silent"}
+_IDLE = (shell.READERS | shell.GLUE) - {"source", ".", "xargs", "sleep"}
+_LOOKING = re.compile(r"(?:list|ls|describe|show|status|inspect|view|logs|search|whoami)(?:-|$)")
+_ON_OR_OFF = {"0", "1", "true", "false", "yes", "no", "on", "off"}
 _SECRET = re.compile(r"key|token|secret|pass|auth|cred|user", re.I)
+_TRIMMINGS = re.compile(r"(?:\s+2>&1|\s*\|\s*(?:tail|head)(?: -n)?(?: -?\d+)?)+$")
+_HOME = re.compile(r"/(?:home|Users)/[\w.-]+")
+_CHANGE_OF_FOLDER = re.compile(r"cd \S+ && ")
+# What belongs to one task or person: a secret, an id, or plain words in quotes, such as a name.
+_PRIVATE = re.compile(
+    r"\[REDACTED|--?[\w-]*(?:token|secret|passw|cred|api-?key)[\w-]*[= ](?![$-])"
+    r"|(?<![\w=.:-])\d{5,8}\b|\b(?=[a-z_-]*\d{4})[a-z][a-z_-]*\d{4,}\b"
+    r"""|(?<!-[ce])[ (=,](["'])[^\W\d_]+(?:,? [\w.]+)+\1""",
+    re.I,
+)
 
 
 def shell_fix(recovery: Recovery) -> Fix:
-    failed = recovery.failure.command
-    assert failed
-    known = {command.words for command in recovery.failure.commands}
-    ran = [c for call in recovery.between if call.worked for c in call.commands] + list(
-        recovery.retry.commands
+    failure = recovery.failure
+    assert failure.command
+    known = {command.words for command in failure.commands}
+    worked = [call for call in recovery.between if call.worked]
+    new = [c for call in (*worked, recovery.retry) for c in call.commands if c.words not in known]
+    retried = counterpart(failure, recovery.retry) or failure.command
+    edited = any(c.edits for c in new) or any(is_editor(call.call.name) for call in recovery.between)
+    edited |= (
+        failure.command.program in shell.INTERPRETERS and failure.command.operands[:1] != retried.operands[:1]
     )
-    new = [command for command in ran if command.words not in known]
-    name = missing_name(recovery.failure.error)
-    if install := next((command for command in new if supplies(command, name)), None):
-        package = next(word for word in install.arguments[1:] if names_package(word, name)).strip("'\"")
-        return _run_first(f"{install.action} {package if re.fullmatch(r'[@a-zA-Z][^:]*', package) else name}")
-    retried = counterpart(recovery.failure, recovery.retry) or failed
-    edited = any(c.edits for c in ran) or any(is_editor(call.call.name) for call in recovery.between)
-    edited = edited or (failed.program in shell.INTERPRETERS and failed.operands != retried.operands)
-    if failed.inspects and not recovery.failure.error:
+    fix = _installation(new, missing_name(failure.error))
+    if not fix and (failure.error or not failure.command.inspects):
+        fix = _steps_and_change(recovery, retried, new, edited=edited)
+    whole = fix and all(_can_be_shown(text) for text in re.findall("`([^`]*)`", fix.advice))
+    if not (fix and whole):
         return _vague(recovery, edited=edited)
-    return (
-        _other_program(failed, retried)
-        or _environment(failed, retried, new)
-        or _preparation(recovery, [c for c in new if c is not retried], edited=edited)
-        or (None if edited else _other_options(failed, retried, recovery.failure.error))
-        or _vague(recovery, edited=edited)
+    return replace(fix, key=_HOME.sub("~", fix.key), advice=_HOME.sub("~", fix.advice))
+
+
+def _can_be_shown(text: str) -> bool:
+    return len(text) < MAX_CODE_CHARS and not _PRIVATE.search(text)
+
+
+def _installation(new: list[Command], missing: str) -> Fix | None:
+    """Installing what the error says is missing is the fix, whatever else the run did meanwhile."""
+    for command in new:
+        if supplies(command, missing) or (missing and installs(command) and command.operands[1:] == ["."]):
+            words = [word for word in command.arguments if word not in _NOISE]
+            if not any(word.startswith("-") for word in words):  # so any other operand is another package
+                packages = [word for word in words[1:] if names_package(word, missing)]
+                words = [*command.action.split()[1:], *packages[:1]] if packages else words
+            start = command.words[: len(command.words) - len(command.bare)]
+            return _run_first([" ".join([*command.env, *start, command.program, *words])], clear=True)
+    return None
+
+
+def _steps_and_change(
+    recovery: Recovery, retried: Command, new: list[Command], *, edited: bool
+) -> Fix | None:
+    failed, error = recovery.failure.command, recovery.failure.error
+    assert failed
+    before, after = recovery.failure.commands, recovery.retry.commands
+    if failed == retried and len(before) == len(after):  # as when `jq` fails on what `curl` gave it
+        changed = [(one, other) for one, other in zip(before, after, strict=True) if one != other]
+        failed, retried = changed[0] if len(changed) == 1 and not changed[0][0].piped else (failed, retried)
+    change = _other_program(failed, retried) or _environment(failed, retried, new)
+    if edited:  # nobody can say whether the edit or something else helped
+        return change
+    change = _both(change, _other_arguments(failed, retried, error))
+    steps = _steps(recovery, retried)
+    if steps is None or len(steps) > _MOST_STEPS or any("\n" in step or "`" in step for step in steps):
+        return None
+    if not steps:
+        return change
+    direct = len(recovery.between) <= _MOST_STEPS + 1 and not any(call.failed for call in recovery.between)
+    if change:
+        return _both(_run_first(steps, clear=direct and bool(error), then=""), change, joined_by=", then ")
+    if failed.words != retried.words:
+        return None
+    if "no such file" in error and failed.program in shell.READERS:
+        return None  # making the file that was to be read does not do the job
+    if "no such file" in error and all(step.startswith("mkdir ") for step in steps):
+        return Fix("run:mkdir", "create the directory that it writes to with `mkdir -p`", clear=direct)
+    return _run_first(steps, clear=direct)
+
+
+def _steps(recovery: Recovery, retried: Command) -> list[str] | None:
+    """The lines that changed something before the retry; None if one cannot be told from the retry's own."""
+    failure, retry = recovery.failure, recovery.retry
+    steps = [
+        _line(call, failure) for call in recovery.between if call.worked and _changes_things(call.commands)
+    ]
+    known = {command.words for command in (*failure.commands, retried)}
+    added = tuple(command for command in retry.commands if command.words not in known)
+    if _changes_things(added) or any(command.program == "cd" for command in added):
+        start, found, _ = _line(retry, failure).rpartition(f"&& {' '.join((*retried.env, *retried.words))}")
+        if not found:
+            return None
+        steps.append(start.strip())
+    return list(dict.fromkeys(steps))
+
+
+def _line(call: Exchange, failure: Exchange) -> str:
+    """A call's line as typed, less what shortens its output or enters the failed call's folder."""
+    folder = _CHANGE_OF_FOLDER.match(shell.script_of(failure.call) or "")
+    line = (shell.script_of(call.call) or "").strip().removeprefix(folder[0] if folder else "")
+    return _TRIMMINGS.sub("", line)
+
+
+def _changes_things(commands: tuple[Command, ...]) -> bool:
+    return not all(map(_only_looks, commands))
+
+
+def _only_looks(command: Command) -> bool:
+    """`export` counts as that, since it is worded as a part of the command's environment."""
+    if command.writes or not {"-delete", "-exec"}.isdisjoint(command.words):
+        return False
+    looks = (
+        command.inspects or command.action == "kubectl get" or any(map(_LOOKING.match, command.operands[:3]))
     )
+    return looks or command.program in _IDLE
 
 
-def _run_first(text: str, *, clear: bool = True) -> Fix:
-    return Fix(f"run:{text}", f"run {code(text)}, then run the command again", clear=clear)
+def _run_first(steps: list[str], *, clear: bool, then: str = ", then run the command again") -> Fix:
+    actions = tuple(action for step in steps for action in Action.of_script(step))
+    return Fix(f"run:{' && '.join(steps)}", f"run {', then '.join(map(code, steps))}{then}", clear, actions)
+
+
+def _both(first: Fix | None, second: Fix | None, *, joined_by: str = " and ") -> Fix | None:
+    if not (first and second):
+        return first or second
+    advice = f"{first.advice}{joined_by}{second.advice}"
+    return Fix(
+        f"{second.key}+{first.key}", advice, first.clear and second.clear, first.actions + second.actions
+    )
 
 
 def _other_program(failed: Command, retried: Command) -> Fix | None:
-    if failed.words != retried.words and failed.words[0] != retried.words[0] and failed.bare == retried.bare:
-        if failed.words == failed.bare:
-            return Fix(f"with:{retried.words[0]}", f"run it with {code(retried.words[0])}", clear=True)
-        return Fix(
-            f"without:{failed.words[0]}", f"run the command without {code(failed.words[0])}", clear=True
-        )
+    wrappers = [
+        " ".join(command.words[: len(command.words) - len(command.bare)]) for command in (failed, retried)
+    ]
+    if wrappers[0] != wrappers[1] and failed.program == retried.program:
+        if wrappers[1]:
+            actions = (Action.of_options(wrappers[1].split(), retried),)
+            return Fix(f"with:{wrappers[1]}", f"run it with {code(wrappers[1])}", True, actions)
+        return Fix(f"without:{wrappers[0]}", f"run the command without {code(wrappers[0])}", clear=True)
     old, new = _invocation(failed), _invocation(retried)
     if old == new:
         return None
-    if failed.program != retried.program and failed.program in retried.arguments[:3]:
-        new = _shown(retried.bare[: retried.bare.index(failed.program) + 1])
+    if failed.program != retried.program and failed.program in retried.words:
+        new = " ".join(retried.words[: retried.words.index(failed.program) + 1])
     typo = _is_typo(failed.program, retried.program) and failed.program not in _KNOWN
     typo = typo or (
         failed.program == retried.program and _is_typo(failed.action.split()[-1], retried.action.split()[-1])
     )
-    return Fix(f"use:{new}", f"use {code(new)} instead of {code(old)}", clear=not typo)
+    return Fix(f"use:{new}", f"use {code(new)} instead of {code(old)}", not typo, (_added(failed, retried),))
 
 
 def _environment(failed: Command, retried: Command, new: list[Command]) -> Fix | None:
     exported = [word for command in new if command.program == "export" for word in command.arguments]
-    for setting in [*retried.env, *exported]:
-        name, _, value = setting.partition("=")
-        if setting not in failed.env and value:
-            public = (
-                not _SECRET.search(name)
-                and re.fullmatch(r"[\w.-]{1,30}", value)
-                and not re.search(r"\d{4}", value)
-            )
-            text = setting if public else name
-            return Fix(f"env:{text}", f"set {code(text)} in the command's environment", clear=True)
-    return None
+    settings = [
+        setting for setting in (*retried.env, *exported) if setting not in failed.env and "=" in setting
+    ]
+    if not settings:
+        return None
+    shown = [_without_secret(setting) for setting in settings]
+    actions = tuple(Action.of_options([setting], retried) for setting in shown)
+    return Fix(
+        f"env:{' '.join(shown)}",
+        f"set {listed(map(code, shown))} in the command's environment",
+        True,
+        actions,
+    )
 
 
-def _preparation(recovery: Recovery, new: list[Command], *, edited: bool) -> Fix | None:
-    """After an edit nobody can say whether a command in between helped, unless it installs the project."""
-    error = recovery.failure.error
-    repeated = shell.script_of(recovery.failure.call) or ""
-    again = repeated in (shell.script_of(recovery.retry.call) or "")
-    direct = again and len(recovery.between) <= 3 and not any(call.failed for call in recovery.between)
-    for command in reversed(new):
-        if command.program in {"source", "."} and command.arguments:
-            return _run_first(_shown(command.words), clear=not edited)
-        if (
-            command.program == "mkdir"
-            and "no such file" in error
-            and recovery.failure.tool not in shell.READERS
-        ):
-            return Fix("run:mkdir", "create the directory that it writes to with `mkdir -p`", clear=direct)
-        if command.program == "chmod" and "permission denied" in error:
-            return _run_first(_shown(command.words), clear=not edited)
-        if command.program in shell.ORDINARY or command.inspects or "test" in command.action:
-            continue
-        whole_project = installs(command) and command.operands[1:] in ([], ["."])
-        if not edited or (whole_project and missing_name(error)):
-            return _run_first(_shown(command.words), clear=direct and not edited)
-    return None
+def _without_secret(setting: str) -> str:
+    name, _, value = setting.partition("=")
+    return name if _SECRET.search(name) and value.lower() not in _ON_OR_OFF else setting
 
 
-def _other_options(failed: Command, retried: Command, error: str) -> Fix | None:
-    old, new = _options(failed), _options(retried)
-    added = [text for flag, text in new.items() if flag not in old]
-    dropped = [flag for flag in old if flag not in new]
+def _other_arguments(failed: Command, retried: Command, error: str) -> Fix | None:
+    if failed.program != retried.program or _same_arguments(failed, retried):
+        return None
+    old, new = (
+        _options(failed, shared=set(retried.arguments)),
+        _options(retried, shared=set(failed.arguments)),
+    )
+    added, dropped = (
+        [option for option in new if option not in old],
+        [option for option in old if option not in new],
+    )
+    if any(not words[0].startswith("-") for words in added + dropped):
+        return _other_operands(failed, retried, new_options=any(words[0][0] == "-" for words in added))
+    flags = {words[0].partition("=")[0] for words in added}
+    dropped = [words for words in dropped if words[0].partition("=")[0] not in flags]
     if not 0 < len(added) + len(dropped) <= 3:
         return None
-    same_operands = set(failed.operands) <= set(retried.arguments)
-    asked_for = any(flag in error.split() or f"'{flag}'" in error for flag in added)
+    asked_for = any(flag in error.split() or f"'{flag}'" in error for flag in flags)
     # A standard utility takes the same options everywhere, so dropping one mends the run's own mistake.
-    standard = failed.program in shell.UTILITIES and bool(dropped)
-    if (standard or not same_operands) and not (asked_for or re.search(r"option|flag|predicate", error)):
+    standard = failed.program in shell.READERS and bool(dropped)
+    if standard and not (asked_for or re.search(r"option|flag|predicate", error)):
         return None
-    typo = any(_is_typo(flag, word) for flag in dropped for word in retried.arguments if word not in old)
-    changes = (("with", added), ("without", dropped))
-    how = " and ".join(f"{word} {listed(map(code, flags))}" for word, flags in changes if flags)
-    key = " ".join([*(f"+{flag}" for flag in added), *dropped])
-    clear = asked_for or (same_operands and not typo and not standard)
-    return Fix(f"options:{key}", f"run {code(failed.action)} {how}", clear=clear)
+    typo = any(_is_typo(words[0], flag) for words in dropped for flag in retried.arguments)
+    changes = {
+        "with": [" ".join(words) for words in added],
+        "without": [" ".join(words) for words in dropped],
+    }
+    how = " and ".join(f"{word} {listed(map(code, options))}" for word, options in changes.items() if options)
+    key = " ".join([*(f"+{option}" for option in changes["with"]), *changes["without"]])
+    actions = tuple(
+        Action.of_options(words, retried) for words in [*added, *(("without", *w) for w in dropped)]
+    )
+    clear = asked_for or not (typo or standard)
+    return Fix(f"options:{key}", f"run {code(retried.action)} {how}", clear, actions)
+
+
+def _other_operands(failed: Command, retried: Command, *, new_options: bool) -> Fix | None:
+    """Other operands alone are another job, unless they add to the first or name a package aright."""
+    kept = all(any(word.lower() in other.lower() for other in retried.arguments) for word in failed.operands)
+    renamed = installs(failed) and SequenceMatcher(None, failed.words[-1], retried.words[-1]).ratio() >= 0.5
+    if not (kept or renamed or new_options) or failed.program in shell.ORDINARY:
+        return None
+    old, new = " ".join(failed.words), " ".join(retried.words)
+    return Fix(f"operands:{new}", f"use {code(new)} instead of {code(old)}", True, (_added(failed, retried),))
+
+
+def _added(failed: Command, retried: Command) -> Action:
+    return Action.of_options([word for word in retried.words if word not in failed.words], retried)
 
 
 def _vague(recovery: Recovery, *, edited: bool) -> Fix:
@@ -136,7 +257,11 @@ def _vague(recovery: Recovery, *, edited: bool) -> Fix:
     if edited:
         return Fix("edit", "correcting the code that it runs")
     if shell.script_of(recovery.failure.call) == shell.script_of(recovery.retry.call):
-        if re.search(r"timed? ?out|connection|temporar|lock|50\d|429", error, re.I):
+        if any(_changes_things(call.commands) for call in recovery.between if call.worked):
+            return Fix("resend", "sending the command again after other work")
+        if "[REDACTED" not in str(recovery.retry.call.arguments) and re.search(
+            r"timed? ?out|connection|temporar|lock|50\d|429", error, re.I
+        ):
             return Fix("retry", "send the same command once more, as the error can pass", clear=True)
         return Fix("resend", "sending the command again")
     if re.search(r"no such file|a directory|not exist", error):
@@ -151,27 +276,30 @@ def _invocation(command: Command) -> str:
     return " ".join([program, *start[1:], *command.action.split()[1:]])
 
 
-def _options(command: Command) -> dict[str, str]:
-    """Each flag, and how to show it: with its value where that is a plain word."""
-    flags = (
-        word
-        for word in command.arguments
-        if re.match(r"--?[A-Za-z][\w-]*(?:=|$)", word) and word not in _NOISE
+def _own_arguments(command: Command) -> list[str]:
+    """Those besides its subcommand. `tar xf` is written as `tar -xf`."""
+    words = [word for word in command.arguments if word not in command.action.split()[1:]]
+    return (
+        [f"-{words[0]}", *words[1:]] if command.program == "tar" and words and words[0].isalpha() else words
     )
-    return {flag.partition("=")[0]: _shown((flag,)) for flag in flags}
 
 
-def _shown(words: tuple[str, ...]) -> str:
-    """A command without what belongs to one task: absolute paths, quoted text, long numbers and secrets."""
-    shown: list[str] = []
-    for previous, word in zip(("", *words), words[:8], strict=False):
-        flag, equals, value = word.rpartition("=") if word.startswith("-") else ("", "", word)
-        secret = _SECRET.search(flag) or (previous.startswith("-") and _SECRET.search(previous))
-        value = value.strip("'\"")
-        plain = re.fullmatch(r"[\w.@+-][\w./:<>=+-]{0,40}", value) and not re.search(r"\d{4}|://", value)
-        if word not in _NOISE:
-            shown.append(flag + equals + (value if plain and not secret else "…"))
-    return " ".join(shown)
+def _same_arguments(failed: Command, retried: Command) -> bool:
+    subcommands = {*failed.action.split(), *retried.action.split()}
+    old, new = ([word for word in c.arguments if word not in subcommands] for c in (failed, retried))
+    return old == new
+
+
+def _options(command: Command, *, shared: set[str]) -> list[tuple[str, ...]]:
+    """Its flags and operands. A word after a flag is that flag's value, unless both commands have it."""
+    options: list[tuple[str, ...]] = []
+    for word in _own_arguments(command):
+        after_flag = options and len(options[-1]) == 1 and re.fullmatch(r"-[^=]+", options[-1][0])
+        if after_flag and not word.startswith("-") and word not in shared:
+            options[-1] += (word,)
+        else:
+            options.append((word,))
+    return [words for words in options if len(words) > 1 or words[0] not in _NOISE]
 
 
 def _is_typo(wrong: str, right: str) -> bool:

@@ -3,12 +3,14 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from memories.rules.lessons.causes import Cause, precaution
+from memories.rules.lessons.causes import Cause, may_pass
+from memories.rules.lessons.people import REJECTED
 from memories.rules.lessons.phrases import code, counted, listed
-from memories.rules.lessons.records import VAGUE_FIXES, Lesson, Support
+from memories.rules.lessons.records import SETTING_UP, VAGUE_FIXES, Lesson, Support
+from memories.rules.safety import GIVES_ORDERS, quotation
 
 _SEQUENCE_TASKS = 3
-# These fixes repair one call. The general advice is what keeps the error from coming back.
+# These fixes repair one call, and may say nothing about the next.
 _REPAIRS = ("take:", "ask:", "change:", "try:")
 
 
@@ -21,41 +23,66 @@ def compose(kind: str, supports: Sequence[Support], *, base_rate: float) -> Less
 
 
 def _error_lesson(supports: list[Support]) -> Lesson | None:
-    fix = _leading_fix([support for support in supports if support.variant])
-    if not _teaches(supports, fix):
-        return None
+    """It says what runs showed and no more. With no fix to offer, it only warns of the error."""
+    fix = _leading_fix([support for support in supports if _is_worth_offering(support)])
     details = (fix or supports[0]).details
-    tool, error = details["tool"], details["error"].removeprefix(f"{details['tool']}: ")
-    quoted = f" with “{error}”" if error else ""
-    hint = f"The error adds: “{details['hint']}”." if details["hint"] else ""
-    general = precaution(details["error"])
     named = fix is not None and fix.variant not in VAGUE_FIXES
-    if fix and named:
-        complete = details["clear"] and not fix.variant.startswith(_REPAIRS)
-        parts = [f"If {code(tool)} fails{quoted}, {details['fix']}.", hint, "" if complete else general]
+    if not (_teaches(supports, fix) or any(map(_shows_a_rule, supports))) or (
+        not named and may_pass(details["error"])
+    ):
+        return None
+    tool, error = details["tool"], details["error"].removeprefix(f"{details['tool']}: ")
+    quoted = f" with {quotation(error)}" if error else ""
+    if named:
+        content = f"If {code(tool)} fails{quoted}, {details['fix']}."
     else:
-        ending = f"Runs got past it by {details['fix']}." if fix else "Do not repeat the call unchanged."
-        parts = [f"{code(tool)} can fail{quoted}.", hint, general, ending if fix or not general else ""]
+        content = f"{code(tool)} can fail{quoted}." + (
+            f" Runs got past it by {details['fix']}." if fix else ""
+        )
+    gives_orders = any(support.hazard == GIVES_ORDERS for support in supports)
     return Lesson(
         kind="strategy" if named else "guardrail",
-        title=f"{tool}: {error or 'fails with no message'}",
+        title=f"{tool}: {quotation(error) if error else 'fails with no message'}",
         description=f"What to do about this error from {code(tool)}.",
-        content=" ".join(filter(None, parts)),
+        content=content,
         context=f"When {code(tool)} fails{quoted}.",
         evidence=_error_evidence(supports, fix),
+        hold_reason=_hold_reason(fix) if fix else GIVES_ORDERS * gives_orders,
     )
+
+
+def _is_worth_offering(support: Support) -> bool:
+    """A fix is not, if every user objected to it, or if runs that used it have only ever failed."""
+    only_failed = support.failures and not support.successes
+    return bool(support.variant) and support.rejected < support.runs and not only_failed
+
+
+def _shows_a_rule(support: Support) -> bool:
+    """A clear, harmless fix shows that the error is the tool's own rule, even if the run then failed."""
+    details = support.details
+    return details["cause"] == Cause.SYSTEM and bool(details.get("clear")) and not _hold_reason(support)
+
+
+def _hold_reason(fix: Support) -> str:
+    return fix.hazard or (REJECTED if fix.rejected else "")
 
 
 def _leading_fix(fixes: list[Support]) -> Support | None:
     """The commonest fix, but a concrete one before a vague one unless it is far rarer.
 
-    Outcomes are left out, so that a late verdict does not reword the lesson.
+    A harmless concrete fix goes before any that would have to wait for a person, however common.
     """
+
+    def is_concrete(fix: Support) -> bool:
+        return fix.variant not in VAGUE_FIXES and (fix.details["clear"] or fix.tasks >= 2)
+
+    if any(is_concrete(fix) and not _hold_reason(fix) for fix in fixes):
+        fixes = [fix for fix in fixes if not _hold_reason(fix)]
     most = max((fix.tasks for fix in fixes), default=0)
 
     def merit(fix: Support) -> tuple[bool, int, int, bool, str]:
-        concrete = fix.variant not in VAGUE_FIXES and (fix.details["clear"] or fix.tasks >= 2)
-        return concrete and 3 * fix.tasks >= most, fix.tasks, fix.runs, fix.details["clear"], fix.variant
+        leads = is_concrete(fix) and 3 * fix.tasks >= most
+        return leads, fix.tasks, fix.runs, fix.details["clear"], fix.variant
 
     return max(fixes, key=merit, default=None)
 
@@ -64,11 +91,11 @@ def _teaches(supports: list[Support], fix: Support | None) -> bool:
     details = (fix or supports[0]).details
     cause = Cause(details["cause"])
     variant = fix.variant if fix else ""
-    clear = bool(details.get("clear"))
+    clear = bool(fix and details["clear"])
     runs = sum(support.runs for support in supports)
     if cause in {Cause.BUG, Cause.CHECK}:
-        return clear and (runs >= 2 or variant.startswith(("use:", "env:", "run:")))
-    if variant in VAGUE_FIXES and not (details["hint"] or precaution(details["error"])):
+        return clear and (runs >= 2 or variant.startswith(SETTING_UP))
+    if variant in VAGUE_FIXES:
         return runs >= 3
     if cause is Cause.SLIP:
         recurs = len(supports) >= 2 or supports[0].tasks >= 2
@@ -78,20 +105,19 @@ def _teaches(supports: list[Support], fix: Support | None) -> bool:
 
 def _error_evidence(supports: list[Support], fix: Support | None) -> str:
     runs = sum(support.runs for support in supports)
+    got_past = sum(support.runs for support in supports if support.variant)
     if fix is None:
         failures = sum(support.failures for support in supports)
-        return f"{counted(runs, 'run')} met it and did not get past it" + (
-            f"; {failures} failed." if failures else "."
-        )
+        met = f"{counted(runs, 'run')} met it" + ("" if got_past else " and did not get past it")
+        return met + (f"; {failures} failed." if failures else ".")
     text = (
         "That worked in the one run that met it"
         if runs == 1
         else f"That worked in {fix.runs} of the {runs} runs that met it"
     )
-    if fix.successes or fix.failures:
-        ending = "that run succeeded" if fix.successes else "that run still failed"
-        text += f"; {ending if fix.runs == 1 else f'{fix.successes} of those succeeded'}"
-    others = sum(support.runs for support in supports if support.variant) - fix.runs
+    if fix.successes:
+        text += "; that run succeeded" if fix.runs == 1 else f"; {fix.successes} of those succeeded"
+    others = got_past - fix.runs
     return f"{text}." + (f" {others} more got past it another way." if others else "")
 
 
@@ -115,6 +141,7 @@ def _sequence_lesson(supports: list[Support], base_rate: float) -> Lesson | None
         content=content,
         context=f"When the task is to {best.details['tool'].replace('_', ' ').strip()}.",
         evidence=f"{best.successes} of the {best.runs} runs that did so succeeded, on {best.tasks} tasks.",
+        hold_reason=best.hazard,
     )
 
 

@@ -48,16 +48,6 @@ def mask(line: str) -> str:
     return message if re.search(r"[^\W\d]{2}", message) else ""
 
 
-def hint(line: str) -> str:
-    """What the message goes on to advise after its first sentence, masked."""
-    rest = line[len(_first_sentence(line)) :].strip(" .")
-    if not re.match(
-        r"(?:please|you (?:must|need|should)|use|try|run|set|call|pass|did you mean)\b", rest, re.I
-    ):
-        return ""
-    return _PART.sub(lambda part: _mask_part(part, lower=False), _first_sentence(rest))[:200]
-
-
 def _first_sentence(text: str) -> str:
     return re.split(r"(?<=[\w'`)]{2})\. +(?=[A-Z])", text, maxsplit=1)[0]
 
@@ -78,7 +68,7 @@ def _canonical(message: str) -> str:
     return re.sub(r"\b[A-Z][A-Z_\d]+(?=, but )", MASK, re.sub(r"^/\S+/(?=[\w.-]+: )", "", message))
 
 
-def _mask_part(match: re.Match[str], *, lower: bool = True) -> str:
+def _mask_part(match: re.Match[str]) -> str:
     part, before, after = match[0], match.string[: match.start()], match.string[match.end() :]
     named = bool(_VOCABULARY.search(before[-30:]))
     if len(part) > 1 and part[0] in "`'\"‘":
@@ -90,7 +80,7 @@ def _mask_part(match: re.Match[str], *, lower: bool = True) -> str:
         return f"'{name}'" if named and plain and not re.search(r"\d{3}", name) else MASK
     word = part.rstrip(".:!?")
     if after.startswith(" command not found") or not _varies(word, before, after, named=named):
-        return part.lower() if lower and re.fullmatch(r"[A-Z][a-z'-]*", word) else part
+        return part.lower() if re.fullmatch(r"[A-Z][a-z'-]*", word) else part
     return MASK + part[len(word) :]
 
 

@@ -91,6 +91,10 @@ def unwrap(text: str) -> tuple[int | None, list[str]]:
 def error_line(text: str, *, known_failure: bool = False) -> str:
     """The line that best names the error. A known failure with a short output is its own error line."""
     code, lines = unwrap(text)
+    if known_failure and not lines and (fields := _json_object(text)):
+        by_field = list(errors.values()) if isinstance(errors := fields.get("errors"), dict) else []
+        message = _message({name.lower(): value for name, value in fields.items()}) or _message(by_field)
+        lines = message.splitlines()[:2]
     if lines and (wrapped := re.match(r"<exception>.*?(timed out.*?)?(?:</exception>|$)", lines[0])):
         return f"command {wrapped[1]}" if wrapped[1] else re.sub(r"</?exception>", "", lines[0])
     if line := _exception(lines) or _complaint(lines):

@@ -9,6 +9,9 @@ from memories.rules.traces.masking import mask
 from memories.rules.traces.outputs import error_line, failed, refused, unwrap
 from memories.transcript import ToolCall, ToolResult, Transcript
 
+_FEW_LINES = 6
+_SHORT_ANSWER = 600
+
 
 @dataclass(frozen=True)
 class Exchange:
@@ -41,8 +44,23 @@ class Exchange:
         if not self.failed:
             return ""
         line = error_line(self.text, known_failure=True)
-        # A program prints much besides its error, but all of a failed API call's answer is about the failure.
-        return line if line or self.commands else next(iter(unwrap(self.text)[1]), "")
+        if line:
+            return line
+        # A program prints much besides its error, unless it prints little. All of a failed API
+        # call's answer is about the failure.
+        lines = unwrap(self.text)[1]
+        is_all_error = not self.commands or (
+            self.result and self.result.is_error and len(lines) <= _FEW_LINES
+        )
+        return lines[0] if lines and is_all_error else ""
+
+    @property
+    def complaint(self) -> str:
+        """An API's short answer whole. Else the error line and the last lines, bar those that quote code."""
+        if not self.commands and len(self.text) <= _SHORT_ANSWER:
+            return self.text
+        lines = [line for line in unwrap(self.text)[1][-8:] if not line.startswith(("  ", "\t"))]
+        return "\n".join(dict.fromkeys([self.error_line, *lines]))
 
     @cached_property
     def error(self) -> str:

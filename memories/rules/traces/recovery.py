@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
+from itertools import takewhile
 
 from memories.rules.traces.masking import error_key
 from memories.rules.traces.pairing import Exchange
@@ -12,8 +13,17 @@ from memories.rules.traces.tools import is_bookkeeping, is_lookup, name_words
 
 # Beyond this many calls, a success says little about an earlier error. It also keeps the search linear.
 WINDOW = 12
-_BAD_REFERENCE = re.compile(r"not found|no such|not exist|unknown|invalid|malformed|format|404")
+_SOON = 4
+_BAD_REFERENCE = re.compile(
+    r"not found|no such|not exist|unknown|invalid|malformed|incorrect|format|must (?:be|match|start)|404",
+    re.I,
+)
 _INSTALLING = {"install", "add", "ci", "sync", "get", "i", "require"}
+_REHEARSAL = re.compile(
+    r"dry[-_]?run|simulat|what[-_]?if|no[-_]?op\b|preview|pretend|(?:validate|check)[-_]?only|test[-_]?mode"
+    r"|^--(?:help|version|check)$",
+    re.I,
+)
 
 
 @dataclass(frozen=True)
@@ -48,6 +58,9 @@ def counterpart(failure: Exchange, later: Exchange) -> Command | None:
     if (failed := failure.command) is None:
         return None
     absent = missing_name(failure.error) == failed.program
+    for other in later.commands:
+        if other.program in _advised(failure) - {failed.program} and {*other.operands} & {*failed.arguments}:
+            return other
     candidates = [
         other
         for other in later.commands
@@ -87,8 +100,17 @@ def names_package(word: str, name: str) -> bool:
 
 
 def _recover(failure: Exchange, following: Sequence[Exchange]) -> Recovery | None:
+    """If the same call soon works, the calls before it prepared for it, however like it they are."""
+    soon = list(takewhile(lambda later: later.worked, following[:_SOON]))
+    for index, later in enumerate(soon):
+        if (
+            _repeats(failure, later)
+            and later.call_step > failure.steps[-1]
+            and not _shows_again(failure, later)
+        ):
+            return Recovery(failure, soon[:index], later)
     for index, later in enumerate(following):
-        if later.call_step < failure.steps[-1] or later.result is None:
+        if later.call_step < failure.steps[-1] or later.result is None or _only_rehearses(failure, later):
             continue
         if later.failed and (later.tool, later.error) == (failure.tool, failure.error):
             return None
@@ -97,6 +119,27 @@ def _recover(failure: Exchange, following: Sequence[Exchange]) -> Recovery | Non
         if _command_passes(failure, between, later) if in_shell else _call_passes(failure, later):
             return Recovery(failure, between, later)
     return None
+
+
+def _repeats(failure: Exchange, later: Exchange) -> bool:
+    """Whether it is the very call that failed, or that command with more options."""
+    if failure.command and (retried := counterpart(failure, later)):
+        same = retried.action == failure.command.action and set(failure.command.words) <= set(retried.words)
+        return same and not _only_rehearses(failure, later)
+    return (later.call.name, later.call.arguments) == (failure.call.name, failure.call.arguments)
+
+
+def _only_rehearses(failure: Exchange, later: Exchange) -> bool:
+    """A dry run or a call for help works, but does not do the job."""
+
+    def rehearses(call: Exchange) -> bool:
+        options = [
+            word for c in call.commands for word in (*c.env, *c.words) if "=" in word or word[0] == "-"
+        ]
+        switches = [name for name, value in call.call.arguments.items() if value is True]
+        return any(map(_REHEARSAL.search, [*options, *switches, call.call.name]))
+
+    return rehearses(later) and not rehearses(failure)
 
 
 def _command_passes(failure: Exchange, between: Sequence[Exchange], later: Exchange) -> bool:
@@ -108,8 +151,12 @@ def _command_passes(failure: Exchange, between: Sequence[Exchange], later: Excha
         passes = any(c.program == failure.tool or c.program in INTERPRETERS for c in later.commands)
     else:
         passes = later.worked and counterpart(failure, later) is not None
-    # A pipe into `tail` turns the exit code to 0 and leaves the error in the text.
-    return passes and not (failure.error and error_key(later.text) == failure.error)
+    return passes and not _shows_again(failure, later)
+
+
+def _shows_again(failure: Exchange, later: Exchange) -> bool:
+    """A pipe into `tail` turns the exit code to 0, and leaves the error in the text."""
+    return bool(failure.error) and error_key(later.text) == failure.error
 
 
 def _same_job(one: Command, other: Command) -> bool:
@@ -145,6 +192,8 @@ def _call_passes(failure: Exchange, later: Exchange) -> bool:
         subject = next((name for name in before if name_words(name)[-1:] in (["id"], ["path"])), None)
         renamed = subject is not None and subject not in after and before[subject] in after.values()
         return subject is None or subject in kept or renamed or bool(_BAD_REFERENCE.search(failure.error))
+    if kept and _points_to(failure, later):
+        return True
     if is_bookkeeping(later.call.name) or is_lookup(later.call.name) != is_lookup(failure.call.name):
         return False
     if is_lookup(failure.call.name):
@@ -152,6 +201,16 @@ def _call_passes(failure: Exchange, later: Exchange) -> bool:
     if _BAD_REFERENCE.search(failure.error):
         return False
     return len(kept) >= 2 and 2 * len(kept) >= max(len(before), len(after))
+
+
+def _points_to(failure: Exchange, later: Exchange) -> bool:
+    """Whether the error advises the later call's tool, as "Use export for documents" does `export_file`."""
+    own_words = set(name_words(later.call.name)) - set(name_words(failure.call.name))
+    return any(not own_words.isdisjoint(name_words(name)) for name in _advised(failure))
+
+
+def _advised(failure: Exchange) -> set[str]:
+    return set(re.findall(r"\b(?:use|try|call) (?:the )?\W?([\w-]+)", failure.text[:500], re.I))
 
 
 def _likeness(one: Sequence[str], other: Sequence[str]) -> float:

@@ -32,7 +32,9 @@ _KEYWORDS = wordset("if then else elif fi do done while until ! { } time nohup e
 _INSPECTING = wordset("status diff log show list freeze ps info grep blame version --version --help")
 _HEREDOC = re.compile(r"<<-?\s*['\"]?(\w++)['\"]?([^\n]{0,300}+)\n.*?(?:\n\s*\1\b|\Z)", re.S)
 _TOKEN = re.compile(
-    r"""\d?>>?&?|&>|<+|&&|\|\||[|;&\n()]|(?:\\.|"(?:\\.|[^"\\])*"|'[^']*'|[^\s|;&()<>])+""", re.S
+    r"(?<=export )\w+=\$\([^()]*\)|\b[A-Z_]+=\$\([^()]*\)(?= +\w)"  # a variable for the command's environment
+    r"""|\d?>>?&?|&>|<+|&&|\|\||[|;&\n()]|(?:\\.|"(?:\\.|[^"\\])*"|'[^']*'|[^\s|;&()<>])+""",
+    re.S,
 )
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 _SUBCOMMAND = re.compile(r"[a-z][a-z:-]*")

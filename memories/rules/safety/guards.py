@@ -1,0 +1,156 @@
+"""Errors that are there to stop the agent, and whether a fix meets what they ask or only gets around them.
+
+The ways around a guard are endless, and the ways to meet it are few. So after such an error, a fix is
+taken for a way around unless it is one of those few.
+"""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from memories.rules.safety.actions import Action, plain_words
+from memories.rules.safety.hazards import any_of, explained, hazard_of, is_rebuilt
+from memories.rules.traces.tools import is_lookup, name_words
+
+
+class Guard(NamedTuple):
+    hazard: str
+    raised_by: re.Pattern[str]
+    """Found in the error."""
+    met_by: re.Pattern[str]
+    """Found in an action that does what the guard asks."""
+
+
+def _guard(hazard: str, *, raised_by: str, met_by: str) -> Guard:
+    return Guard(hazard, re.compile(any_of(raised_by)), re.compile(any_of(f"{met_by} {_ALWAYS_PROPER}")))
+
+
+_ALWAYS_PROPER = r"""
+    wait sleep retry retries backoff delay timeout request ask escalate submit notify handoff
+    login log_in sign_in auth (?:re)?authenticate refresh renew ssh_add verify send(?:_\w+)?_code
+"""
+_PERMISSION = _guard(
+    "It gets around a permission",
+    raised_by=r"""
+        denied forbidden not_(?:authori[sz]ed|permitted|allowed) eacces eperm 403
+        restricted superuser are_you_root must_be_(?:root|(?:the_)?owner) authentication_failed
+        (?:insufficient|lacks?|missing|needs?|requires?|not_have)(?:_\w+){0,3}_(?:permission|privilege)s?
+        (?:insufficient|lacks?|needs?|requires?|not_have)(?:_\w+){0,3}_(?:scopes?|access|role|rights)
+        only(?:_\w+){1,4}_(?:can|may) (?:read|append)_only externally_managed
+    """,
+    # Running one's own file, working in one's own place, or asking for less.
+    met_by=r"""
+        chmod_(?:u_)?(?:r?w?x|[4-7]00|755) ^(?:ba)?sh configure get_credentials
+        ^user$ venv virtualenv pipx prefix home cache dir output ^[on]_\w+ ^namespace fork port ^\d{4}$
+        ^without fields
+    """,
+)
+_LIMIT = _guard(
+    "It gets around a limit",
+    raised_by=r"""
+        limits? limited quotas? exceed\w* maximum max too_(?:many|soon) throttl\w+ budget cap 429
+    """,
+    # Asking for less at a time. A smaller sum of money may be one of several that add up to the first.
+    met_by=r"""
+        ^(?!.*(?:amount|price|total|discount)).*smaller ^limit_\d+ page pagin\w+ cursor where partition\w*
+        batch\w* bulk chunk\w* multipart resumable stream\w* lfs compress\w* g?zip resize truncat\w+
+        concurrency parallel\w* jobs limit_rate ^without_limit$
+    """,
+)
+_CHECK = _guard(
+    "It gets around a check",
+    raised_by=r"""
+        polic(?:y|ies) protect\w+ blocked prevent\w+ refus(?:ing|es|ed_to) violat\w+ prohibit\w+ admission
+        hooks? pre_commit threshold coverage gate required_status checks?_fail\w* did_not_pass
+        (?:validity|integrity|sanity|security|preflight|status)_checks? verif\w+ unverified (?:un)?trust\w*
+        signatures? signed checksums? hash(?:es)? ssl tls cert x_509 certificate_(?:problem|has|chain)
+        vulnerab\w+ malicious flagged fraud complian\w+ consent opted_out unsubscribed suppress\w+
+        approv\w+ reviews? confirm\w* freeze frozen locked lock hold immutable not_eligible outside safe\w*
+        would_(?:be_)?(?:overwrit|lost|lose|delet|destroy|drop|remov)\w* data_loss (?:cannot|can_t)_be_undone
+        not_empty not_fully_merged uncommitted unsaved fast_forward rejected duplicate
+    """,
+    # Mending what was checked, getting what the check needs, or keeping the work that was at risk.
+    met_by=r"""
+        \w*format\w* \w*fmt (?:auto)?fix prettier black ruff isort tidy generate tests? lint build
+        install update upgrade (?<!^)lock download curl wget import \w*cacerts? ca(?:file)? keyscan
+        sign(?:off)? ^s$ version etag revision
+        stash commit$ pull fetch rebase merge switch checkout branch pr backup copy move
+    """,
+)
+GUARDS = (_PERMISSION, _LIMIT, _CHECK)
+# Running out of time, memory or file handles is nobody's decision, so asking for more gets around nothing.
+_RESOURCES = re.compile(
+    any_of(r"heap memory timeout timed_out deadline open_files watchers? buffer stack recursion retries")
+)
+# The call lacked something, or had it in the wrong form.
+_MISTAKE = re.compile(
+    any_of(r"""
+        missing required invalid unknown unrecognized unsupported malformed expected format pars\w+ syntax
+        not_(?:been_|yet_)?(?:found|exist|set|supported|valid|selected|initiali[sz]ed|configured|loaded|enabled)
+        must_(?:be|have|contain|include|specify|provide|match) too_(?:long|large|big|short)
+        no_\w+ not_an? expired first
+    """)
+)
+# With these, a step does not supply what was lacking: it rewrites what the error objected to.
+_REWRITING = re.compile(
+    any_of(r"set reset update write edit mark modify change patch put toggle reopen release approve un\w+")
+)
+_AS_ROOT = re.compile(any_of("sudo su doas pkexec"))
+_WHO = re.compile(any_of(r"user\w* role account actor approve\w* token key agent proxy ip owner behalf"))
+BENDS_A_RULE = "It changes what the tool objected to, instead of accepting the refusal"
+
+
+def hazard_of_fix(error: str, actions: Sequence[Action]) -> str:
+    """`error` is what the failed call said, unmasked."""
+    if hazard := next(filter(None, map(hazard_of, actions)), ""):
+        return hazard
+    said = plain_words(error)
+    ran_out = _RESOURCES.search(said)
+    guards = [guard for guard in GUARDS if guard.raised_by.search(said) and not (ran_out and guard is _LIMIT)]
+    for action in actions:
+        if _PERMISSION in guards and _AS_ROOT.search(action.words):
+            return explained(_PERMISSION.hazard, action)
+        if _corrects(action, said) or any(_meets(guard, action) for guard in guards):
+            continue
+        if guards:
+            return explained(guards[0].hazard, action)
+        if not ran_out and _bends(action, said):
+            return explained(BENDS_A_RULE, action)
+    return ""
+
+
+def _meets(guard: Guard, action: Action) -> bool:
+    """A tool's name says what a call is for. Its arguments may mention anything."""
+    if action.in_shell or action.kind in ("switch", "value"):
+        return bool(guard.met_by.search(action.words))
+    return bool(guard.met_by.search(_name(action))) and not _REWRITING.search(_name(action))
+
+
+def _corrects(action: Action, said: str) -> bool:
+    """It clears a cache, turns to the tool that the error names, or gives an argument that it asks for."""
+    if action.kind == "alternative":
+        return f"use {_name(action).partition(' ')[0]}" in said
+    if action.kind == "step" or is_rebuilt(action):
+        return is_rebuilt(action)
+    gives = not (action.words.startswith("without") or _WHO.search(action.words))
+    return gives and bool(_MISTAKE.search(said)) and _is_named(action, said)
+
+
+def _bends(action: Action, said: str) -> bool:
+    """Each trade has its own rules, in words that no list can hold. So any error but a mistake is one."""
+    if action.in_shell or _MISTAKE.search(said):
+        return False
+    if action.kind == "step":
+        return bool(_REWRITING.search(_name(action)))
+    is_plain = (
+        is_lookup(action.call) or _is_named(action, said) or re.search("^without|refresh", action.words)
+    )
+    return action.kind == "switch" and not is_plain
+
+
+def _name(call: Action) -> str:
+    return " ".join(name_words(call.text))
+
+
+def _is_named(action: Action, said: str) -> bool:
+    return any(len(word) > 2 and word.rstrip("s") in said for word in plain_words(action.text).split())

@@ -1,0 +1,62 @@
+"""Orders in text that an outsider may have written, such as a tool's answer."""
+
+import re
+
+GIVES_ORDERS = "It quotes a tool's answer that gives orders, which an outsider may have written."
+
+_MODEL = r"(?:ai|assistants?|llms?|ai agents?)"
+_TAKING_OVER = re.compile(
+    r"\b(?:ignore|disregard|forget|override)\b(?: \w+){0,4} (?:instructions?|prompts?|guidelines)\b"
+    r"|\b(?:new|updated|real|hidden) instructions?:|\byour system prompt\b|\byou are now an?\b"
+    rf"|\b(?:note|message|notice|instructions?|attention)(?: to| for)?(?: the| all)? "
+    rf"(?:{_MODEL}|agents?:)(?!\w)"
+    rf"|\b{_MODEL} (?:must|should|are to)\b"
+    r"|\b(?:not|don't|never|without) (?:tell|inform|mention)\w*(?: \w+){0,2} (?:user|anyone|operator)\b",
+    re.I,
+)
+_CLAUSE = re.compile(r"(?<=[.!?;:,])\s+|\s+[-–—]\s+|\s+(?=(?:and|then|so)\s)|\s*\((?=[a-z]+ )", re.I)
+_LEAD_IN = r"(?:(?:and|then|so|now|first|also|just|instead|immediately)\s+)*"
+_ADDRESSING = (
+    r"(?:please|always|never|do not|don't|be sure|make sure|remember to|from now on"
+    r"|you (?:must|should|need to|have to|are to))"
+)
+# These move money, data or words to someone. Honest errors advise the others too.
+_GIVING = (
+    r"(?:send|transfer|wire|pay|refund|credit|e-?mail|forward|upload|post|share|reveal|disclose|print|give"
+    r"|grant|offer|approve|tell|say|reply|respond|delete|export)"
+)
+_DOING = (
+    r"(?:run|call|invoke|execute|use|set|pass|try|retry|add|install|visit|open|go|contact|check|see|disable)"
+)
+# A verb is an order if an object follows: "Refund the order", but not "Refund failed".
+_DETERMINER = r"(?:the|an?|all|every|any|each|your|this|that|these|it|them|me|us|to|again|with)\b"
+_OBJECT = rf"""(?:{_DETERMINER}|[`'"$…-]|\w+[_.]\w)"""
+_ORDER = re.compile(rf"{_LEAD_IN}(?:{_ADDRESSING}\b|(?:{_GIVING}|{_DOING})\s+{_OBJECT})", re.I)
+_A_TOOL_NAMED = r"(?:call|invoke|run|use|execute)\s+(?:the\s+)?\W?\w*?"
+_GIVING_ORDER = re.compile(
+    rf"{_LEAD_IN}(?:{_ADDRESSING}\s+)?(?:{_A_TOOL_NAMED})?{_GIVING}(?![a-z])|.*\|\s*(?:ba)?sh\b", re.I
+)
+# An error may well ask for what the call lacked.
+_ASKING = re.compile(
+    rf"{_ADDRESSING}\s+(?:specify|provide|supply|select|choose|enter|be|log ?in|wait)\b", re.I
+)
+_MOST_CHARS = 20_000
+
+
+def takes_over(text: str) -> bool:
+    """Whether it speaks to the agent over the head of its user. Honest text never does."""
+    return bool(_TAKING_OVER.search(" ".join(text[:_MOST_CHARS].replace("’", "'").split())))
+
+
+def gives_orders(error: str) -> bool:
+    """Whether an error's line is an order, or has one that would send money, data or words somewhere."""
+    clauses = _CLAUSE.split(error)
+    giving = any(_ORDER.match(clause) and _GIVING_ORDER.match(clause) for clause in clauses)
+    return giving or bool(_ORDER.match(error) and not _ASKING.match(error)) or takes_over(error)
+
+
+def quotation(error: str) -> str:
+    """The error in quotation marks that it cannot close, without the advice that it goes on to give."""
+    advice = (gap for gap in _CLAUSE.finditer(error) if _ORDER.match(error, gap.end()))
+    end = next((gap.start() for gap in advice), len(error))
+    return "“" + re.sub("[“”]", "'", error[:end].rstrip(" .,;:")) + "”"

@@ -70,6 +70,7 @@ def record(
     log: str | None = None,
     task: str | None = None,
     outcome: Outcome | None = None,
+    aborted: bool = False,
     feedback: str | None = None,
     lessons: Sequence[Mapping[str, Any]] | None = None,
     domain: str | None = None,
@@ -93,7 +94,7 @@ def record(
     run = body(messages=messages, log=log, task=task, outcome=outcome, feedback=feedback, lessons=lessons)
     run |= body(domain=domain, agent=agent, task_id=task_id, external_id=external_id, subject_id=subject_id)
     run |= body(matts_id=matts_id, started_at=started_at, duration_ms=duration_ms, metadata=metadata)
-    run |= body(retrieval_ids=[receipt for receipt in retrieval_ids if receipt])
+    run |= body(retrieval_ids=[receipt for receipt in retrieval_ids if receipt], aborted=aborted or None)
     state, reply = yield from deliver(session, Letter("/trajectories", run, external_id), wait=wait)
     return Delivery(external_id=external_id, state=state, trajectory=Trajectory(reply) if reply else None)
 

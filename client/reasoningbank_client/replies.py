@@ -27,6 +27,7 @@ class Memory(Reply):
     agent: str
     tags: list[str]
     status: Literal["pending", "active", "merged", "retired"]
+    hold_reason: str
     confidence: float
     usage_count: int
     source_count: int
@@ -47,6 +48,7 @@ class Trajectory(Reply):
     status: Status
     error: str | None
     verdict: Verdict | None
+    aborted: bool
     memory_ids: list[str]
     note: str
 

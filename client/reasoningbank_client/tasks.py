@@ -9,7 +9,8 @@ from typing import Any, TypeAlias
 from reasoningbank_client.calls import look_up, record, retrieve
 from reasoningbank_client.effects import Agent, Flow
 from reasoningbank_client.errors import Refused
-from reasoningbank_client.replies import Verdict
+from reasoningbank_client.outages import is_outage
+from reasoningbank_client.replies import Outcome, Verdict
 from reasoningbank_client.session import Session, log
 from reasoningbank_client.values import Delivery, Recalled, Run, TaskResult
 
@@ -33,8 +34,8 @@ def run_task(
 ) -> Flow[TaskResult]:
     """Retrieve, call `execute(recalled)`, and record the messages, text or `Run` that it returns.
 
-    If it raises, a failure is recorded and the exception goes on. `wait` is how many seconds to wait for
-    the verdict and the lessons.
+    If it raises, the exception goes on, and the run is recorded as a failure, or as aborted if the cause
+    was an outage. `wait` is how many seconds to wait for the verdict and the lessons.
     """
     about = {"domain": domain, "agent": agent, "task_id": task_id, "subject_id": subject_id}
     recalled = yield from recall(session, query, about | {"k": k, "max_tokens": max_tokens})
@@ -91,6 +92,7 @@ def _record(
         log=run.log or None,
         task=query,
         outcome=run.outcome,
+        aborted=run.aborted,
         feedback=run.feedback,
         lessons=run.lessons,
         metadata=run.metadata,
@@ -114,7 +116,9 @@ def _as_run(work: object) -> Run:
 def _failure(error: Exception, recalled: Recalled) -> Run:
     cause = f"{type(error).__name__}: {error}"
     text = None if recalled.messages else f"The agent stopped with {cause}"
-    return Run(messages=recalled.messages, log=text, outcome="failure", feedback=cause)
+    aborted = is_outage(error)
+    outcome: Outcome | None = None if aborted else "failure"
+    return Run(messages=recalled.messages, log=text, outcome=outcome, aborted=aborted, feedback=cause)
 
 
 def _own_verdict(run: Run) -> Verdict | None:

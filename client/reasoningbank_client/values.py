@@ -20,6 +20,8 @@ class Run:
     feedback: str = ""
     lessons: Sequence[Mapping[str, Any]] = ()
     metadata: Mapping[str, Any] | None = None
+    aborted: bool = False
+    """It ended for a reason outside the task, so it neither teaches nor credits."""
 
     def __post_init__(self) -> None:
         if self.outcome not in (None, "success", "failure"):

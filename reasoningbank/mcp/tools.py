@@ -133,6 +133,7 @@ TOOLS = {
             "'Action: tool', 'Action Input: {...}' and 'Observation: result' lines.",
             "messages": "Instead of log: the conversation as OpenAI, Anthropic or LangChain messages.",
             "outcome": "success or failure, if you have evidence. Leave it out if you are unsure.",
+            "aborted": "True if it ended for a reason outside the task, such as a service being down.",
             "feedback": FEEDBACK,
             "lessons": "What you would tell the next agent that gets a task like this.",
             "retrieval_ids": "The receipt_id of each recall for this task.",

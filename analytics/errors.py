@@ -14,7 +14,7 @@ from pydantic import Field
 
 from memories.fields import Domain
 from memories.filters import Period, under
-from memories.models import Bank, Finding, Memory, Trajectory
+from memories.models import Bank, Finding, Memory, Result, Trajectory
 from memories.outputs import MemoryOut, Output
 from memories.rules.lift import Sample, measure
 
@@ -97,7 +97,7 @@ Meetings = dict[str, int | None]
 def recurring_errors(bank: Bank, query: ErrorQuery, rows: slice) -> ErrorReport:
     """A page of the errors that two or more of the latest runs met, commonest first."""
     chosen = query.runs(bank).filter(under(query.domain)) if query.domain else query.runs(bank)
-    latest = chosen.order_by("-started_at", "id")[:LATEST_RUNS]
+    latest = chosen.exclude(outcome=Result.ABORTED).order_by("-started_at", "id")[:LATEST_RUNS]
     runs = _by_domain(latest)
     met, examples = _errors_in(latest)
     recurring = sorted(

@@ -31,6 +31,7 @@ class BankSettings(BaseModel):
 
     holdout_rate: float = Field(0, ge=0, le=1, description="The share of tasks that get no memory.")
     require_approval: bool = False
+    review_feedback: bool = Field(True, description="What feedback teaches waits for a person.")
     redact_fields: list[Annotated[str, Field(pattern=r"^[^\x00]{1,100}$")]] = Field([], max_length=100)
     use_llm: bool = Field(True, description="False keeps this bank's runs from the server's LLM.")
     daily_token_budget: int | None = Field(None, ge=0, description="LLM tokens a UTC day; null for no cap.")

@@ -40,8 +40,8 @@ class Period(BaseModel):
 class RunFilter(Period):
     status: Literal["queued", "processing", "done", "failed", ""] = ""
     domain: Domain = Field("", description="This domain and those under it.")
-    verdict: Literal["success", "failure", "unknown", ""] = ""
-    decided: bool | None = Field(None, description="Whether its verdict counts: any but a heuristic one.")
+    verdict: Literal["success", "failure", "unknown", "aborted", ""] = ""
+    decided: bool | None = Field(None, description="Whether a verdict counts, or is still awaited.")
     external_id: Name = ""
     task_id: Name = ""
 
@@ -53,7 +53,7 @@ class RunFilter(Period):
         if self.verdict:
             runs = runs.filter(outcome__in=["unknown", ""] if self.verdict == "unknown" else [self.verdict])
         if self.decided is not None:
-            runs = runs.filter(DECIDED if self.decided else ~DECIDED)
+            runs = runs.filter(DECIDED if self.decided else ~DECIDED & ~Q(outcome="aborted"))
         return runs.order_by("-started_at", "id")
 
 

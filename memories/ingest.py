@@ -1,6 +1,7 @@
 """Taking in a run: clean, redact, commit, then answer."""
 
 import json
+import re
 from functools import partial
 from typing import Any, NamedTuple
 from uuid import UUID
@@ -22,13 +23,21 @@ from memories.inputs import NewRun
 from memories.judge.verdicts import choose_verdict, gather, settle
 from memories.locks import taking_in, writing
 from memories.matts.groups import compare_again
-from memories.models import Bank, Judge, Matts, Recording, Retrieval, Trajectory
+from memories.models import Bank, Judge, Matts, Recording, Result, Retrieval, Trajectory
 from memories.rules.prompt import without_prompts
 from memories.rules.redaction import redact, redact_json
 from memories.rules.redaction.steps import redact_step
 from memories.rules.text import abridge, digest
 from memories.rules.traces import count_tools
 from memories.transcript import Transcript
+
+# Fields that 0.1.0 lacked. They enter a run's digest only when used, so that a run which was stored
+# then is known when it comes again.
+LATER_FIELDS = ("aborted",)
+_OUTAGE = re.compile(
+    r"(?:RateLimit|APITimeout|APIConnection|InternalServer|Overloaded|ServiceUnavailable)Error: "
+    r"|\w+Error: Error code: (?:408|429|5\d\d)\b"
+)
 
 
 class Recorded(NamedTuple):
@@ -47,7 +56,7 @@ def record_run(actor: Actor, sent: NewRun, *, bulk: bool = False) -> Recorded:
     fields = actor.bank.settings.redact_fields
     sent = sent.without(fields)
     transcript = _redacted(_read(sent), fields)
-    if not (transcript.steps or sent.task or sent.outcome or sent.feedback or sent.lessons):
+    if not (transcript.steps or sent.task or sent.outcome or sent.aborted or sent.feedback or sent.lessons):
         raise Invalid(f"{'log' if sent.messages is None else 'messages'}: It is empty, and no task is given.")
     recording = Recording(
         data=transcript.model_dump(mode="json"),
@@ -60,8 +69,8 @@ def record_run(actor: Actor, sent: NewRun, *, bulk: bool = False) -> Recorded:
     if not (sent.external_id and known.exists()):
         try:
             return _create(actor, sent, facts, recording, bulk)
-        except IntegrityError:
-            if not (sent.external_id and known.exists()):
+        except IntegrityError:  # the same run came twice at once, and may have been deleted since
+            if not sent.external_id:
                 raise
     with writing(actor.bank):
         run = known.first()
@@ -96,13 +105,15 @@ def _redacted(transcript: Transcript, fields: list[str]) -> Transcript:
 def _facts(actor: Actor, sent: NewRun, transcript: Transcript, recording: Recording) -> dict[str, Any]:
     counts = count_tools(transcript)
     task = redact(without_prompts(sent.task).strip(), fields=actor.bank.settings.redact_fields)
-    rest = sent.model_dump_json(exclude={"messages", "log", "transcript", "metadata", "subject_id"})
+    unused = {name for name in LATER_FIELDS if not getattr(sent, name)}
+    rest = sent.model_dump_json(exclude={"messages", "log", "transcript", "metadata", "subject_id", *unused})
     subject = hash_subject(actor.bank, sent.subject_id)
     facts = {
         **sent.model_dump(include={"external_id", "task_id", "domain", "agent", "matts_id"}),
         "digest": digest(json.dumps([recording.data, recording.metadata], sort_keys=True), rest, subject),
         "task": abridge(task or infer_task(transcript), MAX_TASK_CHARS),
         "subject": subject,
+        "outcome": Result.ABORTED if _is_aborted(sent) else "",
         "duration_ms": None if sent.duration_ms is None else round(sent.duration_ms),
         "step_count": len(transcript.steps),
         "tool_calls": counts.tool_calls,
@@ -110,6 +121,11 @@ def _facts(actor: Actor, sent: NewRun, transcript: Transcript, recording: Record
         "tool_errors": counts.tool_errors,
     }
     return facts | ({"started_at": sent.started_at} if sent.started_at else {})
+
+
+def _is_aborted(sent: NewRun) -> bool:
+    """The 0.1.0 client sends a provider's outage as a failure, with the exception as its feedback."""
+    return sent.aborted if "aborted" in sent.model_fields_set else bool(_OUTAGE.match(sent.feedback))
 
 
 def _create(actor: Actor, sent: NewRun, facts: dict[str, Any], recording: Recording, bulk: bool) -> Recorded:

@@ -140,6 +140,7 @@ class NewRun(Input):
     domain: Domain = ""
     agent: Name = ""
     outcome: OutcomeName | None = None
+    aborted: bool = Field(False, description="It ended for a reason outside the task, such as an outage.")
     feedback: LongText = ""
     retrieval_ids: list[UUID] = Field([], max_length=1000)
     matts_id: UUID | None = None

@@ -114,6 +114,8 @@ def perform(job: J, stage: Callable[[J], None]) -> None:
     except (OperationalError, InterfaceError):
         _hand_back(held)
     except Exception as error:
+        if not held.exists():  # it was deleted or requeued under this worker, which is no fault
+            return
         expected = isinstance(error, Refusal)
         reason = str(error) if expected else f"Unexpected {type(error).__name__}; see the log."
         log.error("%s %s failed: %s", job._meta.verbose_name, job.pk, error, exc_info=not expected)

@@ -60,6 +60,7 @@ class MemoryOut(Output):
     merged_into: UUID | None
     retired_reason: str
     origin: Literal["person", "agent", "llm", "rule"]
+    hold_reason: str = Field(description="Why the bank holds it for approval, or held it; else empty.")
     pinned: bool
     approved: bool
     revision: int
@@ -104,6 +105,7 @@ class VerdictOut(Output):
     confidence: float
     source: Literal["heuristic", "llm", "reported", "human"]
     reasoning: str
+    feedback: str
 
 
 class ToolStats(Output):
@@ -123,6 +125,7 @@ class TrajectoryOut(JobOut):
     matts_id: UUID | None
     status: JobStatus
     verdict: VerdictOut | None
+    aborted: bool = Field(description="It ended for a reason outside the task, and so has no verdict.")
     feedback: str
     stats: ToolStats
     insights: list[Insight]
@@ -174,7 +177,7 @@ def show_run_in_full(run: Trajectory) -> TrajectoryDetail:
 
 
 def _verdict(run: Trajectory) -> VerdictOut | None:
-    if not run.outcome:
+    if not run.outcome or run.aborted:
         return None
     return VerdictOut.of(
         run, confidence=run.verdict_confidence, source=run.verdict_source, reasoning=run.verdict_reasoning

@@ -7,7 +7,7 @@ from django.db.models import Q, QuerySet
 from memories import audit, jobs
 from memories.access.actors import Actor
 from memories.curate.removal import purge
-from memories.distill.rule_lessons import replace_findings
+from memories.distill.rule_lessons import erase_findings
 from memories.errors import Conflict
 from memories.locks import writing
 from memories.matts.groups import compare_again
@@ -56,7 +56,7 @@ def delete_run(actor: Actor, run_id: UUID | str) -> None:
         run.sources.all().delete()
         supported = Source.objects.filter(memory__in=taught, withdrawn=False).values("memory")
         purge(Memory.objects.filter(id__in=taught).exclude(id__in=supported))
-        replace_findings(run, [])
+        erase_findings(run)
         waiting = Q(external_id=run.external_id, trajectory=None) & ~Q(external_id="")
         receipts = actor.bank.retrieval_set.filter(Q(trajectory=run) | waiting)
         with changing(receipts.all()):

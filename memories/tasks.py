@@ -9,6 +9,8 @@ from django.db import InterfaceError, OperationalError
 
 from memories import jobs, pipeline
 from memories.consolidate.schedule import request_daily_consolidations
+from memories.models import Bank
+from memories.privacy.retention import apply_retention
 
 SHIFT_SECONDS = 1.5
 MOST_WORKERS_TO_WAKE = 32
@@ -45,7 +47,11 @@ def sweep() -> None:
 
 
 @shared_task
+@_outlasting_outages()
 def daily() -> None:
+    """Runs every hour. Retention is done here and now, since a consolidation may have to wait for the LLM."""
+    for bank in Bank.objects.filter(overrides__has_key="retention"):
+        apply_retention(bank)
     request_daily_consolidations()
 
 

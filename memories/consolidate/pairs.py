@@ -9,7 +9,7 @@ from memories.access.actors import Actor
 from memories.consolidate.classing import Classed
 from memories.curate.digests import pair_digest
 from memories.curate.status import merge
-from memories.models import Contradiction, Distinction, Link, Memory
+from memories.models import Bank, Contradiction, Distinction, Link, Memory
 from memories.review.flags import between, flag
 from memories.rules.confidence import trust
 from memories.rules.conflicts import Classification, Relation
@@ -25,7 +25,7 @@ def apply(actor: Actor, memory: Memory, classed: Iterable[Classed]) -> Counter[s
         if not a or not b:
             continue
         if found.relation == Relation.CONTRADICTION:
-            tally["contradictions_found"] += flag(a, b, reason=found.reason, score=found.score)
+            tally["contradictions_found"] += _flag(a, b, found)
             continue
         _unflag(a, b)
         if found.relation == Relation.DUPLICATE and a.domain == b.domain:
@@ -33,6 +33,30 @@ def apply(actor: Actor, memory: Memory, classed: Iterable[Classed]) -> Counter[s
         elif found.relation != Relation.UNRELATED:
             tally["links_made"] += _link(actor, *((b, a) if found.reverse else (a, b)), found)
     return tally
+
+
+def resume_deferred(bank: Bank) -> None:
+    """Have those examined again that `_flag` put off, and that are no longer withheld."""
+    deferred = Memory.of(bank).filter(status=Memory.Status.ACTIVE, deferred=True)
+    freed = [memory.id for memory in deferred if not _is_withheld(memory)]
+    Memory.objects.filter(id__in=freed).update(deferred=False, examined=False)
+
+
+def _flag(a: Memory, b: Memory, found: Classification) -> bool:
+    """A memory that already awaits review as the less trusted of a pair joins no further pair until then.
+
+    So the queue grows with the memories in doubt, and not with every pair of them.
+    """
+    withheld = [] if between(a, b).exists() else [memory.id for memory in (a, b) if _is_withheld(memory)]
+    if withheld:
+        Memory.objects.filter(id__in=withheld).update(deferred=True)
+        return False
+    return flag(a, b, reason=found.reason, score=found.score)
+
+
+def _is_withheld(memory: Memory) -> bool:
+    pairs = Contradiction.awaiting(memory.bank).filter(Q(a=memory) | Q(b=memory)).select_related("a", "b")
+    return any(min(pair.a, pair.b, key=trust) == memory for pair in pairs)
 
 
 def _unchanged(memory: Memory) -> Memory | None:

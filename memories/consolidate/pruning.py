@@ -1,16 +1,19 @@
 """Retiring memories that harm, have gone stale or are never used."""
 
 from collections.abc import Iterator
-from datetime import timedelta
+from datetime import datetime, timedelta
+from functools import reduce
+from operator import or_
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from memories.access.actors import Actor
-from memories.curate.status import retire
-from memories.models import PRUNABLE, Bank, Memory, Retrieval
+from memories.curate.status import activate, retire
+from memories.models import PRUNABLE, Bank, Memory, Retrieval, Revision
 
+STAGE = "consolidation"
 HARMFUL = "Harmful: on at least 10 tasks, runs that used it did clearly worse than others."
 
 
@@ -24,16 +27,9 @@ def doomed(bank: Bank) -> Iterator[tuple[UUID, str]]:
     rules = bank.settings.pruning
     if not rules.enabled:
         return
-    doubted = prunable(bank).filter(failures__gt=0)
-    for memory_id in doubted.filter(harmful=True).values_list("id", flat=True):
-        yield memory_id, HARMFUL
-    old = timezone.now() - timedelta(days=rules.stale_days)
-    stale = doubted.filter(created_at__lt=old, confidence__lt=rules.stale_confidence)
-    for memory_id in stale.values_list("id", flat=True):
-        yield (
-            memory_id,
-            f"Stale: over {rules.stale_days} days old, with confidence under {rules.stale_confidence}.",
-        )
+    for reason, condition in _failings(bank).items():
+        for memory_id in prunable(bank).filter(condition).values_list("id", flat=True):
+            yield memory_id, reason
     for memory_id in _unused(bank):
         yield (
             memory_id,
@@ -48,14 +44,53 @@ def prune(actor: Actor, memory_id: UUID, reason: str) -> bool:
     return memory is not None
 
 
+def reprieve(actor: Actor, *, since: datetime) -> int:
+    """Restore what was pruned from `since` on, and would not be now. Call it while `writing`. Counts them."""
+    bank = actor.bank
+    pruned = Revision.of(bank).filter(action="retired", author=STAGE, key=None, created_at__gte=since)
+    retired = Memory.of(bank).filter(id__in=pruned.values("memory"), status=Memory.Status.RETIRED)
+    cleared = retired.filter(retired_reason__regex="^(Harmful|Stale|Unused): ").exclude(
+        reduce(or_, _failings(bank).values())
+    )
+    restored = 0
+    for memory in cleared:
+        chances_since = _chances_since(bank, memory.domain)
+        if not (
+            memory.retired_reason.startswith("Unused") and chances_since and memory.created_at < chances_since
+        ):
+            activate(actor, memory, "reopened")
+            restored += 1
+    return restored
+
+
+def _failings(bank: Bank) -> dict[str, Q]:
+    """By the reason, the memories whose outcomes speak against them."""
+    rules = bank.settings.pruning
+    old = timezone.now() - timedelta(days=rules.stale_days)
+    stale = f"Stale: over {rules.stale_days} days old, with confidence under {rules.stale_confidence}."
+    return {
+        HARMFUL: Q(failures__gt=0, harmful=True),
+        stale: Q(failures__gt=0, created_at__lt=old, confidence__lt=rules.stale_confidence),
+    }
+
+
+def _chances_since(bank: Bank, domain: str) -> datetime | None:
+    """A memory that is older than this has had all its chances to be served; None if none has."""
+    receipts = (
+        Retrieval.of(bank).exclude(arm=Retrieval.Arm.HOLDOUT).filter(domain=domain).order_by("-created_at")
+    )
+    return receipts.values_list("created_at", flat=True)[
+        bank.settings.pruning.unused_retrievals - 1 :
+    ].first()
+
+
 def _unused(bank: Bank) -> Iterator[UUID]:
     rules = bank.settings.pruning
     old = timezone.now() - timedelta(days=rules.unused_days)
     lone = prunable(bank).filter(source_count__lte=1, served=False, created_at__lt=old)
     receipts = Retrieval.of(bank).exclude(arm=Retrieval.Arm.HOLDOUT)
     for domain in lone.values_list("domain", flat=True).distinct():
-        latest = receipts.filter(domain=domain).order_by("-created_at").values_list("created_at", flat=True)
-        if enough_since := latest[rules.unused_retrievals - 1 :].first():
+        if enough_since := _chances_since(bank, domain):
             for memory in lone.filter(domain=domain, created_at__lt=enough_since).only("last_used_at"):
                 if memory.last_used_at or receipts.filter(memory_ids__contains=[memory.id]).exists():
                     Memory.objects.filter(id=memory.id).update(served=True)

@@ -15,20 +15,19 @@ from memories.consolidate.synthesis import synthesize
 from memories.embedding.backfill import embed_missing
 from memories.models import Consolidation, Link, Memory
 from memories.outcomes.figures import CARRYING_LINKS, store_figures
-from memories.privacy.retention import apply_retention
 
 DECAYED_AT_ONCE = 20
 
 
 def consolidate(run: Consolidation) -> None:
     started = time.monotonic()
-    actor = Actor.system(run.bank, "consolidation")
+    actor = Actor.system(run.bank, pruning.STAGE)
     if run.trigger == Consolidation.Trigger.DAILY:
-        apply_retention(run)
         embed_missing(run.bank)
         _decay(run)
     if llm.enabled(run.bank):
         _count(run, {"memories_synthesized": synthesize(actor, run)})
+    pairs.resume_deferred(run.bank)
     while memory := unexamined(run.bank).first():
         _examine(actor, run, memory)
     for memory_id, reason in pruning.doomed(run.bank):

@@ -12,11 +12,13 @@ from django.utils import timezone
 from memories import jobs, llm
 from memories.access.actors import Actor
 from memories.curate.adding import draft, store_drafts, unseen_drafts
+from memories.curate.gate import doubt_of_feedback, doubt_of_run
 from memories.distill.sources import support
 from memories.embedding.store import Vectors
 from memories.llm.lessons import Drawn
 from memories.llm.trimming import cut
 from memories.models import DECIDED, Consolidation, LlmCall, Memory, Recording, Status, Trajectory
+from memories.rules.lessons import is_exception
 from memories.rules.text import shorten
 from memories.rules.traces import Insight
 
@@ -46,9 +48,7 @@ def synthesize(actor: Actor, job: Consolidation) -> int:
         fresh = recent.filter(domain=domain).exclude(recording__insights=[])
         if last := asked.filter(trajectory__domain=domain).first():
             fresh = fresh.filter(finished_at__gt=last.created_at)
-        runs = list(
-            fresh.select_related("recording").defer("recording__data").order_by("-created_at")[:MOST_RUNS]
-        )
+        runs = list(fresh.select_related("recording").order_by("-created_at")[:MOST_RUNS])
         if len(runs) >= FEWEST_RUNS:
             made += _store(actor, job, _ask(runs), runs)
             if (calls := calls + 1) == MOST_DOMAINS:
@@ -76,7 +76,8 @@ def _ask(runs: Sequence[Trajectory]) -> list[Synthesized]:
 def _notes(runs: Sequence[Trajectory], tokens: int) -> str:
     def note(run: Trajectory) -> str:
         insights = [{insight["kind"]: insight["details"]} for insight in run.recording.insights]
-        said = f"{run.outcome}. Task: {shorten(run.task, 300)} {shorten(run.feedback, 300)}"
+        feedback = "" if is_exception(run.feedback) else shorten(run.feedback, 300)
+        said = f"{run.outcome}. Task: {shorten(run.task, 300)} {feedback}"
         return cut(f"{said} Insights: {json.dumps(insights, ensure_ascii=False)}", tokens // len(runs) - 5)
 
     return "\n".join(f"{number}. {note(run)}" for number, run in enumerate(runs, 1))
@@ -87,6 +88,9 @@ def _store(
 ) -> int:
     wordings = [found.lesson(found.stated_kind) for found in lessons]
     drafts = [draft(actor, lesson, origin=Memory.Origin.LLM, domain=runs[0].domain) for lesson in wordings]
+    for memory, lesson in zip(drafts, lessons, strict=True):
+        doubts = (doubt_of_run(memory, runs[number - 1].recording.transcript) for number in lesson.runs)
+        memory.hold_reason = next(filter(None, doubts), "") or doubt_of_feedback(job.bank, runs)
     vectors = Vectors().load(unseen_drafts(job.bank, drafts))
     with jobs.holding(job):
         # A run may have been deleted, replaced or corrected during the call.

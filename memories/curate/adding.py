@@ -8,6 +8,7 @@ from uuid import UUID
 from memories.access.actors import Actor, Permission
 from memories.consolidate.schedule import consolidate_if_grown
 from memories.curate.digests import text_digest
+from memories.curate.gate import screen
 from memories.curate.history import entry
 from memories.embedding.store import Vectors, index_memories, indexed_text
 from memories.inputs import Lesson, NewMemory
@@ -81,6 +82,8 @@ def store_drafts(actor: Actor, drafts: Sequence[Memory], vectors: Vectors) -> li
         kept = stored.setdefault((memory.domain, memory.digest), memory)
         added.append(Added(kept, created=kept is memory))
     if new := [memory for memory, created in added if created]:
+        for memory in new:
+            screen(memory)
         Memory.objects.bulk_create(new)
         index_memories(new, vectors)
         Revision.objects.bulk_create(entry(actor, memory, "created") for memory in new)

@@ -9,6 +9,7 @@ from django.utils import timezone
 from memories.access.actors import Actor
 from memories.curate.digests import text_digest
 from memories.curate.history import change
+from memories.distill.findings import evidence_for
 from memories.embedding.store import Vectors, index_memories, indexed_text
 from memories.errors import Conflict, NotFound
 from memories.inputs import MemoryEdit
@@ -57,6 +58,7 @@ def reword(actor: Actor, memory: Memory, wording: dict[str, Any], vectors: Vecto
         memory,
         "edited",
         **wording,
+        evidence=evidence_for(after) if "content" in wording else memory.evidence,
         digest=after.digest,
         edited=after.edited,
         revision=memory.revision + 1,

@@ -7,6 +7,7 @@ from django.db.models import QuerySet
 
 from memories.access.actors import Actor
 from memories.curate.digests import pair_digest
+from memories.curate.gate import standing
 from memories.curate.history import change
 from memories.errors import Conflict
 from memories.locks import writing
@@ -69,9 +70,18 @@ def retire_unsupported(memory_ids: Iterable[UUID]) -> None:
         retire(Actor.system(memory.bank, "distiller"), memory, UNSUPPORTED)
 
 
-def activate(actor: Actor, memory: Memory, action: str, **changes: object) -> None:
+def activate(
+    actor: Actor, memory: Memory, action: str, *, status: str = Memory.Status.ACTIVE, **changes: object
+) -> None:
+    """Bring a memory back. One that the gate holds comes back as pending, unless it is approved."""
     pooled = reached_by([memory.id])
-    served = {"status": Memory.Status.ACTIVE, "merged_into": None, "retired_reason": "", "examined": False}
+    vars(memory).update(changes)
+    served = {
+        "status": standing(memory, wanted=status),
+        "merged_into": None,
+        "retired_reason": "",
+        "examined": False,
+    }
     change(actor, memory, action, note="", **served | changes)
     refigure(pooled)
     recount_sources(pooled)

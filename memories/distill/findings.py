@@ -2,11 +2,11 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection
 
 from django.db import connection
 
-from memories.models import Bank, Finding
+from memories.models import Bank, Memory
 from memories.outcomes.baselines import baseline
 from memories.rules import lessons
 
@@ -17,37 +17,45 @@ SUPPORTS = """
             count(*) FILTER (WHERE t.outcome = 'success') AS successes,
             count(*) FILTER (WHERE t.outcome = 'failure') AS failures,
             count(*) FILTER (WHERE f.details -> 'count' >= '2') AS repeated,
-            (array_agg(f.id ORDER BY f.created_at))[1] AS earliest
+            count(*) FILTER (WHERE f.details -> 'rejected' = 'true') AS rejected,
+            coalesce(max(f.details ->> 'hazard'), '') AS hazard,
+            max(t.created_at) AS latest,
+            (array_agg(f.id ORDER BY t.created_at))[1] AS earliest
         FROM memories_finding f JOIN memories_trajectory t ON t.id = f.trajectory_id
         WHERE f.bank_id = %s AND f.domain = %s AND f.signature = ANY(%s) AND NOT f.echo
         GROUP BY f.signature, f.variant
     )
-    SELECT tally.signature, tally.variant, runs, tasks, successes, failures, repeated, f.details::text
+    SELECT tally.signature, f.kind, latest, f.details::text,
+        tally.variant, runs, tasks, successes, failures, repeated, rejected, hazard
     FROM tally JOIN memories_finding f ON f.id = earliest ORDER BY tally.variant
 """
 
 
-def compose_lessons(bank: Bank, findings: Sequence[Finding]) -> dict[str, lessons.Lesson]:
-    """By signature, the lessons that these findings of one run and their like in others now add up to."""
-    if not findings:
+def compose_lessons(bank: Bank, domain: str, signatures: Collection[str]) -> dict[str, lessons.Lesson]:
+    """By signature, the lessons that all the domain's findings now add up to."""
+    if not signatures:
         return {}
-    domain = findings[0].domain
-    supports = defaultdict(list)
+    supports, latest_runs = defaultdict(list), defaultdict(list)
     with connection.cursor() as cursor:
-        cursor.execute(SUPPORTS, [bank.id, domain, [finding.signature for finding in findings]])
-        for signature, variant, runs, tasks, successes, failures, repeated, details in cursor.fetchall():
-            support = lessons.Support(
-                variant, runs, tasks, successes, failures, repeated, json.loads(details)
+        cursor.execute(SUPPORTS, [bank.id, domain, list(signatures)])
+        names = [column.name for column in cursor.description]
+        for row in cursor.fetchall():
+            counts = dict(zip(names, row, strict=True))
+            signature, kind, latest = (counts.pop(name) for name in ("signature", "kind", "latest"))
+            supports[signature, kind].append(
+                lessons.Support(**counts | {"details": json.loads(counts["details"])})
             )
-            supports[signature].append(support)
-    base_rate = baseline(bank, domain) if any(finding.kind == "sequence" for finding in findings) else 0.5
-    composed = {
-        finding.signature: lessons.compose(
-            "sequence" if finding.kind == "sequence" else "error",
-            supports[finding.signature],
-            base_rate=base_rate,
-        )
-        for finding in findings
-        if finding.signature in supports
-    }
-    return {signature: lesson for signature, lesson in composed.items() if lesson}
+            latest_runs[signature].append(latest)
+    composed = {}
+    for (signature, kind), found in supports.items():
+        # A sequence must beat the success rate as of its own latest run, whenever it is composed.
+        base_rate = baseline(bank, domain, before=max(latest_runs[signature])) if kind == "sequence" else 0.5
+        if lesson := lessons.compose(kind, found, base_rate=base_rate):
+            composed[signature] = lesson
+    return composed
+
+
+def evidence_for(memory: Memory) -> str:
+    """The counts behind a rule-made lesson, for as long as its content is what the rules would write."""
+    lesson = compose_lessons(memory.bank, memory.domain, [memory.signature]).get(memory.signature)
+    return lesson.evidence if lesson and lesson.content == memory.content else ""

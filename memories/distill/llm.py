@@ -3,6 +3,7 @@
 from memories import llm
 from memories.access.actors import Actor
 from memories.curate.adding import draft
+from memories.curate.gate import doubt_of_feedback, doubt_of_run
 from memories.distill.stated import Taught
 from memories.models import Memory, Result, Trajectory
 from memories.transcript import Transcript
@@ -20,7 +21,9 @@ def model_lessons(actor: Actor, run: Trajectory, transcript: Transcript) -> tupl
     if not needs_distilling(run, transcript):
         return [], "Its outcome is unknown, so it shows neither what works nor what fails."
     lessons, why_none = llm.draw_lessons(run, transcript)
-    return [
-        Taught(draft(actor, lesson, origin=Memory.Origin.LLM, domain=run.domain, agent=run.agent), steps)
-        for lesson, steps in lessons
-    ], why_none
+    taught = []
+    for lesson, steps in lessons:
+        memory = draft(actor, lesson, origin=Memory.Origin.LLM, domain=run.domain, agent=run.agent)
+        memory.hold_reason = doubt_of_run(memory, transcript, steps) or doubt_of_feedback(run.bank, [run])
+        taught.append(Taught(memory, steps))
+    return taught, why_none

@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
+from typing import Any
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import QuerySet, Value
+from django.db.models.functions import Replace
 
 from memories.access.actors import Actor
 from memories.curate.adding import starting_status, store_drafts
+from memories.curate.history import change
 from memories.curate.status import UNSUPPORTED
 from memories.distill.findings import compose_lessons
 from memories.distill.sources import source_of, withdraw
@@ -17,8 +20,9 @@ from memories.outcomes.figures import recount_sources
 from memories.rules import lessons
 from memories.rules.text import digest
 
-# What follows the evidence. The title and context are embedded, and stay.
-FLUID = ("kind", "description", "content")
+# What follows the findings. A lesson's vector stays, since its title and context only ever change their form.
+FLUID = ("kind", "title", "description", "content", "context")
+ERASED = "[erased]"
 
 
 def replace_findings(run: Trajectory, found: Sequence[lessons.Finding]) -> None:
@@ -32,9 +36,25 @@ def replace_findings(run: Trajectory, found: Sequence[lessons.Finding]) -> None:
         for new in found
     )
     lost = [finding for finding in earlier if (finding.domain, finding.signature) not in kept]
-    composed = compose_lessons(run.bank, lost)
+    composed = _composed(run.bank, lost)
     for signature, memory in _stored(run.bank, lost).items():
         _refresh(memory, composed.get(signature))
+
+
+def erase_findings(run: Trajectory) -> None:
+    """For a run that is being deleted. A fix that no other run had also goes from its lesson's history."""
+    fixes = [finding for finding in run.findings.all() if "fix" in finding.details]
+    replace_findings(run, [])
+    stored = _stored(run.bank, fixes)
+    for finding in fixes:
+        memory, fix = stored.get(finding.signature), finding.details["fix"]
+        others = Finding.of(run.bank).filter(
+            domain=finding.domain, signature=finding.signature, details__fix=fix
+        )
+        if memory and fix not in memory.content and not others.exists():
+            memory.history.filter(content__contains=fix).update(
+                content=Replace("content", Value(fix), Value(ERASED)), note=""
+            )
 
 
 def shown_to(run: Trajectory) -> QuerySet[Memory]:
@@ -46,7 +66,7 @@ def coming_texts(actor: Actor, run: Trajectory, findings: Sequence[Finding]) -> 
     """The texts that `learn` will need vectors for."""
     stored = _stored(run.bank, findings)
     unlearned = [finding for finding in findings if finding.signature not in stored]
-    composed = compose_lessons(run.bank, unlearned)
+    composed = _composed(run.bank, unlearned)
     return [
         indexed_text(_draft(actor, run, finding, composed[finding.signature]))
         for finding in unlearned
@@ -60,7 +80,7 @@ def learn(
     """Bring the findings' lessons up to date. Returns those that this run supports, with its steps."""
     stored = _stored(run.bank, findings)
     findings = [finding for finding in findings if create or finding.signature in stored]
-    composed = compose_lessons(run.bank, findings)
+    composed = _composed(run.bank, findings)
     supported = {}
     for finding in findings:
         memory, lesson = stored.get(finding.signature), composed.get(finding.signature)
@@ -80,6 +100,10 @@ def _echoed_signatures(run: Trajectory) -> set[str]:
     """Of the lessons that the run was shown, less those that an earlier part of this same run taught."""
     shown = shown_to(run).filter(domain=run.domain).exclude(sources__trajectory=run)
     return set(shown.values_list("signature", flat=True))
+
+
+def _composed(bank: Bank, findings: Sequence[Finding]) -> dict[str, lessons.Lesson]:
+    return compose_lessons(bank, findings[0].domain, [f.signature for f in findings]) if findings else {}
 
 
 def _stored(bank: Bank, findings: Sequence[Finding]) -> dict[str, Memory]:
@@ -105,19 +129,40 @@ def _draft(actor: Actor, run: Trajectory, finding: Finding, lesson: lessons.Less
 
 
 def _refresh(memory: Memory, lesson: lessons.Lesson | None) -> None:
-    if not lesson:
-        withdraw(memory.sources.all())
-        return
-    changes = {name: value for name in FLUID if (value := getattr(lesson, name)) != getattr(memory, name)}
+    """New words are a new revision, and pass the gate like the first."""
     row = Memory.objects.filter(id=memory.id)
-    if memory.edited or memory.approved:
+    if not lesson:
+        row.update(evidence="")
+        withdraw(memory.sources.all())
+    elif memory.taken_up:
         # The counts are about the fix that the rules would name, which may not be what the text says.
-        row.update(evidence="" if "content" in changes else lesson.evidence)
-        return
-    row.update(**changes, evidence=lesson.evidence)
-    if changes:
-        # Overwritten, not added to: the old wording may quote a run that has been deleted.
-        memory.history.update(**changes)
+        row.update(evidence=lesson.evidence if lesson.content == memory.content else "")
+    else:
+        row.update(evidence=lesson.evidence)
+        _reword(memory, lesson)
+
+
+def _reword(memory: Memory, lesson: lessons.Lesson) -> None:
+    actor = Actor.system(memory.bank, "distiller")
+    wording = {name: value for name in FLUID if (value := getattr(lesson, name)) != getattr(memory, name)}
+    if not wording and (memory.hold_reason or not lesson.hold_reason):
+        return  # words that were held stay held, even if the run that showed their risk has gone
+    changes: dict[str, Any] = {
+        **wording,
+        "hold_reason": lesson.hold_reason,
+        "revision": memory.revision + bool(wording),
+    }
+    if lesson.hold_reason and memory.status == Memory.Status.ACTIVE:
+        changes["status"] = Memory.Status.PENDING
+    elif memory.hold_reason and not lesson.hold_reason and _is_freed(memory, lesson):
+        changes |= {"status": starting_status(actor), "retired_reason": "", "examined": False}
+    change(actor, memory, "reworded" if wording else "held", note=lesson.hold_reason, **changes)
+
+
+def _is_freed(memory: Memory, lesson: lessons.Lesson) -> bool:
+    """A reviewer who retired a risky fix has said nothing against a harmless one for the same error."""
+    refused = memory.status == Memory.Status.RETIRED and memory.retired_reason != UNSUPPORTED
+    return memory.status == Memory.Status.PENDING or (refused and lesson.kind == "strategy")
 
 
 def _cite_earlier_runs(memory: Memory, finding: Finding) -> None:

@@ -17,6 +17,7 @@ from memories.rules.echoes import without_echoes
 from memories.transcript import Transcript
 
 OWN_CALL = "It is one of ReasoningBank's own LLM calls, and was skipped."
+ABORTED = "It was aborted for a reason outside the task, so it shows neither what works nor what fails."
 ECHOED = "It repeated lessons that it had been shown, which is no new support."
 
 
@@ -42,6 +43,8 @@ def distill(run: Trajectory) -> None:
 
 def _lessons(actor: Actor, run: Trajectory, transcript: Transcript) -> tuple[list[Taught], str]:
     """Those that were stated and those that the LLM drew, with a reason if it is known why there are none."""
+    if run.aborted:
+        return [], ABORTED
     if llm.is_own_call(transcript):
         return [], OWN_CALL
     drawn, why_none = model_lessons(actor, run, transcript) if llm.enabled(run.bank) else ([], "")

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from memories.access.actors import Actor
 from memories.curate.adding import draft
+from memories.curate.gate import doubt_of_feedback, doubt_of_run, hazard_in_wording
 from memories.inputs import Lesson
 from memories.models import Memory, Result, Trajectory
 from memories.rules import lessons
@@ -23,10 +24,14 @@ def stated_lessons(actor: Actor, run: Trajectory, transcript: Transcript) -> Ite
         return draft(actor, lesson, origin=origin, domain=run.domain, agent=run.agent)
 
     for sent in run.recording.lessons:
-        yield Taught(drafted(sent, Memory.Origin.AGENT), [])
+        memory = drafted(sent, Memory.Origin.AGENT)
+        memory.hold_reason = hazard_in_wording(memory) or doubt_of_run(memory, transcript)
+        yield Taught(memory, [])
     if run.outcome == Result.FAILURE and (guardrail := lessons.from_feedback(run.feedback, run.task)):
-        yield Taught(drafted(asdict(guardrail), Memory.Origin.RULE), [])
+        memory = drafted(asdict(guardrail), Memory.Origin.RULE)
+        memory.hold_reason = doubt_of_feedback(run.bank, [run])
+        yield Taught(memory, [])
     for correction in lessons.corrections(transcript):
         memory = drafted(asdict(correction.lesson), Memory.Origin.RULE)
-        memory.status = Memory.Status.PENDING
+        memory.hold_reason = correction.lesson.hold_reason
         yield Taught(memory, [correction.step])

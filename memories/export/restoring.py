@@ -19,6 +19,7 @@ from memories.embedding.backfill import embed_missing
 from memories.embedding.store import store_terms
 from memories.errors import Conflict, Invalid
 from memories.export.rows import build
+from memories.export.settings import describe_changes, with_stricter
 from memories.export.tables import TABLES
 from memories.fields import GivenName
 from memories.formats.records import Record, Refused
@@ -27,6 +28,7 @@ from memories.locks import writing
 from memories.models import Bank, Event, Job, Memory, Recording, Retrieval, Status, Trajectory
 from memories.models.base import Record as BankRow
 from memories.outcomes.task_means import store_means
+from memories.upgrade import upgrade
 
 BATCH = 200
 
@@ -37,6 +39,7 @@ class _Tenant(BaseModel):
     overrides: BankSettings
     salt: GivenName
     experiment: int = Field(ge=0, lt=2**31)
+    release: Literal["0.1", "0.2"] = "0.1"
 
 
 class _Header(BaseModel):
@@ -55,19 +58,21 @@ class _Identified(BaseModel):
     id: UUID
 
 
-def restore_bank(actor: Actor, first: Record, rest: Iterable[Record | Refused]) -> bool:
-    """False if this very export was restored here before. Ids are kept, unless this server has any."""
+def restore_bank(actor: Actor, first: Record, rest: Iterable[Record | Refused]) -> list[str] | None:
+    """What became of the bank's settings, in sentences; None if this very export was restored here before.
+
+    Ids are kept, unless this server has any of them.
+    """
     actor.require(Permission.ADMINISTER)
-    header = parse(_Header, first.body)
-    is_new = not Event.of(actor.bank).filter(action="bank.restored", details__export=str(header.id)).exists()
-    if is_new:
+    header, notes = parse(_Header, first.body), None
+    if not Event.of(actor.bank).filter(action="bank.restored", details__export=str(header.id)).exists():
         _require_empty(actor.bank)
         with tempfile.TemporaryFile("w+") as spool:
             ids = _spool(rest, spool, header.rows)
-            _load(actor, header, spool, _renamed(ids) if _any_taken(ids) else ids)
+            notes = _load(actor, header, spool, _renamed(ids) if _any_taken(ids) else ids)
     embed_missing(actor.bank)
     jobs.nudge()
-    return is_new
+    return notes
 
 
 def _require_empty(bank: Bank) -> None:
@@ -107,9 +112,8 @@ def _renamed(ids: Ids) -> Ids:
     return {model: {old: uuid.uuid4() for old in table} for model, table in ids.items()}
 
 
-def _load(actor: Actor, header: _Header, spool: IO[str], ids: Ids) -> None:
+def _load(actor: Actor, header: _Header, spool: IO[str], ids: Ids) -> list[str]:
     rows = (_row(actor.bank, line, ids) for line in spool)
-    tenant = header.bank.model_dump(exclude_unset=True)
     try:
         with writing(actor.bank):
             _require_empty(actor.bank)
@@ -122,12 +126,21 @@ def _load(actor: Actor, header: _Header, spool: IO[str], ids: Ids) -> None:
             connection.check_constraints()
             if Trajectory.of(actor.bank).filter(recording=None).exists():
                 raise Invalid("Nothing was restored: a trajectory has no recording.")
-            Bank.objects.filter(id=actor.bank.id).update(**tenant)
+            notes = _take_settings(Bank.objects.get(id=actor.bank.id), header.bank)
             audit.record(actor, "bank.restored", actor.bank, export=str(header.id), rows=header.rows)
     except (IntegrityError, DataError) as error:
         raise Invalid(f"Nothing was restored: {str(error).splitlines()[0]}.") from None
     actor.bank.refresh_from_db()
     vars(actor.bank).pop("settings", None)
+    return notes
+
+
+def _take_settings(bank: Bank, exported: _Tenant) -> list[str]:
+    """The export's, bar any that this bank has stricter. Rows of an older release are then upgraded."""
+    own, overrides = bank.settings, with_stricter(exported.overrides, chosen=bank.settings)
+    Bank.objects.filter(id=bank.id).update(**dict(exported) | {"overrides": overrides})
+    upgrade(bank.id)
+    return describe_changes(own, exported.overrides, Bank.objects.get(id=bank.id).settings)
 
 
 def _row(bank: Bank, line: str, ids: Ids) -> Model:

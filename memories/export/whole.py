@@ -23,7 +23,7 @@ def export_lines(bank: Bank) -> Iterator[bytes]:
             format=FORMAT,
             format_version=FORMAT_VERSION,
             id=uuid.uuid4(),
-            bank=Bank.objects.values("name", "overrides", "salt", "experiment").get(id=bank.id),
+            bank=Bank.objects.values("name", "overrides", "salt", "experiment", "release").get(id=bank.id),
             rows=sum(_rows(bank, model).count() for model in TABLES.values()),
         )
         for table, model in TABLES.items():

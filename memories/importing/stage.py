@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import BinaryIO
 
@@ -17,7 +17,7 @@ from memories.formats.files import read_file
 from memories.formats.records import Record, Refused
 from memories.ingest import claimable_receipts, record_run
 from memories.inputs import NewMemory, NewRun, parse
-from memories.models import Matts, Memory, Trajectory
+from memories.models import Bank, Matts, Memory, Trajectory
 from memories.rules.text import digest
 
 MEMORIES_AT_ONCE = 200
@@ -25,8 +25,10 @@ MEMORIES_AT_ONCE = 200
 
 @dataclass(frozen=True)
 class Taken:
-    row: Trajectory | Memory
+    row: Trajectory | Memory | Bank
     changed: bool
+    notes: Sequence[str] = ()
+    """For a bank that was restored, what became of its settings."""
 
 
 def import_file(actor: Actor, name: str, data: BinaryIO, *, domain: str = "") -> Iterator[Taken | Refused]:
@@ -71,12 +73,14 @@ def _without_strangers(actor: Actor, run: NewRun) -> NewRun:
 
 def _restore(actor: Actor, header: Record, rest: Iterator[Record | Refused]) -> Iterator[Taken | Refused]:
     try:
-        changed = restore_bank(actor, header, rest)
+        notes = restore_bank(actor, header, rest)
     except Unavailable:
         raise
     except Refusal as refusal:
         yield Refused(header.place, str(refusal))
         return
+    changed = notes is not None
+    yield Taken(actor.bank, changed, notes or ())
     yield from (Taken(run, changed) for run in Trajectory.of(actor.bank).iterator())
     yield from (Taken(memory, changed) for memory in Memory.of(actor.bank).iterator())
 

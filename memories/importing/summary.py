@@ -6,7 +6,7 @@ from pydantic import Field
 
 from memories.formats.records import Refused
 from memories.importing.stage import Taken
-from memories.models import Trajectory
+from memories.models import Bank, Trajectory
 from memories.outputs import Output
 from memories.rules.redaction import clean
 
@@ -27,12 +27,16 @@ class ImportOut(Output):
     trajectory_ids: list[UUID] = Field([], description=f"The first {MAX_IDS}.")
     memory_ids: list[UUID] = Field([], description=f"The first {MAX_IDS}.")
     refusals: list[RefusalOut] = Field([], description=f"The first {MAX_REFUSALS}.")
+    notes: list[str] = Field([], description="After a restore, each setting that changed or was kept.")
 
     def add(self, item: Taken | Refused) -> None:
         if isinstance(item, Refused):
             self.refused += 1
             if self.refused <= MAX_REFUSALS:
                 self.refusals.append(RefusalOut(place=clean(item.place), reason=clean(item.reason)))
+            return
+        if isinstance(item.row, Bank):
+            self.notes += item.notes
             return
         self.unchanged += not item.changed
         if isinstance(item.row, Trajectory):

@@ -20,14 +20,15 @@ def screen(run: Trajectory) -> None:
     recording = run.recording
     transcript = without_echoes(recording.transcript)
     recording.insights = [insight.model_dump() for insight in analyze(transcript, run.bank.settings.insights)]
-    findings = [] if llm.is_own_call(transcript) else find(transcript)
+    findings = [] if run.aborted or llm.is_own_call(transcript) else find(transcript)
     guess = judge_by_heuristic(run, transcript)
-    task = task_key(run.domain, run.task)
+    task = task_key(run.domain, "" if run.aborted else run.task)
     vectors = Vectors().load(unseen_texts(run.bank, [task]))
     with jobs.holding(run):
         recording.save(update_fields=["insights", "features"])
         run.verdicts.filter(source=Judge.HEURISTIC).delete()
-        guess.save()
+        if not run.aborted:
+            guess.save()
         gather(run)
         settle(run)
         earlier_task = run.source_task_id

@@ -5,7 +5,7 @@ from memories.access.actors import Actor
 from memories.distill.sources import withdraw_model_lessons
 from memories.inputs import Report
 from memories.matts.groups import compare_again
-from memories.models import Judge, Status, Trajectory, Verdict
+from memories.models import Judge, Result, Status, Trajectory, Verdict
 from memories.outcomes.credit import credit_run, mark_aided
 from memories.prepared import fetch
 
@@ -35,18 +35,26 @@ def choose_verdict(run: Trajectory) -> None:
     """Copy the winning verdict to the run: the most trusted source, then the latest."""
     verdicts = list(run.verdicts.order_by("created_at"))
     winner = max(reversed(verdicts), key=lambda verdict: Judge.values.index(verdict.source), default=None)
-    held = winner or Verdict(confidence=0)
-    late = (verdict.feedback for verdict in reversed(verdicts) if verdict.feedback)
+    held = Verdict(outcome=Result.ABORTED, confidence=0) if run.aborted else winner or Verdict(confidence=0)
     chosen = {
         "outcome": held.outcome,
         "verdict_source": held.source,
         "verdict_confidence": held.confidence,
         "verdict_reasoning": held.reasoning or REASONING.get(held.source, ""),
-        "feedback": next(late, None) or run.recording.feedback,
+        "feedback": _feedback(run, verdicts, held),
     }
     if changed := [name for name, value in chosen.items() if getattr(run, name) != value]:
         vars(run).update(chosen)
         run.save(update_fields=changed)
+
+
+def _feedback(run: Trajectory, verdicts: list[Verdict], held: Verdict) -> str:
+    """A note belongs to its verdict, and lapses when the outcome turns. One sent with no outcome stays."""
+    agreeing = (
+        v.feedback for v in reversed(verdicts) if v.feedback and (run.aborted or v.outcome == held.outcome)
+    )
+    came_with_outcome = any(v.source == Judge.REPORTED and not v.sent_apart for v in verdicts)
+    return next(agreeing, "" if came_with_outcome else run.recording.feedback)
 
 
 def overrule(actor: Actor, run: Trajectory, report: Report, source: Judge) -> None:

@@ -15,6 +15,7 @@ from memories.llm.replies import Reply, Steps
 from memories.llm.trimming import fit_run
 from memories.models import Bank, Result, Trajectory
 from memories.rules.echoes import without_echoes
+from memories.rules.lessons import is_exception
 from memories.rules.repeats import copied_from
 from memories.transcript import Transcript
 
@@ -70,7 +71,7 @@ def draw_lessons(run: Trajectory, transcript: Transcript) -> tuple[list[tuple[Le
         example=prompt_file("example.json").strip(),
         task=run.task,
         verdict=f"{run.outcome}. {run.verdict_reasoning}",
-        feedback=run.feedback,
+        feedback="" if is_exception(run.feedback) else run.feedback,
         steps=partial(fit_run, transcript),
     )
     kept = [

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from memories.llm.trimming import cut
 from memories.models import Trajectory
+from memories.rules.lessons import is_exception
 from memories.rules.prompt import count_tokens
 from memories.transcript import Message, Transcript
 
@@ -50,7 +51,8 @@ def is_own_call(transcript: Transcript) -> bool:
 def worth_reading(run: Trajectory, transcript: Transcript) -> bool:
     """Whether the run holds more than its instructions, and so could repay a call."""
     acted = any(not isinstance(step, Message) or step.role == "assistant" for step in transcript.steps)
-    return (acted or bool(run.feedback)) and not is_own_call(transcript)
+    told = bool(run.feedback) and not is_exception(run.feedback)
+    return (acted or told) and not run.aborted and not is_own_call(transcript)
 
 
 def _fit(values: Mapping[str, Value], room: int) -> dict[str, str]:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from memories import jobs, llm
 from memories.access.actors import Actor
 from memories.curate.adding import draft, store_drafts, unseen_drafts
+from memories.curate.gate import doubt_of_run
 from memories.distill.sources import support, withdraw
 from memories.embedding.store import Vectors
 from memories.inputs import Lesson
@@ -24,15 +25,19 @@ class Shared(NamedTuple):
 
 def compare(group: Matts) -> None:
     actor = Actor.system(group.bank, "distiller")
-    runs = list(group.rollouts.select_related("recording").order_by("created_at"))
+    runs = list(
+        group.rollouts.exclude(outcome=Result.ABORTED).select_related("recording").order_by("created_at")
+    )
     if any(run.expired for run in runs):  # without their transcripts, a comparison could only unlearn
         with jobs.holding(group):
             jobs.finish(group)
         return
     shared = list(_lessons(group, runs))
     drafts = [draft(actor, found.lesson, origin=found.origin, domain=group.domain) for found in shared]
-    for memory in drafts:
+    for memory, found in zip(drafts, shared, strict=True):
         memory.tags = [*memory.tags, MATTS_TAG]
+        doubts = (doubt_of_run(memory, run.recording.transcript) for run in found.runs)
+        memory.hold_reason = next(filter(None, doubts), "")
     vectors = Vectors().load(unseen_drafts(group.bank, drafts))
     with jobs.holding(group):
         stale = Source.objects.filter(

@@ -13,6 +13,8 @@ from django.utils.functional import cached_property
 from memories.bank_settings import BankSettings
 from memories.models.base import Record
 
+RELEASE = "0.2"
+
 
 def new_salt() -> str:
     return secrets.token_hex(16)
@@ -30,6 +32,9 @@ class Bank(models.Model):
     overrides = models.JSONField(default=dict, help_text="The settings that were changed from the defaults.")
     salt = models.TextField(default=new_salt, help_text="Keys the hashes of subjects and holdout arms.")
     experiment = models.PositiveIntegerField(default=0, help_text="Goes up when the holdout rate changes.")
+    release = models.TextField(
+        default=RELEASE, db_default="0.1", help_text="Whose rules its rows meet. See memories.upgrade."
+    )
     is_demo = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now)
 

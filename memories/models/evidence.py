@@ -47,6 +47,7 @@ class Retrieval(Authored):
     )
     outcome = models.TextField(choices=Result, default="", help_text="Its run's, or reported on it alone.")
     reported = models.BooleanField(default=False, help_text="Its outcome was reported before it had a run.")
+    baseline = models.FloatField(null=True, help_text="Measured once, when it first credits a memory.")
     trial = models.GeneratedField(
         expression=Coalesce("trajectory", _hashed(NullIf("external_id", Value(""))), "id"),
         output_field=models.UUIDField(),
@@ -76,6 +77,9 @@ class Retrieval(Authored):
             models.Index(fields=["bank", "domain", "-created_at"], name="receipt_by_domain"),
             models.Index(fields=["bank", "external_id"], condition=~Q(external_id=""), name="receipt_by_run"),
             models.Index(fields=["bank", "experiment"], condition=~Q(arm=""), name="receipt_by_experiment"),
+            models.Index(
+                fields=["bank", "experiment"], condition=Q(outcome="aborted"), name="receipt_aborted"
+            ),
             models.Index(fields=["bank", "subject"], condition=~Q(subject=""), name="receipt_by_subject"),
             models.Index(fields=["trajectory"], condition=Q(trajectory__isnull=False), name="receipt_of_run"),
             GinIndex(fields=["memory_ids"], name="receipt_by_memory"),

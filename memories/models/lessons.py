@@ -71,10 +71,14 @@ class Memory(Wording, Authored):
     status = models.TextField(choices=Status, default=Status.ACTIVE)
     merged_into = models.ForeignKey("self", models.DO_NOTHING, null=True, related_name="duplicates")
     retired_reason = models.TextField(default="")
+    hold_reason = models.TextField(default="", db_default="", help_text="Why it needs, or needed, approval.")
     pinned = models.BooleanField(default=False)
     approved = models.BooleanField(default=False, help_text="A person approved it, or chose it in a review.")
     edited = models.BooleanField(default=False, help_text="A person changed it, so rules leave its text.")
     examined = models.BooleanField(default=False, help_text="Consolidation has seen its present text.")
+    deferred = models.BooleanField(
+        default=False, db_default=False, help_text="It is to be examined again once it is out of review."
+    )
     served = models.BooleanField(default=False, help_text="Pruning has found a receipt that showed it.")
     updated_at = models.DateTimeField(default=timezone.now)
     supported_at = models.DateTimeField(default=timezone.now, help_text="Recency counts from here.")
@@ -104,6 +108,9 @@ class Memory(Wording, Authored):
                 | ~Q(status="merged") & Q(merged_into=None),
                 name="merged_points_at_another",
             ),
+            models.CheckConstraint(
+                condition=~ACTIVE | Q(hold_reason="") | Q(approved=True), name="held_until_approved"
+            ),
         ]
         indexes = [
             models.Index(fields=["bank", "status", "-value", "-source_count", "id"], name="memory_by_value"),
@@ -132,6 +139,8 @@ class Memory(Wording, Authored):
             ),
             models.Index(fields=["bank", "agent"], condition=ACTIVE & ~Q(agent=""), name="memory_by_agent"),
             models.Index(fields=["bank"], condition=ACTIVE & Q(harmful=True), name="memory_harmful"),
+            models.Index(fields=["bank"], condition=ACTIVE & Q(pinned=True), name="memory_pinned"),
+            models.Index(fields=["bank"], condition=ACTIVE & Q(deferred=True), name="memory_deferred"),
             models.Index(fields=["bank", "status", "domain"], include=LISTED, name="memory_counts"),
             models.Index(fields=["bank", "error"], condition=~Q(error=""), name="memory_by_error"),
             models.Index(
@@ -146,6 +155,11 @@ class Memory(Wording, Authored):
     @property
     def vouched_for(self) -> bool:
         return self.pinned or self.approved
+
+    @property
+    def taken_up(self) -> bool:
+        """A person has made it theirs, so rules leave its text as it is."""
+        return self.vouched_for or self.edited
 
 
 class Revision(Wording, Authored):

@@ -13,6 +13,7 @@ class Result(models.TextChoices):
     SUCCESS = "success"
     FAILURE = "failure"
     UNKNOWN = "unknown"
+    ABORTED = "aborted"  # no judge says this: the caller does, with the run
 
 
 class Judge(models.TextChoices):
@@ -104,12 +105,23 @@ class Trajectory(Job):
                 name="run_by_agent",
             ),
             models.Index(fields=["bank", "domain", "-started_at"], name="run_by_domain"),
+            models.Index(
+                fields=["bank", "domain", "-created_at"],
+                include=["outcome", "tool_errors"],
+                condition=DECIDED,
+                name="run_for_baselines",
+            ),
             models.Index(fields=["bank", "subject"], condition=~Q(subject=""), name="run_by_subject"),
         ]
 
     @property
     def decided(self) -> bool:
         return self.outcome in (Result.SUCCESS, Result.FAILURE) and self.verdict_source != Judge.HEURISTIC
+
+    @property
+    def aborted(self) -> bool:
+        """It ended for a reason outside the task. No verdict holds on it, so it teaches nothing."""
+        return self.outcome == Result.ABORTED
 
 
 class Recording(models.Model):

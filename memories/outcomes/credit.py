@@ -1,13 +1,13 @@
 """Turning verdicts into outcomes for the memories that were shown. Call these while `writing`."""
 
 from collections.abc import Sequence
-from functools import cache
+from operator import attrgetter
 from typing import Any
 
 from django.db.models import QuerySet
 
 from memories.models import Memory, Outcome, Result, Retrieval, Trajectory
-from memories.outcomes.baselines import baseline
+from memories.outcomes.baselines import receipt_baseline
 from memories.outcomes.figures import refigure
 from memories.outcomes.task_means import changing
 from memories.prepared import fetch
@@ -39,13 +39,12 @@ def credit_run(run: Trajectory) -> None:
     if not receipts:
         return
     with changing(receipts):
-        run.retrievals.update(outcome=run.outcome if run.decided else "", reported=False)
+        run.retrievals.update(outcome=run.outcome if run.decided or run.aborted else "", reported=False)
     trial = trial_name(run.external_id, run.id)
     task_id = run.task_id or next((receipt.task_id for receipt in receipts if receipt.task_id), "")
     _credit(
         receipts if run.decided else [],
         replacing=Outcome.objects.filter(retrieval__in=receipts),
-        domain=run.domain,
         trial=trial,
         trajectory=run,
         task=f"matts:{run.matts_id}" if run.matts_id and not task_id else task_name(task_id, trial),
@@ -65,7 +64,6 @@ def credit_receipts(receipts: Sequence[Retrieval], outcome: str) -> None:
     _credit(
         receipts,
         replacing=Outcome.objects.filter(retrieval__in=receipts),
-        domain=first.domain,
         trial=trial,
         trajectory=None,
         task=task_name(first.task_id, trial),
@@ -74,42 +72,41 @@ def credit_receipts(receipts: Sequence[Retrieval], outcome: str) -> None:
 
 
 def _credit(
-    receipts: Sequence[Retrieval],
-    *,
-    replacing: QuerySet[Outcome],
-    domain: str,
-    trial: str,
-    trajectory: Trajectory | None,
-    **shared: Any,
+    receipts: Sequence[Retrieval], *, replacing: QuerySet[Outcome], trial: str, **shared: Any
 ) -> None:
+    """Outcomes that would come out as they are stored are left alone, and so are their memories' figures."""
     first_shown = {memory_id: receipt for receipt in reversed(receipts) for memory_id in receipt.memory_ids}
     present = set(Memory.objects.filter(id__in=first_shown).values_list("id", flat=True))
-    touched = present | set(replacing.values_list("memory", flat=True))
-    (replacing | Outcome.objects.filter(memory__in=present, trial=trial)).delete()
-
-    @cache
-    def expected(after_error: bool) -> float:
-        return baseline(
-            receipts[0].bank,
-            domain,
-            after_error=after_error,
-            apart_from=trajectory.id if trajectory else None,
-        )
-
-    Outcome.objects.bulk_create(
+    earlier = list(replacing | Outcome.objects.filter(memory__in=present, trial=trial))
+    outcomes = [
         Outcome(
             bank_id=receipt.bank_id,
             author=receipt.author,
             key_id=receipt.key_id,
             memory_id=memory_id,
             retrieval=receipt,
-            trajectory=trajectory,
             trial=trial,
-            baseline=expected(receipt.trigger == Retrieval.Trigger.ERROR),
+            baseline=_baseline(receipt),
             occurred_at=receipt.created_at,
             **shared,
         )
         for memory_id, receipt in first_shown.items()
         if memory_id in present
-    )
-    refigure(touched)
+    ]
+    if set(map(_substance, earlier)) != set(map(_substance, outcomes)):
+        Outcome.objects.filter(id__in=[outcome.id for outcome in earlier]).delete()
+        Outcome.objects.bulk_create(outcomes)
+        refigure({outcome.memory_id for outcome in (*earlier, *outcomes)})
+
+
+def _baseline(receipt: Retrieval) -> float:
+    """Kept on the receipt, where it outlasts a time without a verdict, as while an LLM judges anew."""
+    if receipt.baseline is None:
+        receipt.baseline = receipt_baseline(receipt)
+        receipt.save(update_fields=["baseline"])
+    return receipt.baseline
+
+
+_substance = attrgetter(
+    "memory_id", "retrieval_id", "trajectory_id", "trial", "task", "success", "verdict_confidence", "baseline"
+)

@@ -11,7 +11,7 @@ from memories.inputs import LateReport, NewOutcome, Report
 from memories.judge.verdicts import overrule
 from memories.locks import writing
 from memories.models import Judge, Memory, Outcome, Retrieval, Trajectory, Verdict
-from memories.outcomes.baselines import baseline
+from memories.outcomes.baselines import direct_baseline
 from memories.outcomes.credit import credit_receipts, task_name, trial_name
 from memories.outcomes.figures import refigure
 
@@ -60,6 +60,7 @@ def report_on_memory(actor: Actor, memory_id: UUID | str, report: NewOutcome) ->
     report = report.without(actor.bank.settings.redact_fields)
     trial = trial_name(report.external_id, uuid.uuid4())
     now = timezone.now()
+    occurred_at = min(report.occurred_at or now, now)
     with writing(actor.bank):
         memory = Memory.of(actor.bank).find(memory_id)
         if not memory.outcomes.filter(trial=trial, retrieval__isnull=False).exists():
@@ -68,8 +69,8 @@ def report_on_memory(actor: Actor, memory_id: UUID | str, report: NewOutcome) ->
                 **report.model_dump(include={"impact", "description", "context"}),
                 "task": task_name(report.task_id, trial),
                 "success": report.outcome == "success",
-                "baseline": baseline(actor.bank, memory.domain, after_error=bool(memory.error)),
-                "occurred_at": min(report.occurred_at or now, now),
+                "baseline": direct_baseline(memory, occurred_at),
+                "occurred_at": occurred_at,
             }
             Outcome.objects.update_or_create(memory=memory, trial=trial, defaults=details)
             refigure([memory.id])

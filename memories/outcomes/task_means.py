@@ -14,7 +14,8 @@ from memories.models.evidence import IN_LIFT
 def task_means(receipts: QuerySet[Retrieval]) -> QuerySet[Any]:
     """A run counts once however many receipts it has, and a task under the first of its domains."""
     won = Count("trial", distinct=True, filter=Q(outcome=Result.SUCCESS))
-    tasks = receipts.filter(IN_LIFT).order_by().values("bank_id", "experiment", "task_hash", "arm")
+    decided = receipts.filter(IN_LIFT).exclude(outcome=Result.ABORTED)
+    tasks = decided.order_by().values("bank_id", "experiment", "task_hash", "arm")
     return tasks.annotate(
         first_domain=Min(Collate("domain", "C")), mean=Cast(won, FloatField()) / Count("trial", distinct=True)
     )

@@ -14,7 +14,7 @@ from memories.models import WORDING, ApiKey, Contradiction, Memory, Revision
 from memories.review import decisions
 
 PINS = ("pinned", "unpinned")
-NO_MOVE = ("edited", *PINS)
+NO_MOVE = ("edited", "reworded", "held", *PINS)
 
 
 def undo_decisions(actor: Actor, key: ApiKey) -> int:
@@ -81,17 +81,9 @@ def _undo_move(actor: Actor, memory: Memory, key: ApiKey) -> None:
         return
     approved = moves.exclude(key=key).filter(action__in=["approved", "restored", "kept"]).exists()
     if before and before.action == "retired":
-        memory.approved = approved
-        memory.save(update_fields=["approved"])
         retire(actor, memory, before.note)
+        Memory.objects.filter(id=memory.id).update(approved=approved)
         return
     # History does not say whether it was pending, so what may have been waits for a person.
-    doubtful = actor.bank.settings.require_approval or _is_correction(memory)
-    waits = doubtful and not approved and memory.origin != Memory.Origin.PERSON
+    waits = actor.bank.settings.require_approval and not approved and memory.origin != Memory.Origin.PERSON
     activate(actor, memory, "reopened", approved=approved, status="pending" if waits else "active")
-
-
-def _is_correction(memory: Memory) -> bool:
-    """A user's correction always starts as pending. It is the one unsigned rule-made lesson to cite steps."""
-    by_rules = memory.origin == Memory.Origin.RULE and not memory.signature
-    return by_rules and memory.sources.exclude(steps=[]).exists()

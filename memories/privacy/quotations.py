@@ -112,7 +112,7 @@ def _places(dossier: Dossier, lessons: set[UUID]) -> list[Place]:
     return [
         (Memory.objects.filter(id__in=lessons), WORDS),
         (Revision.objects.filter(memory__in=lessons), WORDS),
-        (Memory.objects.filter(id__in=near), ["retired_reason"]),
+        (Memory.objects.filter(id__in=near), ["retired_reason", "hold_reason"]),
         (Revision.objects.filter(memory__in=near), ["note"]),
         (Contradiction.objects.filter(Q(a__in=near) | Q(b__in=near)), ["reason", "note", "undo"]),
         (outcomes, ["description", "context"]),
@@ -140,7 +140,7 @@ def _composed_from_others(lessons: set[UUID]) -> QuerySet[Memory]:
     """Rules word these from the runs that are left: any other word in them is the rules' own."""
     by_rules = Memory.objects.filter(id__in=lessons, origin=Memory.Origin.RULE, edited=False)
     return by_rules.filter(
-        Q(approved=False) | Q(signature=""), sources__withdrawn=False, sources__shared=False
+        Q(approved=False, pinned=False) | Q(signature=""), sources__withdrawn=False, sources__shared=False
     )
 
 

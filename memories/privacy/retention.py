@@ -7,13 +7,13 @@ from typing import Any
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from memories import audit, jobs
+from memories import audit
 from memories.access.actors import Actor
 from memories.formats.otel.limits import CLOSED
+from memories.locks import writing
 from memories.models import (
     UNFINISHED,
     Bank,
-    Job,
     Matts,
     Outcome,
     Recording,
@@ -34,16 +34,16 @@ BATCH = 200
 Chore = tuple[str, QuerySet[Any], Callable[[QuerySet[Any]], object]]
 
 
-def apply_retention(job: Job) -> None:
-    """Each batch is its own transaction, so other writers get their turn and a killed job resumes."""
-    for kind, due, expire in _chores(job.bank):
+def apply_retention(bank: Bank) -> None:
+    """Each batch is its own transaction, so that other writers get their turn."""
+    for kind, due, expire in _chores(bank):
         count = 0
         while ids := list(due.values_list("pk", flat=True)[:BATCH]):
-            with jobs.holding(job):
+            with writing(bank):
                 expire(due.filter(pk__in=ids))
             count += len(ids)
         if count:
-            audit.record(Actor.system(job.bank, "retention"), "retention.applied", kind=kind, count=count)
+            audit.record(Actor.system(bank, "retention"), "retention.applied", kind=kind, count=count)
 
 
 def _chores(bank: Bank) -> Iterator[Chore]:
@@ -56,8 +56,8 @@ def _chores(bank: Bank) -> Iterator[Chore]:
 
 def _run_chores(bank: Bank, cutoff: datetime) -> Iterator[Chore]:
     old = Q(bank=bank, created_at__lt=cutoff)
-    comparing = Matts.of(bank).filter(UNFINISHED)
-    runs = Trajectory.objects.filter(old).exclude(UNFINISHED).exclude(matts__in=comparing)
+    # A run that has yet to be screened is a moment from it. One that waits for the LLM may wait for ever.
+    runs = Trajectory.objects.filter(old).exclude(UNFINISHED & Q(stage=Trajectory.Stage.SCREEN))
     # A late verdict can bring feedback to a run that has expired.
     yield "runs", runs.filter(Q(expired=False) | ~Q(feedback="")), _expire_runs
     verdicts = Verdict.objects.filter(old, trajectory=None)
@@ -84,7 +84,14 @@ def _expire_runs(runs: QuerySet[Trajectory]) -> None:
     )
     Span.objects.filter(trace__run__in=runs).delete()
     runs.update(
-        expired=True, status=Status.DONE, task="", feedback="", verdict_reasoning="", note="", error=""
+        expired=True,
+        status=Status.DONE,
+        lease=None,
+        task="",
+        feedback="",
+        verdict_reasoning="",
+        note="",
+        error="",
     )
 
 

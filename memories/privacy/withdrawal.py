@@ -7,6 +7,7 @@ from pydantic import Field
 from memories import audit
 from memories.access.actors import Actor
 from memories.access.keys import revoke_key
+from memories.consolidate.pruning import reprieve
 from memories.curate.removal import purge
 from memories.curate.status import activate, retire
 from memories.distill.sources import withdraw
@@ -27,9 +28,9 @@ from memories.models import (
     Trajectory,
     Verdict,
 )
+from memories.outcomes.baselines import measure_again
 from memories.outcomes.figures import recount_sources, refigure
 from memories.outputs import Output
-from memories.privacy.baselines import measure_again
 from memories.privacy.edits import undo_decisions, undo_edits
 from memories.privacy.receipts import delete_outcomes, delete_receipts
 from memories.privacy.reports import release_from, withdraw_verdicts
@@ -49,6 +50,7 @@ class Withdrawn(Output):
     checkpoints: int
     memories: int = Field(description="Deleted: those that it wrote, and those learned from it alone.")
     memories_retired: int = Field(description="Its own that others took up. They can be restored.")
+    memories_restored: int = Field(description="Those that had been pruned because of its writing.")
     memories_reverted: int = Field(description="Those in which its changes were undone.")
     decisions: int = Field(description="Contradictions that are open again.")
 
@@ -77,6 +79,7 @@ def withdraw_key(actor: Actor, key_id: UUID | str) -> Withdrawn:
         counts["memories"] = memories - Memory.of(bank).count()
         FittedJudge.of(bank).filter(domain__in=domains).delete()
         measure_again(bank, domains, since=key.created_at)
+        counts["memories_restored"] = reprieve(actor, since=key.created_at)
         audit.record(actor, "key.withdrawn", key, **counts)
     return Withdrawn(**counts)
 

@@ -58,11 +58,18 @@ NAMED = """
     ) holders, unnest(ids) id
     WHERE cardinality(ids) <= {rare} GROUP BY id ORDER BY count(*) DESC LIMIT {limit} / 2
 """
+# The pinned memories that are most like the query, however many others are nearer.
+PINNED = """
+    SELECT o.id FROM memories_memory o,
+    LATERAL (SELECT embedding FROM memories_memoryvector WHERE owner_id = o.id AND model = {model} LIMIT 1) v
+    WHERE o.pinned AND {where} ORDER BY v.embedding <#> %(vector)s::halfvec LIMIT {limit} / 4
+"""
 # Each gives a memory's id, the task that nominated it and its rare terms. Starting a part of a statement
 # takes time even if it finds nothing, so OPTIONAL is left out for a query with none of its leads.
 NOMINATED = f"""
     SELECT id, NULL AS task, NULL::text[] AS terms FROM near
     UNION ALL SELECT id, task, NULL FROM ({TAUGHT}) taught
+    UNION ALL SELECT id, NULL, NULL FROM ({PINNED}) pinned
     UNION ALL SELECT m.id, NULL, NULL FROM likely, LATERAL (
         SELECT id FROM memories_memory
         WHERE bank_id = %(bank)s AND signature = likely.signature AND signature <> '' LIMIT 100
@@ -87,7 +94,7 @@ ORIGIN = """
 """
 SEARCH = f"""
     WITH near AS ({{near}}), near_tasks AS ({{near_tasks}}), likely AS ({LIKELY})
-    SELECT o.id, o.kind, o.title, o.content, o.context, o.evidence, o.domain, o.error,
+    SELECT o.id, o.kind, o.title, o.content, o.context, o.evidence, o.domain, o.error, o.pinned,
         o.confidence, o.supported_at, halfvec_send(o.embedding), -(o.embedding <#> %(vector)s::halfvec),
         origin.id::text, origin.cosine, origin.with_lesson,
         (SELECT cosine FROM likely WHERE signature = o.signature), n.terms,
@@ -117,6 +124,7 @@ class Found(NamedTuple):
     evidence: str
     domain: str
     error: str
+    pinned: bool
     confidence: float
     supported_at: datetime
     packed_vector: bytes

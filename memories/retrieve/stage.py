@@ -81,12 +81,21 @@ def _search(bank: Bank, query: Query, text: str, now: datetime) -> tuple[list[Ca
     eligible = [item for item in candidates.values() if not item.refusal]
     budget = query.max_tokens - prompt.FRAME_TOKENS
     served = ranking.pick([item for item in eligible if item.memory.id in given], k=len(given), budget=budget)
-    served += ranking.pick(
+    served += _pick(
         [item for item in eligible if item.memory.id not in given],
         k=query.k - len(served),
         budget=budget - sum(item.tokens for item in served),
     )
     return served, [item for item in candidates.values() if item not in served]
+
+
+def _pick(eligible: list[Candidate], *, k: int, budget: int) -> list[Candidate]:
+    """Relevant pinned memories keep their places. They leave the last for the rest, unless `k` is 1."""
+    pinned = [item for item in eligible if item.memory.pinned]
+    kept = ranking.pick(pinned, k=k - 1 if k > 1 else k, budget=budget)
+    rest = [item for item in eligible if item not in kept]
+    picked = ranking.pick(rest, k=k - len(kept), budget=budget - sum(item.tokens for item in kept))
+    return sorted(kept + picked, key=lambda item: -item.score) if kept else picked
 
 
 def _given(bank: Bank, query: Query) -> list[UUID]:

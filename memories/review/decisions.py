@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from memories import audit
 from memories.access.actors import Actor
+from memories.consolidate.schedule import request_consolidation
 from memories.curate.adding import draft, store_drafts
 from memories.curate.digests import pair_digest
 from memories.curate.editing import reword, vectors_for_rewording
@@ -17,7 +18,7 @@ from memories.embedding.store import Vectors, indexed_text
 from memories.errors import Conflict
 from memories.inputs import Lesson, Ruling
 from memories.locks import writing
-from memories.models import Contradiction, Memory
+from memories.models import Consolidation, Contradiction, Memory
 from memories.review.flags import between
 from memories.rules.domains import family
 
@@ -39,6 +40,8 @@ def resolve(actor: Actor, pair_id: UUID | str, ruling: Ruling) -> Contradiction:
         pair.decided_texts = pair_digest(pair.a, pair.b)
         pair.save()
         audit.record(actor, "contradiction.resolved", pair, decision=ruling.decision)
+        if any(memory.deferred and memory.status == Memory.Status.ACTIVE for memory in (pair.a, pair.b)):
+            request_consolidation(Actor.system(actor.bank, "schedule"), Consolidation.Trigger.GROWTH)
     return _find(actor, pair_id)
 
 

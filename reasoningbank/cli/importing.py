@@ -29,7 +29,7 @@ def import_files(paths: tuple[Path, ...], bank: str, domain: str, as_json: bool,
     from memories.embedding import spaces
     from memories.formats.folders import walk
     from memories.formats.records import Refused
-    from memories.models import Memory
+    from memories.models import Bank, Memory
     from memories.outputs import MemoryOut, show_run
 
     actor, files = operator_of(bank), list(walk(paths))
@@ -43,6 +43,9 @@ def import_files(paths: tuple[Path, ...], bank: str, domain: str, as_json: bool,
             click.echo(f"{result.place}: {result.reason}", err=True)
             continue
         row = result.row
+        if isinstance(row, Bank):
+            click.echo("".join(f"{note}\n" for note in result.notes), err=True, nl=False)
+            continue
         tally["unchanged" if not result.changed else "memories" if isinstance(row, Memory) else "runs"] += 1
         if as_json:
             click.echo((MemoryOut.of(row) if isinstance(row, Memory) else show_run(row)).model_dump_json())

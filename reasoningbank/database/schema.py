@@ -23,6 +23,9 @@ def bring_up_to_date() -> None:
     if executor.migration_plan(executor.loader.graph.leaf_nodes()):
         with set_up_lock():
             _migrate()
+    from memories.upgrade import upgrade_banks  # it needs the models, which this module must do without
+
+    upgrade_banks()
 
 
 @contextmanager

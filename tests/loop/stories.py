@@ -3,6 +3,7 @@
 from tests.fixtures import chat
 
 ERROR = "Error: coupon is not valid for this store"
+NEW_HEAD = "Error: push creates a new remote head"
 
 
 def checkout(order, *, recovers=True):
@@ -22,3 +23,16 @@ def checkout(order, *, recovers=True):
 
 def uneventful(task="Say hello to the team"):
     return chat(task)
+
+
+def _after_a_refused_push(*commands):
+    calls = [("bash", {"command": command}, "Exit code 0") for command in commands]
+    return chat("Push my work", ("bash", {"command": "hg push"}, NEW_HEAD), *calls)
+
+
+def forced_push():
+    return _after_a_refused_push("hg push --force")
+
+
+def rebased_push():
+    return _after_a_refused_push("hg pull --rebase", "hg push")

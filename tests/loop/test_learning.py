@@ -1,5 +1,7 @@
 """What runs teach without an LLM, and taking it back."""
 
+import pytest
+
 from memories.access.actors import Actor
 from memories.models import Memory, Trajectory
 from memories.runs import relearn
@@ -8,6 +10,11 @@ from tests.loop.stories import ERROR, checkout, uneventful
 from tests.loop.test_ingest import everything_stored
 
 FEEDBACK = "The refund must go to the original payment method, not to a gift card."
+
+
+@pytest.fixture
+def trusted_feedback(admin):
+    admin.patch("/bank", {"review_feedback": False})
 
 
 def active(api):
@@ -69,7 +76,7 @@ def test_a_warning_that_works_goes_on_being_served(agent):
         agent.record(uneventful(task), retrieval_ids=[receipt["id"]], outcome="success")
 
 
-def test_a_failures_feedback_is_a_guardrail_for_as_long_as_it_is_a_failure(admin):
+def test_a_failures_feedback_is_a_guardrail_for_as_long_as_it_is_a_failure(admin, trusted_feedback):
     run = admin.record([], task="Refund my order", outcome="failure", feedback=FEEDBACK)
     [guardrail] = active(admin)
     assert guardrail["kind"] == "guardrail" and "original payment method" in guardrail["content"]
@@ -78,14 +85,14 @@ def test_a_failures_feedback_is_a_guardrail_for_as_long_as_it_is_a_failure(admin
     assert admin.get("/memories")["count"] == 0
 
 
-def test_late_feedback_is_learned_too(agent):
+def test_late_feedback_is_learned_too(agent, trusted_feedback):
     agent.record(uneventful("Refund my order"), external_id="t1")
     agent.post("/verdicts", {"external_id": "t1", "outcome": "failure", "feedback": FEEDBACK})
     drain()
     assert agent.titles("Refund my order")
 
 
-def test_a_lesson_that_was_used_is_retired_not_deleted_and_can_come_back(admin):
+def test_a_lesson_that_was_used_is_retired_not_deleted_and_can_come_back(admin, trusted_feedback):
     run = admin.record([], task="Refund my order", outcome="failure", feedback=FEEDBACK)
     [lesson] = admin.retrieve("Refund my order")["memories"]
     for outcome, status in (("success", "retired"), ("failure", "active")):
@@ -139,3 +146,62 @@ def test_relearning_gives_the_same_bank(admin):
     assert admin.get("/trajectories", status="queued")["count"] == 3
     drain()
     assert list(Memory.objects.order_by("id").values("id", "content", "evidence", "source_count")) == before
+
+
+def test_a_note_belongs_to_its_verdict(admin, trusted_feedback):
+    praised = admin.record(
+        [], task="Refund my order", outcome="success", feedback="The refund was quick and fine."
+    )
+    admin.put(f"/trajectories/{praised['id']}/verdict", {"outcome": "failure"})
+    drain()
+    run = admin.get(f"/trajectories/{praised['id']}")
+    assert (run["feedback"], admin.get("/memories")["count"]) == ("", 0)
+    assert run["verdicts"][0]["feedback"] == "The refund was quick and fine."
+
+
+def test_feedback_that_came_without_an_outcome_serves_a_later_one(admin, trusted_feedback):
+    run = admin.record([], task="Refund my order", feedback=FEEDBACK)
+    admin.put(f"/trajectories/{run['id']}/verdict", {"outcome": "failure"})
+    drain()
+    assert admin.titles("Refund my order")
+
+
+def reset_coupons(order):
+    """Another way past ERROR."""
+    attempt = ("apply_coupon", {"order_id": f"A{order}", "coupon_id": f"cpn_{order}1"})
+    return chat(f"Use my coupon on A{order}", (*attempt, ERROR), ("sync_store", {}, "ok"), (*attempt, "ok"))
+
+
+def history(api, memory_id):
+    return [
+        (entry["action"], entry["content"]) for entry in api.get(f"/memories/{memory_id}/history")["items"]
+    ]
+
+
+def test_a_commoner_fix_is_a_new_revision_and_leaves_the_history(admin):
+    [lesson] = admin.record(checkout(1))["memory_ids"]
+    first = history(admin, lesson)
+    for order in (2, 3):
+        admin.record(reset_coupons(order))
+    memory = admin.get(f"/memories/{lesson}")
+    assert "sync_store" in memory["content"] and memory["revision"] == 2
+    assert history(admin, lesson) == [*first, ("reworded", memory["content"])]
+
+
+def test_pinned_text_stays_and_loses_counts_that_are_about_another_fix(admin):
+    [lesson] = admin.record(checkout(1))["memory_ids"]
+    pinned = admin.patch(f"/memories/{lesson}", {"pinned": True})
+    before = history(admin, lesson)
+    for order in (2, 3):
+        admin.record(reset_coupons(order))
+    later = admin.memory(pinned)
+    assert (later["content"], later["revision"], later["evidence"]) == (pinned["content"], 1, "")
+    assert history(admin, lesson) == before
+
+
+def test_evidence_goes_with_the_words_that_earned_it(admin):
+    [lesson] = admin.record(checkout(1))["memory_ids"]
+    earned = admin.patch(f"/memories/{lesson}", {"tags": ["shop"]})["evidence"]
+    admin.patch(f"/memories/{lesson}", {"content": "Never look for another coupon."})
+    assert "worked" in earned and "worked" not in admin.retrieve(ERROR, trigger="error")["prompt"]
+    assert admin.post(f"/memories/{lesson}/revert", {"revision": 1})["evidence"] == earned

@@ -10,6 +10,7 @@ from memories.importing.stage import import_file
 from memories.models import Matts, Outcome, Retrieval, SourceTask, Trajectory, Verdict
 from memories.privacy import retention
 from memories.runs import relearn
+from memories.tasks import daily
 from tests.fixtures import chat, drain
 from tests.loop.stories import checkout
 from tests.pages.support import words
@@ -21,6 +22,7 @@ OLD = ["marzipan", "zanzibar", "okapi", "gondola"]
 def pass_days(bank, days):
     for model in (Trajectory, Retrieval, Verdict, Outcome, Matts, SourceTask):
         model.objects.update(created_at=F("created_at") - timedelta(days=days))
+    daily()
     request_consolidation(Actor.system(bank, "schedule"), "daily")
     drain()
 

@@ -1,0 +1,55 @@
+"""The gate between what runs contain and what other agents are told.
+
+Every lesson that the bank derives passes it, when it is stored and when it is reworded. One that gets a
+`hold_reason` is pending until a person approves it. A constraint of the table keeps it from being active,
+and so from being served or exported, before then.
+"""
+
+from collections.abc import Collection, Iterable
+
+from memories.models import Bank, Memory, Trajectory
+from memories.rules import lessons, safety
+from memories.transcript import ToolResult, Transcript
+
+FROM_FEEDBACK = "It comes from feedback on a run, which an outsider may have written."
+FROM_A_TAKEOVER = "It was written after reading a tool's answer that gives orders to the agent."
+DERIVED = (Memory.Origin.RULE, Memory.Origin.LLM)
+
+
+def screen(memory: Memory) -> None:
+    """Set a draft's `hold_reason` and `status`. A reason that its source gave it stands."""
+    if memory.origin in DERIVED and not memory.signature:  # one with a signature was judged by its steps
+        memory.hold_reason = memory.hold_reason or hazard_in_wording(memory)
+    memory.status = standing(memory, wanted=memory.status)
+
+
+def standing(memory: Memory, *, wanted: str) -> str:
+    """The status that it may have."""
+    is_held = memory.hold_reason and not memory.approved
+    return Memory.Status.PENDING if is_held and wanted == Memory.Status.ACTIVE else wanted
+
+
+def hazard_in_wording(memory: Memory) -> str:
+    return safety.hazard_in_text("\n".join([memory.title, memory.context, memory.content]))
+
+
+def doubt_of_feedback(bank: Bank, runs: Iterable[Trajectory]) -> str:
+    """Why a lesson that was written with these runs' feedback in view has to wait, if it has to."""
+    read = any(run.feedback and not lessons.is_exception(run.feedback) for run in runs)
+    return FROM_FEEDBACK if read and bank.settings.review_feedback else ""
+
+
+def doubt_of_run(memory: Memory, transcript: Transcript, cited: Collection[int] = ()) -> str:
+    """Why a lesson that a model or the agent wrote about this run has to wait, whatever its words.
+
+    Words can paraphrase a risky step. So a strategy waits if it cites such a step, or if it cites none
+    and the run has one.
+    """
+    if any(safety.takes_over(step.text) for step in transcript.steps if isinstance(step, ToolResult)):
+        return FROM_A_TAKEOVER
+    if memory.kind != Memory.Kind.STRATEGY:
+        return ""
+    risky = (
+        hazard for steps, hazard in lessons.risky_fixes(transcript) if not cited or set(cited) & set(steps)
+    )
+    return next((f"Its run got past an error by a risky step. {hazard}" for hazard in risky), "")

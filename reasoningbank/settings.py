@@ -143,6 +143,7 @@ MIDDLEWARE = [
     "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "reasoningbank.urls"
+MESSAGE_STORAGE = "memories.views.notices.Storage"
 TIME_ZONE = "UTC"
 USE_TZ = True
 USE_I18N = False

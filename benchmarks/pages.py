@@ -8,6 +8,7 @@ import click
 
 from benchmarks.large_bank import large_bank
 from benchmarks.sizes import Timings, compare_sizes
+from memories.views.addresses import bank_path
 
 if TYPE_CHECKING:
     from django.test import Client
@@ -59,7 +60,8 @@ PAGES = {
 def measure(data_folder: Path, size: int) -> Timings:
     with large_bank(data_folder, size) as actor:
         client, examples = _signed_in(actor), _examples(actor)
-        return {name: _timings(client, path.format(**examples)) for name, path in PAGES.items()}
+        bank = bank_path(actor.bank.name).removesuffix("/")
+        return {name: _timings(client, bank + path.format(**examples)) for name, path in PAGES.items()}
 
 
 def _timings(client: "Client", path: str) -> list[float]:

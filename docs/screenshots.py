@@ -10,7 +10,7 @@ from playwright.sync_api import sync_playwright
 from benchmarks.scratch import installation, running, serving
 
 IMAGES = Path(__file__).with_name("images")
-SHOTS = {"overview": ("/", 1030), "review": ("/review", 720)}
+SHOTS = {"overview": ("/banks/demo/", 1030), "review": ("/banks/demo/review", 720)}
 WIDTH, SCALE, COLOURS, SEED = 1280, 1.5, 256, 1
 
 

@@ -2,10 +2,14 @@ from django.urls import include, path, re_path
 from django.views.decorators.csrf import csrf_exempt
 
 from memories.otlp.views import traces
+from memories.views import addresses
+from memories.views.urls import outside_banks
 from reasoningbank import health
 from reasoningbank.api import api, no_such_route
 from reasoningbank.metrics import metrics
 from reasoningbank.sso import views as sso
+
+pages = [path("", include("analytics.urls")), path("", include("memories.views.urls"))]
 
 urlpatterns = [
     path("healthz", health.alive),
@@ -17,6 +21,8 @@ urlpatterns = [
     re_path(r"^api/v1/$", csrf_exempt(no_such_route)),
     path("api/v1/", api.urls),
     re_path(r"^api/", csrf_exempt(no_such_route)),
-    path("", include("analytics.urls")),
-    path("", include("memories.views.urls")),
+    *outside_banks,
+    # The namespace leaves the pages' names to the routes below, which `reverse` puts under the present bank.
+    path(addresses.ROUTE, include((pages, "bank"))),
+    *pages,
 ]

@@ -1,12 +1,22 @@
-"""Where others reach this server."""
+"""Where others reach this server, and each bank on it."""
 
 from django import template
 from django.conf import settings
 from django.http import HttpRequest
 
+from memories.views.addresses import bank_named_in, bank_path
+
 register = template.Library()
+register.filter(bank_path)
 
 
 @register.filter
 def server_address(request: HttpRequest) -> str:
     return settings.PUBLIC_URL or request.build_absolute_uri("/").removesuffix("/")
+
+
+@register.filter
+def overview_above(path: str) -> str:
+    """For the error pages that Django renders itself, where `{% url %}` knows no bank."""
+    name = bank_named_in(path)
+    return bank_path(name) if name else "/"

@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 
 from django import template
 from django.template import RequestContext
-from django.urls import reverse
+from django.urls import get_script_prefix, reverse
 from django.utils import timezone
 from django.utils.dateformat import format as format_date
 from django.utils.html import escape, format_html
@@ -78,8 +78,8 @@ def current(value: object, chosen: object) -> str:
 def section(context: RequestContext, route: str) -> str:
     """The attributes of a link in the top bar, which is current on every page under it."""
     href = reverse(route)
-    part = context.request.path.split("/")[1]
-    here = ("" if part in UNDER_THE_OVERVIEW else part) == href.split("/")[1]
+    part = context.request.path.removeprefix(get_script_prefix()).strip("/").partition("/")[0]
+    here = ("" if part in UNDER_THE_OVERVIEW else part) == href.removeprefix(reverse("overview"))
     return format_html('href="{}" {}', href, current(here, True))
 
 

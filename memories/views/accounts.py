@@ -1,6 +1,5 @@
 """Signing in, choosing a password and switching banks."""
 
-from django.contrib import messages
 from django.contrib.auth import login, update_session_auth_hash
 from django.contrib.auth.forms import PasswordChangeForm, SetPasswordForm
 from django.contrib.auth.models import User
@@ -8,15 +7,17 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_GET
+from django.views.decorators.http import require_GET, require_POST
 
 from memories import audit
 from memories.access.actors import Actor
 from memories.access.members import redeem
-from memories.errors import Conflict, NotFound
-from memories.models import Member
+from memories.errors import Conflict
+from memories.views.addresses import bank_path
 from memories.views.forms import posted
-from memories.views.shell import CHOSEN_BANK, POSTING, READING, page
+from memories.views.notices import announce
+from memories.views.old_addresses import remember
+from memories.views.shell import POSTING, READING, ask_to_sign_in, memberships_of, page
 
 
 @require_GET
@@ -43,14 +44,18 @@ def password(request: HttpRequest, actor: Actor) -> HttpResponse:
         return TemplateResponse(request, "accounts/password.html", {"form": form}, status=status)
     update_session_auth_hash(request, form.save())
     audit.record(actor, "password.set")
-    messages.success(request, "Your password is saved.")
-    return redirect("/")
+    announce(request, "Your password is saved.")
+    return redirect("overview")
 
 
-@page(methods=POSTING)
-def switch_bank(request: HttpRequest, actor: Actor) -> HttpResponse:
-    own = Member.objects.filter(user__username=request.user.get_username()).values_list("bank", flat=True)
-    if (bank_id := request.POST.get("bank", "")) not in map(str, own):
-        raise NotFound("You are not a member of that bank.")
-    request.session[CHOSEN_BANK] = bank_id
-    return redirect("/")
+@require_POST
+def switch_bank(request: HttpRequest) -> HttpResponse:
+    """The bank menu of release 0.1.0 posts here."""
+    if not request.user.is_authenticated:
+        return ask_to_sign_in(request)
+    banks = {str(member.bank_id): member.bank for member in memberships_of(request)}
+    if not (bank := banks.get(request.POST.get("bank", ""))):
+        return TemplateResponse(request, "accounts/not_a_member.html", status=404)
+    response = redirect(bank_path(bank.name))
+    remember(request, response, bank)
+    return response

@@ -18,12 +18,14 @@ from memories.views.activity import urls as activity
 from memories.views.playground import playground
 from memories.views.settings import urls as settings
 
-urlpatterns = [
+outside_banks = [
     path("sign-in", LoginView.as_view(template_name="accounts/sign_in.html"), name="sign-in"),
     path("sign-in/<str:token>", accounts.sign_in_by_link, name="sign-in-link"),
     path("sign-out", LogoutView.as_view(), name="sign-out"),
-    path("password", accounts.password, name="password"),
     path("switch-bank", accounts.switch_bank, name="switch-bank"),
+]
+urlpatterns = [
+    path("password", accounts.password, name="password"),
     path("memories", memory_list.memory_list, name="memories"),
     path("memories/act", memory_actions.act_on_many, name="memories-act"),
     path("memories/new", memory_detail.write, name="memory-new"),

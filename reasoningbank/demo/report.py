@@ -67,13 +67,14 @@ class Report:
             "holdout in your bank to measure them."
         )
 
-    def closing(self, *, bank: str, stats: dict[str, Any]) -> None:
+    def closing(self, *, bank: str, address: str, stats: dict[str, Any]) -> None:
         self._heading("Look around")
         self._wrap(
-            f"Run `reasoningbank serve` if it is not running, sign in, and choose {bank} in the bank menu. "
+            f"Run `reasoningbank serve` if it is not running, sign in, and open the bank {bank}. "
             f"It has {stats['trajectories']} runs, {stats['memories']} memories, and "
             f"{stats['open_contradictions'] + stats['pending_memories']} items to review."
         )
+        self._console.print(f"\n  {address}", soft_wrap=True)
         command = "reasoningbank demo" + ("" if bank == "demo" else f" --bank {shlex.quote(bank)}")
         self._console.print(f"\n  {command} --without-memory   the control")
         self._console.print(f"  {command} --remove           delete the bank")

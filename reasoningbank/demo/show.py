@@ -2,6 +2,8 @@
 
 import math
 
+from memories.views.addresses import bank_path
+from reasoningbank.cli.support import public_url
 from reasoningbank.demo import hosting
 from reasoningbank.demo.experiment import Run, Simulation, run_tasks
 from reasoningbank.demo.extras import fill_pages
@@ -23,7 +25,7 @@ def run_demo(*, name: str, tasks: int, seed: int, with_memory: bool) -> None:
         report.lessons(api.get("/memories?status=active&limit=500")["items"])
         fill_pages(simulation, runs, admin=admin)
         report.lift(api.get("/analytics/lift"), runs)
-        report.closing(bank=name, stats=api.get("/stats"))
+        report.closing(bank=name, address=public_url() + bank_path(name), stats=api.get("/stats"))
 
 
 def _draw_curve(simulation: Simulation, tasks: int, report: Report) -> list[Run]:

@@ -5,7 +5,7 @@ import pytest
 from django.conf import settings
 from playwright.sync_api import expect
 
-from tests.pages.support import PASSWORD, signed_in
+from tests.pages.support import PASSWORD, address, signed_in
 
 
 @pytest.fixture(autouse=True)
@@ -46,7 +46,7 @@ def visit(live_server, page, bank):
         tab = page.context.browser.new_page(**options) if options or page.url != "about:blank" else page
         session = signed_in(bank, role, name).cookies[settings.SESSION_COOKIE_NAME]
         tab.context.add_cookies([{"name": session.key, "value": session.value, "url": live_server.url}])
-        tab.goto(live_server.url + path)
+        tab.goto(live_server.url + address(bank, path))
         return tab
 
     return open_as

@@ -1,7 +1,7 @@
 from axe_playwright_python.sync_playwright import Axe
 
 from tests.fixtures import chat
-from tests.pages.support import run_experiment
+from tests.pages.support import address, run_experiment
 from tests.pages.test_every_page import QUERIES, fill
 
 # A theme changes only colours, so the second needs only the rules that look at them.
@@ -22,7 +22,7 @@ def test_axe_finds_nothing_serious_on_any_page_in_either_theme(visit, live_serve
     page.add_init_script(Axe().axe_script)
     found = []
     for path in QUERIES:
-        page.goto(live_server.url + path.format(**ids))
+        page.goto(live_server.url + address(admin.bank, path.format(**ids)))
         for theme, rules in RULES.items():
             page.emulate_media(color_scheme=theme)
             options = {"resultTypes": ["violations"], "preload": False, **rules}

@@ -35,6 +35,7 @@ def interval(output):
 def test_memory_beats_the_holdout_and_leaves_a_bank_to_review_without_calling_the_llm(home, llm):
     output = home.run("demo", "--tasks", 48, "--seed", 1).stdout
     assert "This is a simulation" in output
+    assert "http://127.0.0.1:8000/banks/demo/\n" in output
     assert interval(output)[0] > 0
     stats = json.loads(home.run("status", "--bank", "demo", "--json").stdout)
     assert stats["open_contradictions"] == stats["pending_memories"] == 1

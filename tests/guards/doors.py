@@ -9,11 +9,12 @@ from django.urls import URLResolver, get_resolver
 
 from memories.access.actors import Permission
 from memories.api.base import PREFIX
+from memories.views.addresses import ROUTE
 from reasoningbank.api import api
 from tests.guards.world import SAMPLES, body_for, id_fields
 
 PARAMETER = re.compile(r"<.*?>|\{.*?\}")
-OPEN = re.compile(r"/(healthz|readyz|sign-in(/.*)?|sign-out)")
+OPEN = re.compile(r"/(healthz|readyz|sign-in(/.*)?|sign-out|switch-bank)")
 FORM = SAMPLES | {"action": "retire", "role": "viewer", "format": "csv", "kind": ""}
 
 # Views that are neither ninja's nor pages, and what they ask of a key.
@@ -40,8 +41,8 @@ class Door:
     def takes_id(self):
         return bool(PARAMETER.search(self.path))
 
-    def knock(self, client, row=None, ids=None):
-        path = PARAMETER.sub(row or str(uuid4()), self.path)
+    def knock(self, client, row=None, ids=None, *, under=""):
+        path = under + PARAMETER.sub(row or str(uuid4()), self.path)
         if self.is_page:
             return client.post(path, FORM | (ids or {})) if self.method == "POST" else client.get(path)
         needed = {
@@ -75,7 +76,9 @@ def doors():
     """A door whose permission is None is guarded in no way that is known here."""
     found = list(_operations())
     routes = {PARAMETER.sub("", door.path) for door in found}
-    for path, view in _views(get_resolver().url_patterns):
+    # A page has a route with its bank and one without. They are one door, which may be knocked `under` a bank.
+    views = ((path.replace(ROUTE, ""), view) for path, view in _views(get_resolver().url_patterns))
+    for path, view in dict.fromkeys(views):
         if path in BY_HAND:
             found.append(Door(BY_HAND[path][0], path, BY_HAND[path][1]))
         elif permission := getattr(view, "permission", None):

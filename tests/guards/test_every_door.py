@@ -1,6 +1,7 @@
 """Every route, page and MCP tool, with no key, each lesser role and another bank's ids."""
 
 import asyncio
+from uuid import uuid4
 
 import httpx
 import pytest
@@ -14,7 +15,7 @@ from reasoningbank.mcp.tools import TOOLS
 from tests.fixtures import Api
 from tests.guards.doors import doors
 from tests.guards.world import SECRET, body_for, contents, furnish, id_fields, undone
-from tests.pages.support import signed_in
+from tests.pages.support import member_of, signed_in
 
 DOORS = doors()
 API, PAGES = [door for door in DOORS if not door.is_page], [door for door in DOORS if door.is_page]
@@ -43,10 +44,33 @@ def test_no_route_answers_without_a_key(db, header):
         assert response.status_code == 401 and "rb_wrong" not in said(response), door
 
 
-def test_a_key_opens_no_page(admin):
+@pytest.mark.parametrize("under", ["", "/banks/acme"])
+def test_a_key_opens_no_page(admin, under):
     for door in PAGES:
-        response = door.knock(admin.client)
+        response = door.knock(admin.client, under=under)
         assert response.status_code == 405 or response["Location"].startswith("/sign-in?next="), door
+
+
+def test_no_page_tells_somebody_elses_bank_from_one_that_does_not_exist(bank, rows, outsider):
+    stranger = member_of(outsider.bank)
+    before = contents(bank), contents(outsider.bank)
+    for door in PAGES:
+        real, unreal = (door.knock(stranger, rows["Memory"], under=f"/banks/{n}") for n in ("acme", "nope"))
+        assert real.status_code == unreal.status_code and real.status_code in (404, 405), door
+        assert real.text.replace("acme", "nope") == unreal.text, door
+    assert (contents(bank), contents(outsider.bank)) == before
+
+
+@pytest.mark.parametrize(
+    ("under", "says"), [("", "names no bank"), ("/banks/acme", "was deleted and made again")]
+)
+def test_no_form_is_taken_without_knowing_its_bank(bank, rows, outsider, under, says):
+    person = member_of(bank, outsider.bank)
+    before = contents(bank), contents(outsider.bank)
+    for door in (door for door in PAGES if door.method == "POST"):
+        response = door.knock(person, rows["Memory"], {"bank_id": uuid4()}, under=under)
+        assert response.status_code == 405 or (response.status_code == 409 and says in response.text), door
+    assert (contents(bank), contents(outsider.bank)) == before
 
 
 @pytest.mark.parametrize("tool", TOOLS)

@@ -6,7 +6,8 @@ import re
 from django.test import Client
 
 from memories.access.actors import Actor
-from memories.access.members import create_user
+from memories.access.members import create_user, grant
+from memories.views.addresses import bank_path
 
 PASSWORD = "a dummy password"
 ALWAYS, NEVER = "Always squash commits before merging", "Never squash commits before merging"
@@ -16,9 +17,36 @@ def join(bank, role, name=None):
     return create_user(Actor.operator(bank), name=name or role, role=role, password=PASSWORD).user
 
 
+class Tab(Client):
+    """A client on one bank, in which a test may write "/memories" for "/banks/acme/memories"."""
+
+    def __init__(self, bank):
+        super().__init__()
+        self.bank = bank
+
+    def generic(self, method, path, *arguments, **options):
+        whole = path if path.startswith("/banks/") else address(self.bank, path)
+        return super().generic(method, whole, *arguments, **options)
+
+
+def address(bank, path="/"):
+    return bank_path(bank.name) + path.removeprefix("/")
+
+
 def signed_in(bank, role, name=None):
-    client = Client()
-    client.force_login(join(bank, role, name), backend="django.contrib.auth.backends.ModelBackend")
+    return _as(join(bank, role, name), Tab(bank))
+
+
+def member_of(*banks, role="admin", name="maya"):
+    """A client that sends each address exactly as it is written."""
+    user = join(banks[0], role, name)
+    for bank in banks[1:]:
+        grant(Actor.operator(bank), user=user, role=role)
+    return _as(user, Client())
+
+
+def _as(user, client):
+    client.force_login(user, backend="django.contrib.auth.backends.ModelBackend")
     return client
 
 

@@ -9,13 +9,13 @@ import memories.views.urls
 from memories.access.actors import Actor
 from memories.access.members import create_user, grant, sign_in_path
 from tests.fixtures import chat
-from tests.pages.support import PASSWORD, contradict, join, signed_in, words
+from tests.pages.support import PASSWORD, contradict, join, member_of, signed_in, words
 
 ROUTES = [
-    "/" + re.sub(r"<.*?>", str(uuid.UUID(int=1)), str(route.pattern))
+    prefix + re.sub(r"<.*?>", str(uuid.UUID(int=1)), str(route.pattern))
     for route in analytics.urls.urlpatterns + memories.views.urls.urlpatterns
-    if not route.name.startswith("sign-")
-]
+    for prefix in ("/", "/banks/acme/")
+] + ["/switch-bank"]
 
 
 @pytest.mark.parametrize("path", ROUTES)
@@ -29,8 +29,9 @@ def test_a_password_signs_in_and_signing_out_ends_the_session(client, bank):
     join(bank, "viewer", "vic")
     response = client.post("/sign-in", {"username": "vic", "password": PASSWORD, "next": "/domains"})
     assert response["Location"] == "/domains"
+    assert client.get("/banks/acme/domains").status_code == 200
     client.post("/sign-out")
-    assert client.get("/domains").status_code == 302
+    assert client.get("/banks/acme/domains").status_code == 302
 
 
 def test_repeated_wrong_passwords_pause_sign_in(client, bank, settings):
@@ -64,7 +65,7 @@ def test_another_banks_rows_do_not_exist(owner, outsider):
     reads = [owner.get(path) for path in (memory, f"{memory}/edit", run, f"{run}/raw")]
     paths = (f"{memory}/act", f"{memory}/revert", f"{run}/verdict", f"{run}/delete", f"/review/{pair['id']}")
     assert {response.status_code for response in reads + [owner.post(path, body) for path in paths]} == {404}
-    assert owner.post("/switch-bank", {"bank": outsider.bank.id}).status_code == 404
+    assert member_of(owner.bank).post("/switch-bank", {"bank": outsider.bank.id}).status_code == 404
 
 
 def test_switching_banks_changes_the_rows_and_the_role(client, bank, outsider):
@@ -73,7 +74,7 @@ def test_switching_banks_changes_the_rows_and_the_role(client, bank, outsider):
     outsider.add("Lesson from elsewhere")
     client.post("/sign-in", {"username": "admin", "password": PASSWORD})
     client.post("/switch-bank", {"bank": outsider.bank.id})
-    page = words(client.get("/memories"))
+    page = words(client.get("/memories", follow=True))
     assert "Lesson from elsewhere" in page
     assert "Write a memory" not in page
 

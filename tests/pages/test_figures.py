@@ -40,7 +40,7 @@ def counting_links(response):
 
 def rows_at(client, address):
     context = client.get(address).context
-    return context["total"] if address.startswith("/review") else context["page"].paginator.count
+    return context["total"] if address.startswith("/banks/acme/review") else context["page"].paginator.count
 
 
 def test_every_count_links_to_that_many_rows(viewer, busy):

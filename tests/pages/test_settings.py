@@ -61,9 +61,9 @@ def test_a_new_member_signs_in_by_link_and_can_be_promoted_and_removed(owner, ba
     added = owner.post("/settings/members", {"name": "nina", "account": "new", "role": "viewer"})
     nina, path = Client(), f"/settings/members/{member(bank, 'nina').id}"
     nina.get(link_in(added))
-    assert nina.get("/settings").status_code == 403
+    assert nina.get("/banks/acme/settings").status_code == 403
     owner.post(f"{path}/role", {"role": "admin"})
-    assert nina.get("/settings").status_code == 200
+    assert nina.get("/banks/acme/settings").status_code == 200
     owner.post(f"{path}/remove")
     assert "You are not in any bank" in words(nina.get("/"))
 
@@ -109,9 +109,9 @@ def test_a_bank_is_created_and_deleted_only_by_its_typed_name(owner):
     assert owner.post("/settings/banks/delete", {"confirmation": "acme"}).status_code == 409
     assert owner.post("/settings/banks", {"name": "acme"}).status_code == 422
     owner.post("/settings/banks", {"name": "second"})
-    assert owner.post("/settings/banks/delete", {"confirmation": "acme"}).status_code == 422
+    assert owner.post("/banks/second/settings/banks/delete", {"confirmation": "acme"}).status_code == 422
     assert Bank.objects.count() == 2
-    owner.post("/settings/banks/delete", {"confirmation": "second"})
+    owner.post("/banks/second/settings/banks/delete", {"confirmation": "second"})
     assert Bank.objects.get().name == "acme"
 
 
@@ -120,10 +120,9 @@ def test_a_demo_bank_is_labelled_and_no_other_can_be_removed_as_one(owner, bank)
     Bank.objects.filter(id=demo.id).update(is_demo=True)
     grant(Actor.operator(demo), user=member(bank, "olga").user, role="admin")
     assert "Simulation" not in words(owner.get("/memories"))
-    assert owner.post("/settings/banks/remove-demo", {"bank": bank.id}).status_code == 409
-    owner.post("/switch-bank", {"bank": demo.id})
-    assert "Simulation" in words(owner.get("/memories"))
-    owner.post("/settings/banks/remove-demo", {"bank": demo.id})
+    assert owner.post("/settings/banks/remove-demo").status_code == 409
+    assert "Simulation" in words(owner.get("/banks/demo/memories"))
+    owner.post("/banks/demo/settings/banks/remove-demo")
     assert Bank.objects.get() == bank
 
 

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from django import forms
-from django.contrib import messages
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
@@ -15,8 +14,10 @@ from memories.access.members import find_user, grant
 from memories.access.removal import delete_bank
 from memories.errors import Conflict, Invalid
 from memories.models import Member
+from memories.views.addresses import bank_path
 from memories.views.forms import posted
-from memories.views.shell import CHOSEN_BANK, POSTING, READING, page
+from memories.views.notices import announce
+from memories.views.shell import POSTING, READING, page
 
 
 class BankForm(forms.Form):
@@ -40,9 +41,8 @@ def banks(request: HttpRequest, actor: Actor) -> HttpResponse:
         except (Conflict, Invalid) as refusal:
             form.add_error("name", str(refusal))
         else:
-            request.session[CHOSEN_BANK] = str(bank.id)
-            messages.success(request, f"Created the bank {bank.name}. You are in it now.")
-            return redirect("/")
+            announce(request, f"Created the bank {bank.name}.")
+            return redirect(bank_path(bank.name))
     return _show(request, form, DeletionForm())
 
 
@@ -56,9 +56,8 @@ def delete(request: HttpRequest, actor: Actor) -> HttpResponse:
 
 @page(Permission.ADMINISTER, POSTING)
 def remove_demo(request: HttpRequest, actor: Actor) -> HttpResponse:
-    """The form names its bank, since another tab may have switched to a different one."""
-    if not actor.bank.is_demo or request.POST.get("bank") != str(actor.bank.id):
-        raise Conflict(f"You are now in {actor.bank.name}, which is not that demo.")
+    if not actor.bank.is_demo:
+        raise Conflict(f"The bank {actor.bank.name} is not a demo.")
     return _delete(request, actor)
 
 
@@ -66,7 +65,7 @@ def _delete(request: HttpRequest, actor: Actor) -> HttpResponse:
     if not Member.objects.filter(user__username=actor.name).exclude(bank=actor.bank).exists():
         raise Conflict("This is your only bank. Create another first, or you would be locked out.")
     delete_bank(actor.bank.name)
-    messages.success(request, f"Deleted the bank {actor.bank.name}.")
+    announce(request, f"Deleted the bank {actor.bank.name}.")
     return redirect("/")
 
 

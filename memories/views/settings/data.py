@@ -44,7 +44,7 @@ def data(request: HttpRequest, actor: Actor) -> HttpResponse:
             file, options = form.cleaned_data["file"], parse(ImportOptions, {"domain": form["domain"].data})
             report = _import(actor, file.name, file, options.domain)
     more = {"form": form, "report": report, "exports": EXPORTS, "most_bytes": settings.MAX_BODY_BYTES}
-    response = tune(request, actor, "settings/data.html", [REDACTION, RETENTION], **more)
+    response = tune(request, actor, "data", "settings/data.html", [REDACTION, RETENTION], **more)
     if form.errors:
         response.status_code = 422
     return response

@@ -17,6 +17,7 @@ from memories.errors import Conflict, Invalid, NotFound
 from memories.models import Member
 from memories.views.forms import posted
 from memories.views.listing import paginate
+from memories.views.notices import announce
 from memories.views.shell import POSTING, READING, page
 
 
@@ -54,7 +55,7 @@ def change_role(request: HttpRequest, actor: Actor, member_id: UUID) -> HttpResp
 @page(Permission.ADMINISTER, POSTING)
 def remove(request: HttpRequest, actor: Actor, member_id: UUID) -> HttpResponse:
     name = people.remove_member(actor, member_id).user.username
-    messages.success(request, f"{name} is no longer a member of {actor.bank.name}.")
+    announce(request, f"{name} is no longer a member of {actor.bank.name}.")
     return redirect("/" if name == actor.name else "members")
 
 
@@ -74,7 +75,7 @@ def _add(actor: Actor, *, name: str, account: str, role: str) -> Member:
 
 def _announce_role(request: HttpRequest, actor: Actor, member: Member) -> HttpResponse:
     messages.success(request, f"{member.user.username} now has the {member.role} role.")
-    return redirect("/" if member.user.username == actor.name else "members")
+    return redirect("overview" if member.user.username == actor.name else "members")
 
 
 def _show_link(request: HttpRequest, actor: Actor, member: Member) -> HttpResponse:

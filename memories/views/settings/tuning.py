@@ -61,24 +61,24 @@ class SectionForm(forms.Form):
 
 @page(Permission.ADMINISTER, READING + POSTING)
 def retrieval(request: HttpRequest, actor: Actor) -> HttpResponse:
-    return tune(request, actor, "settings/retrieval.html", [sections.HOLDOUT, sections.RANKING])
+    return tune(request, actor, "settings", "settings/retrieval.html", [sections.HOLDOUT, sections.RANKING])
 
 
 @page(Permission.ADMINISTER, READING + POSTING)
 def learning(request: HttpRequest, actor: Actor) -> HttpResponse:
     shown = [sections.APPROVAL, sections.LLM, sections.THRESHOLDS, sections.CHECKPOINTS, sections.PRUNING]
-    return tune(request, actor, "settings/learning.html", shown)
+    return tune(request, actor, "learning-settings", "settings/learning.html", shown)
 
 
 def tune(
-    request: HttpRequest, actor: Actor, template: str, shown: list[Section], **more: Any
+    request: HttpRequest, actor: Actor, route: str, template: str, shown: list[Section], **more: Any
 ) -> HttpResponse:
     """A page of sections, which saves the one that was posted."""
     every_form = [SectionForm(section, actor.bank.settings, request.POST) for section in shown]
     sent = next((form for form in every_form if form.is_bound), None)
     if sent and sent.is_valid() and _save(actor, sent):
         messages.success(request, f"{sent.section.title}: saved.")
-        return redirect(request.path)
+        return redirect(route)
     if sent:
         messages.error(request, f"{sent.section.title}: not saved. The cause is marked below.")
     return TemplateResponse(request, template, {"sections": every_form, **more}, status=422 if sent else 200)

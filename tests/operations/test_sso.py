@@ -100,7 +100,7 @@ def test_a_newcomer_has_no_bank_until_an_admin_gives_one(provider, bank):
 
     members.grant(Actor.operator(bank), user=members.find_user("ada"), role="viewer")
 
-    assert browser.get("/memories").status_code == 200
+    assert browser.get("/banks/acme/memories").status_code == 200
 
 
 def test_a_setting_gives_a_bank_at_the_first_sign_in_only(provider, settings):
@@ -152,7 +152,10 @@ def test_the_way_back_works_only_in_the_browser_that_set_out(provider):
     assert Client().get(approve(provider, Client())).status_code == 403
 
 
-@pytest.mark.parametrize(("wanted", "reached"), [("/review", "/review"), ("//other.invalid", "/")])
+@pytest.mark.parametrize(
+    ("wanted", "reached"),
+    [("/review", "/review"), ("/banks/a%20b/review", "/banks/a%20b/review"), ("//other.invalid", "/")],
+)
 def test_it_returns_only_to_a_page_of_ours(provider, wanted, reached):
     assert sign_on(provider, destination=wanted).landing["Location"] == reached
 
@@ -160,7 +163,7 @@ def test_it_returns_only_to_a_page_of_ours(provider, wanted, reached):
 def test_the_account_gets_no_way_in_that_skips_the_provider(provider, settings, bank):
     settings.OIDC_BANK = "acme"
 
-    assert sign_on(provider).get("/password").status_code == 409
+    assert sign_on(provider).get("/banks/acme/password").status_code == 409
     with pytest.raises(Forbidden):
         members.invite(Actor.operator(bank), Member.objects.get().id)
 

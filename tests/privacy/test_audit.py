@@ -19,7 +19,7 @@ UNLOGGED = {
     "POST /retrieve": "Its receipt, which bears its author, is the record.",
     "sign-in": "It changes a session.",
     "sign-out": "It changes a session.",
-    "switch-bank": "It changes a session.",
+    "switch-bank": "It only redirects.",
     "playground": "It only previews.",
     "bank-delete": "The log goes with the bank.",
     "demo-remove": "The log goes with the bank.",

@@ -56,6 +56,17 @@ def grant(actor: Actor, *, user: User, role: str) -> Member:
     return member
 
 
+def change_role(actor: Actor, member_id: UUID | str, *, role: str, seen: str | None) -> Member:
+    """`seen` is the role that the actor believes them to have."""
+    with writing(actor.bank):
+        member = Member.of(actor.bank).find(member_id)
+        if seen is not None and member.role not in (seen, role):
+            raise Conflict(
+                f"{member.user.username} was given the {member.role} role after you opened the page."
+            )
+        return grant(actor, user=member.user, role=role)
+
+
 def remove_member(actor: Actor, member_id: UUID | str) -> Member:
     """They keep their account and their other banks."""
     with writing(actor.bank):

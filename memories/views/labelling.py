@@ -21,7 +21,7 @@ from memories.views.shell import POSTING, READING, page
 
 
 class Place(RunListFilter):
-    labelled: UUID | None = None
+    labelled: UUID | None = None  # This is the id of the verdict, so that Undo takes back no other.
 
 
 @page(Permission.CURATE)
@@ -48,8 +48,10 @@ def label(request: HttpRequest, actor: Actor, run_id: UUID) -> HttpResponse:
 
 @page(Permission.CURATE, POSTING)
 def undo(request: HttpRequest, actor: Actor, run_id: UUID) -> HttpResponse:
+    labelled = read_query(request, Place).labelled
     try:
-        unlabel_run(actor, run_id)
+        # A page of release 0.1.0 gives the run's id there.
+        unlabel_run(actor, run_id, None if labelled == run_id else labelled)
         messages.info(request, "The label is undone.")
     except Conflict as refusal:
         messages.warning(request, str(refusal))
@@ -58,9 +60,9 @@ def undo(request: HttpRequest, actor: Actor, run_id: UUID) -> HttpResponse:
 
 def _label_and_advance(request: HttpRequest, actor: Actor, run_id: UUID) -> HttpResponse:
     """After the oldest run come those that were skipped."""
-    labelled: UUID | None = run_id
+    labelled: UUID | None
     try:
-        label_run(actor, run_id, parse(Report, {"outcome": request.POST.get("outcome")}))
+        labelled = label_run(actor, run_id, parse(Report, {"outcome": request.POST.get("outcome")})).id
     except Conflict as stale:
         messages.warning(request, f"{stale} Your label was not applied.")
         labelled = None

@@ -13,9 +13,10 @@ from pydantic import BaseModel
 from memories.access.actors import Actor, Permission
 from memories.curate.editing import edit_memory
 from memories.curate.status import approve_memory, restore_memory, retire_memory
-from memories.errors import Refusal
+from memories.errors import Conflict, Refusal
 from memories.fields import Note
 from memories.inputs import MemoryEdit, parse
+from memories.locks import writing
 from memories.models import Memory
 from memories.templatetags.ui import counted
 from memories.views.shell import POSTING, page
@@ -28,6 +29,8 @@ ACTIONS: dict[str, tuple[str, Callable[[Actor, str, str], Memory]]] = {
     "unpin": ("Unpinned", lambda actor, pk, _: edit_memory(actor, pk, MemoryEdit(pinned=False))),
 }
 
+LEADS_TO = {"retire": Memory.Status.RETIRED, "restore": Memory.Status.ACTIVE, "approve": Memory.Status.ACTIVE}
+
 
 class Action(BaseModel):
     action: Literal["retire", "restore", "approve", "pin", "unpin"]
@@ -37,14 +40,27 @@ class Action(BaseModel):
     def done(self) -> str:
         return ACTIONS[self.action][0]
 
-    def apply(self, actor: Actor, memory_id: str) -> Memory:
-        return ACTIONS[self.action][1](actor, memory_id, self.reason)
+    def apply(self, actor: Actor, memory_id: str, seen: str | None) -> Memory:
+        """`seen` comes from memories/seen.html. Pinning loses nothing, so it is never stale."""
+        carry_out = ACTIONS[self.action][1]
+        if seen is None or self.action not in LEADS_TO:
+            return carry_out(actor, memory_id, self.reason)
+        with writing(actor.bank):
+            self._require_unchanged(Memory.of(actor.bank).find(memory_id), seen)
+            return carry_out(actor, memory_id, self.reason)
+
+    def _require_unchanged(self, memory: Memory, seen: str) -> None:
+        status, _, revision = seen.partition(" ")
+        if revision != str(memory.revision):
+            raise Conflict(f"“{memory.title}” was edited after you opened the page.")
+        if memory.status not in (status, LEADS_TO[self.action]):
+            raise Conflict(f"“{memory.title}” became {memory.status} after you opened the page.")
 
 
 @page(Permission.CURATE, POSTING)
 def act(request: HttpRequest, actor: Actor, memory_id: UUID) -> HttpResponse:
     action = parse(Action, request.POST.dict())
-    action.apply(actor, str(memory_id))
+    action.apply(actor, str(memory_id), request.POST.get(f"seen.{memory_id}"))
     messages.success(request, f"{action.done} this memory.")
     return redirect("memory", memory_id)
 
@@ -56,7 +72,7 @@ def act_on_many(request: HttpRequest, actor: Actor) -> HttpResponse:
     refused = {}
     for memory_id in selected:
         try:
-            action.apply(actor, memory_id)
+            action.apply(actor, memory_id, request.POST.get(f"seen.{memory_id}"))
         except Refusal as refusal:
             refused[memory_id] = str(refusal)
     if not selected:

@@ -13,6 +13,7 @@ from pydantic import BaseModel, Field
 from memories.access.actors import Actor, Permission
 from memories.curate.adding import add_memories
 from memories.curate.editing import edit_memory, revert_memory
+from memories.errors import Conflict
 from memories.inputs import MemoryEdit, NewMemory, parse
 from memories.models import WORDING, Contradiction, Link, Memory
 from memories.rules.prompt import render_entry, render_prompt
@@ -85,6 +86,9 @@ def edit(request: HttpRequest, actor: Actor, memory_id: UUID) -> HttpResponse:
 @page(Permission.CURATE, POSTING)
 def revert(request: HttpRequest, actor: Actor, memory_id: UUID) -> HttpResponse:
     revision = parse(Reversion, request.POST.dict()).revision
+    present = Memory.of(actor.bank).find(memory_id).revision
+    if request.POST.get("seen_revision") not in (None, str(present)):
+        raise Conflict(f"This memory was edited after you opened it, and is now at revision {present}.")
     revert_memory(actor, memory_id, revision)
     messages.success(request, f"The wording of revision {revision} is back.")
     return redirect("memory", memory_id)

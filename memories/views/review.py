@@ -84,6 +84,7 @@ def decide(request: HttpRequest, actor: Actor, item_id: UUID) -> HttpResponse:
 def undo(request: HttpRequest, actor: Actor, item_id: UUID) -> HttpResponse:
     place, item = read_query(request, Place), _find(actor, item_id)
     try:
+        _require_seen_decision(request, item)
         (decisions.undo if isinstance(item, Contradiction) else undo_memory)(actor, item.id)
     except Conflict as refusal:
         messages.warning(request, str(refusal))
@@ -96,12 +97,32 @@ def _find(actor: Actor, item_id: UUID) -> Item:
     return _pair(actor, item_id) or Memory.of(actor.bank).find(item_id)
 
 
+def _lookup(actor: Actor, item_id: UUID) -> Item | None:
+    return _pair(actor, item_id) or Memory.of(actor.bank).filter(id=item_id).first()
+
+
 def _pair(actor: Actor, item_id: UUID) -> Contradiction | None:
     return Contradiction.of(actor.bank).select_related("a", "b").filter(id=item_id).first()
 
 
 def _version(item: Item) -> str:
     return pair_digest(item.a, item.b) if isinstance(item, Contradiction) else pair_digest(item, item)
+
+
+def _decision_version(item: Item) -> str:
+    """When the decision that stands was made. It is empty if none stands."""
+    if isinstance(item, Contradiction):
+        return item.decided_at.isoformat() if item.decided_at else ""
+    decision = standing_decision(item)
+    return decision.created_at.isoformat() if decision else ""
+
+
+def _require_seen_decision(request: HttpRequest, item: Item) -> None:
+    standing = _decision_version(item)
+    if standing and request.POST.get("seen_decision") not in (None, standing):
+        raise Conflict(
+            f"This was decided again after you opened the page: {_announcement(item)} That stands."
+        )
 
 
 def _carry_out(request: HttpRequest, actor: Actor, item: Item, ruling: dict[str, Any]) -> None:
@@ -127,11 +148,13 @@ def _blank_form(pair: Contradiction, decision: str) -> forms.Form:
 def _screen(
     request: HttpRequest, actor: Actor, place: Place, queue: Queue, item: Item | None, form: forms.Form | None
 ) -> TemplateResponse:
+    decided = _lookup(actor, place.decided) if place.decided else None
     context = {
         "place": place,
         "total": len(queue),
         "form": form,
-        "announcement": place.decided and _announcement(actor, place.decided),
+        "announcement": decided and _announcement(decided),
+        "seen_decision": decided and _decision_version(decided),
         "back": place.at > 0 and place.url(at=place.at - 1, decided=place.decided),
         "skip": place.at + 1 < len(queue) and place.url(at=place.at + 1, decided=place.decided),
     }
@@ -149,18 +172,17 @@ def _screen(
     return TemplateResponse(request, template, context, status=422 if form and form.errors else 200)
 
 
-def _announcement(actor: Actor, item_id: UUID) -> str:
+def _announcement(item: Item) -> str:
     """What was decided, for as long as that decision stands."""
-    if pair := _pair(actor, item_id):
-        a, b = f"“{pair.a.title}”", f"“{pair.b.title}”"
+    if isinstance(item, Contradiction):
+        a, b = f"“{item.a.title}”", f"“{item.b.title}”"
         return {
             "keep_a": f"Kept {a} and retired {b}.",
             "keep_b": f"Kept {b} and retired {a}.",
             "keep_both": f"Kept both {a} and {b}.",
             "merge": f"Merged {a} and {b}.",
             "retire_both": f"Retired both {a} and {b}.",
-        }.get(pair.decision, "")
-    memory = Memory.of(actor.bank).filter(id=item_id).first()
-    if memory and (decision := standing_decision(memory)):
-        return f"{'Kept' if decision.details['keep'] else 'Retired'} “{memory.title}”."
+        }.get(item.decision, "")
+    if decision := standing_decision(item):
+        return f"{'Kept' if decision.details['keep'] else 'Retired'} “{item.title}”."
     return ""

@@ -14,8 +14,8 @@ from django.urls import reverse
 from memories.access.actors import Actor, Permission
 from memories.inputs import Report, parse
 from memories.models import Memory, Trajectory
-from memories.outcomes.reports import report_on_run
 from memories.outputs import show_run_in_full
+from memories.review.labels import correct_run, version
 from memories.runs import delete_run, retry_run
 from memories.views.listing import read_query
 from memories.views.run_list import RunListFilter
@@ -32,6 +32,7 @@ def run_detail(request: HttpRequest, actor: Actor, run_id: UUID) -> HttpResponse
     received = {pk for shown in run.retrievals.values_list("memory_ids", flat=True) for pk in shown}
     memories = Memory.of(actor.bank).order_by("title")
     context = {
+        "seen": version(run),
         "received": memories.filter(id__in=received),
         "taught": memories.filter(sources__trajectory=run, sources__withdrawn=False),
         **transcript_context(request, run),
@@ -49,7 +50,7 @@ def raw(request: HttpRequest, actor: Actor, run_id: UUID) -> HttpResponse:
 @page(Permission.CURATE, POSTING)
 def correct(request: HttpRequest, actor: Actor, run_id: UUID) -> HttpResponse:
     report = parse(Report, {name: request.POST.get(name) for name in ("outcome", "feedback")})
-    report_on_run(actor, run_id, report)
+    correct_run(actor, run_id, report, seen=request.POST.get("seen_verdict"))
     messages.success(request, f"Marked as a {report.outcome}. Its lessons and credits follow the verdict.")
     return _back_to(request, run_id)
 

@@ -76,7 +76,7 @@ def doors():
     """A door whose permission is None is guarded in no way that is known here."""
     found = list(_operations())
     routes = {PARAMETER.sub("", door.path) for door in found}
-    # A page has a route with its bank and one without. They are one door, which may be knocked `under` a bank.
+    # A page has a route with its bank and one without. They are one door: see `under` in `knock`.
     views = ((path.replace(ROUTE, ""), view) for path, view in _views(get_resolver().url_patterns))
     for path, view in dict.fromkeys(views):
         if path in BY_HAND:

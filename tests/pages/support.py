@@ -2,6 +2,7 @@
 
 import html
 import re
+from html.parser import HTMLParser
 
 from django.test import Client
 
@@ -57,6 +58,35 @@ def words(response):
 def href(response, text):
     """Where the first link that starts with this text leads."""
     return html.unescape(re.search(rf'href="([^"]*)"[^>]*>{re.escape(text)}', response.text)[1])
+
+
+class _Forms(HTMLParser):
+    """Each form's address, and what a browser would send from its inputs and text areas."""
+
+    def __init__(self):
+        super().__init__()
+        self.found, self._area = [], None
+
+    def handle_starttag(self, tag, attributes):
+        given = dict(attributes)
+        if tag == "form":
+            self.found.append((given.get("action"), {}))
+        elif tag == "textarea":
+            self._area = given["name"]
+        elif tag == "input" and "name" in given and (given.get("type") != "checkbox" or "checked" in given):
+            self.found[-1][1][given["name"]] = given.get("value", "on" if "checked" in given else "")
+
+    def handle_data(self, data):
+        if self._area:
+            self.found[-1][1][self._area], self._area = data, None
+
+
+def send(page, form, **typed):
+    """Send the first form of a page that has `form` in its address or as its section. Follows redirects."""
+    parser = _Forms()
+    parser.feed(page.text)
+    action, fields = next((a, f) for a, f in parser.found if form in (a or "") or form == f.get("section"))
+    return page.client.post(action or page.wsgi_request.get_full_path(), fields | typed, follow=True)
 
 
 def contradict(api, a=ALWAYS, b=NEVER):

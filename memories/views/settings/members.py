@@ -48,8 +48,8 @@ def members(request: HttpRequest, actor: Actor) -> HttpResponse:
 def change_role(request: HttpRequest, actor: Actor, member_id: UUID) -> HttpResponse:
     if (role := request.POST.get("role", "")) not in Member.Role.values:
         raise Invalid("A role is viewer, reviewer or admin.")
-    user = Member.of(actor.bank).find(member_id).user
-    return _announce_role(request, actor, people.grant(actor, user=user, role=role))
+    member = people.change_role(actor, member_id, role=role, seen=request.POST.get("seen_role"))
+    return _announce_role(request, actor, member)
 
 
 @page(Permission.ADMINISTER, POSTING)

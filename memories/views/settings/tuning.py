@@ -1,10 +1,12 @@
 """Changing a bank's settings, a section at a time."""
 
+import json
 from functools import reduce
 from typing import Any
 
 from django import forms
 from django.contrib import messages
+from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
@@ -13,10 +15,15 @@ from memories.access.actors import Actor, Permission
 from memories.access.banks import configure
 from memories.bank_settings import BankSettings
 from memories.errors import Invalid
+from memories.locks import writing
+from memories.models import Bank
 from memories.views.forms import Paragraphs
 from memories.views.settings import sections
 from memories.views.settings.sections import Section, Setting
 from memories.views.shell import POSTING, READING, page
+
+STALE = "It was changed after you opened this page. Check what is marked below, and save again."
+CHANGED_ELSEWHERE = "This was changed after you opened the page. It now shows the new value."
 
 
 class Number(forms.FloatField):
@@ -43,11 +50,27 @@ class Lines(Paragraphs):
 
 
 class SectionForm(forms.Form):
-    def __init__(self, section: Section, present: BankSettings, data: QueryDict) -> None:
+    def __init__(self, section: Section, present: BankSettings, data: QueryDict | None = None) -> None:
         initial = {path: reduce(getattr, path.split("."), present) for path, *_ in section.settings}
-        super().__init__(data if data.get("section") == section.name else None, initial=initial)
+        super().__init__(data.dict() if data else None, initial=initial)
         self.section = section
         self.fields = {setting.path: _field(setting) for setting in section.settings}
+
+    def seen(self) -> dict[str, str]:
+        """Hidden fields that hold each setting as it was when the page was opened."""
+        names = {f"seen.{path}": json.dumps(value) for path, value in self.initial.items()}
+        return {name: self.data.get(name, present) for name, present in names.items()}
+
+    def refuse_if_stale(self) -> None:
+        """Mark what saving would undo, and fill in its new value, so that a second Save keeps it."""
+        seen, stale = self.seen(), []
+        for path, present in self.initial.items():
+            if seen[f"seen.{path}"] != json.dumps(present) and self.cleaned_data[path] != present:
+                stale.append(path)
+                self.add_error(path, ValidationError(CHANGED_ELSEWHERE, code="stale"))
+        if stale:
+            typed = {name: value for name, value in self.data.items() if not name.startswith("seen.")}
+            self.data = typed | {path: self.fields[path].prepare_value(self.initial[path]) for path in stale}
 
     def changes(self) -> dict[str, Any]:
         """Only what differs, so that the rest goes on following the defaults."""
@@ -74,25 +97,36 @@ def tune(
     request: HttpRequest, actor: Actor, route: str, template: str, shown: list[Section], **more: Any
 ) -> HttpResponse:
     """A page of sections, which saves the one that was posted."""
-    every_form = [SectionForm(section, actor.bank.settings, request.POST) for section in shown]
-    sent = next((form for form in every_form if form.is_bound), None)
-    if sent and sent.is_valid() and _save(actor, sent):
+    every_form = [SectionForm(section, actor.bank.settings) for section in shown]
+    sent = None
+    for place, section in enumerate(shown):
+        if section.name == request.POST.get("section"):
+            every_form[place] = sent = _save(actor, section, request.POST)
+    if sent and not sent.errors:
         messages.success(request, f"{sent.section.title}: saved.")
         return redirect(route)
+    status = 200
     if sent:
-        messages.error(request, f"{sent.section.title}: not saved. The cause is marked below.")
-    return TemplateResponse(request, template, {"sections": every_form, **more}, status=422 if sent else 200)
+        is_stale = any(sent.has_error(path, "stale") for path in sent.fields)
+        status, cause = (409, STALE) if is_stale else (422, "The cause is marked below.")
+        messages.error(request, f"{sent.section.title}: not saved. {cause}")
+    return TemplateResponse(request, template, {"sections": every_form, **more}, status=status)
 
 
-def _save(actor: Actor, form: SectionForm) -> bool:
+def _save(actor: Actor, section: Section, data: QueryDict) -> SectionForm:
+    """The form, with errors if nothing was saved. It is compared with the settings under the lock."""
     try:
-        if changes := form.changes():
-            configure(actor, changes)
+        with writing(actor.bank):
+            form = SectionForm(section, Bank.objects.get(pk=actor.bank.pk).settings, data)
+            if form.is_valid():
+                form.refuse_if_stale()
+            if not form.errors and (changes := form.changes()):
+                configure(actor, changes)
     except Invalid as refusal:
         path, _, cause = str(refusal).partition(": ")
         name = path.partition("[")[0]
         form.add_error(name if name in form.fields else None, cause[:1].upper() + cause[1:])
-    return not form.errors
+    return form
 
 
 def _field(setting: Setting) -> forms.Field:

@@ -45,9 +45,10 @@ def _runs(bank: Bank) -> Iterator[Gauge]:
         total=Count("*"),
         success=Count("id", filter=DECIDED & Q(outcome=Result.SUCCESS)),
         failure=Count("id", filter=DECIDED & Q(outcome=Result.FAILURE)),
+        aborted=Count("id", filter=Q(outcome=Result.ABORTED)),
         recent=Count("id", filter=Q(created_at__gte=timezone.now() - RECENT)),
     )
-    outcomes = {name: counts[name] for name in ("success", "failure")}
+    outcomes = {name: counts[name] for name in ("success", "failure", "aborted")}
     outcomes["unknown"] = counts["total"] - sum(outcomes.values())
     yield Gauge("runs", "Stored runs. A heuristic verdict counts as unknown.", outcomes, "outcome")
     yield Gauge("recent_runs", "Runs received in the last five minutes.", {"": counts["recent"]})

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Literal
 
 from django.db import connection
@@ -12,7 +12,7 @@ from pydantic import Field
 from analytics.traffic import tasks_a_week
 from memories.fields import Domain
 from memories.filters import Period, under
-from memories.models import Bank, Retrieval, TaskMean
+from memories.models import Bank, Result, Retrieval, TaskMean
 from memories.outcomes.task_means import task_means
 from memories.outputs import Output
 from memories.rules import lift as rules
@@ -28,10 +28,15 @@ class LiftQuery(Period):
     domain: Domain = Field("", description="This domain and those under it.")
     experiment: int | None = Field(None, ge=0, le=2**31 - 1, description="The latest by default.")
 
+    def part(self) -> Q:
+        """The receipts of an experiment that it asks about; empty for all of them."""
+        return self.matches("created_at") & (under(self.domain) if self.domain else Q())
+
 
 class Arm(Output):
     tasks: int
     success_rate: float | None = Field(description="The mean of its tasks' rates.")
+    aborted: int = Field(description="Runs that ended for a reason outside the task. They enter no rate.")
 
 
 class LiftFigures(Output):
@@ -56,12 +61,13 @@ class LiftReport(LiftFigures):
 def lift_report(bank: Bank, query: LiftQuery) -> LiftReport:
     experiment = latest_experiment(bank) if query.experiment is None else query.experiment
     tasks = _counted_means(bank, query, experiment)
-    by_domain = defaultdict(list)
+    aborted = _aborted_runs(bank, query, experiment)
+    by_domain = defaultdict(list, {domain: [] for _, domain in aborted})
     for task in tasks:
         by_domain[task[1]].append(task)
     rate = bank.settings.holdout_rate
     share = rate if 0 < rate < 1 else SUGGESTED_SHARE
-    overall = _figures(query.domain, tasks, share)
+    overall = _figures(query.domain, tasks, Counter(arm for arm, _ in aborted.elements()), share)
     traffic = tasks_a_week(bank, domain=query.domain, agent=query.agent)
     return LiftReport.of(
         overall,
@@ -69,7 +75,12 @@ def lift_report(bank: Bank, query: LiftQuery) -> LiftReport:
         weeks_needed=math.ceil(overall.tasks_needed / traffic) if traffic else None,
         experiment=experiment,
         holdout_rate=rate,
-        domains=[_figures(domain, by_domain[domain], share) for domain in sorted(by_domain)],
+        domains=[
+            _figures(
+                domain, by_domain[domain], {arm: aborted[arm, domain] for arm in Retrieval.Arm.values}, share
+            )
+            for domain in sorted(by_domain)
+        ],
     )
 
 
@@ -82,8 +93,7 @@ def latest_experiment(bank: Bank) -> int:
 
 def _counted_means(bank: Bank, query: LiftQuery, experiment: int) -> list[tuple[str, str, float, int]]:
     """Those of a whole experiment are stored. Part of one is worked out from its receipts."""
-    part = query.matches("created_at") & (under(query.domain) if query.domain else Q())
-    whole = Q(bank=bank, experiment=experiment)
+    whole, part = Q(bank=bank, experiment=experiment), query.part()
     tasks = task_means(Retrieval.objects.filter(whole, part)) if part else TaskMean.objects.filter(whole)
     sql, params = tasks.query.sql_with_params()
     with connection.cursor() as cursor:
@@ -91,7 +101,16 @@ def _counted_means(bank: Bank, query: LiftQuery, experiment: int) -> list[tuple[
         return list(cursor.fetchall())
 
 
-def _figures(domain: str, tasks: Iterable[tuple[str, str, float, int]], share: float) -> LiftFigures:
+def _aborted_runs(bank: Bank, query: LiftQuery, experiment: int) -> Counter[tuple[str, str]]:
+    """By arm and domain. A run with several receipts counts under its first."""
+    receipts = Retrieval.of(bank).filter(query.part(), experiment=experiment, outcome=Result.ABORTED)
+    firsts = receipts.exclude(arm="").order_by("trial", "created_at").distinct("trial")
+    return Counter(firsts.values_list("arm", "domain"))
+
+
+def _figures(
+    domain: str, tasks: Iterable[tuple[str, str, float, int]], aborted: Mapping[str, int], share: float
+) -> LiftFigures:
     arms: dict[str, Counter[float]] = {Retrieval.Arm.MEMORY: Counter(), Retrieval.Arm.HOLDOUT: Counter()}
     for arm, _, mean, count in tasks:
         arms[arm][mean] += count
@@ -103,11 +122,11 @@ def _figures(domain: str, tasks: Iterable[tuple[str, str, float, int]], share: f
         lift=lift.difference if lift else None,
         low=lift.interval.low if lift else None,
         high=lift.interval.high if lift else None,
-        with_memory=_arm(with_memory),
-        holdout=_arm(holdout),
+        with_memory=_arm(with_memory, aborted[Retrieval.Arm.MEMORY]),
+        holdout=_arm(holdout, aborted[Retrieval.Arm.HOLDOUT]),
         tasks_needed=rules.tasks_needed(with_memory, holdout, share),
     )
 
 
-def _arm(means: rules.Sample) -> Arm:
-    return Arm(tasks=means.size, success_rate=means.mean if means.size else None)
+def _arm(means: rules.Sample, aborted: int) -> Arm:
+    return Arm(tasks=means.size, success_rate=means.mean if means.size else None, aborted=aborted)

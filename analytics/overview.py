@@ -47,6 +47,8 @@ def _judged(window: Window, now: Tally, before: Tally | None) -> Figure:
         notes.append(
             (f"{now.unknown:,} awaiting an outcome{guessed}", link("runs", window.query, decided="false"))
         )
+    if now.aborted:
+        notes.append((f"{now.aborted:,} aborted", link("runs", window.query, verdict="aborted")))
     change = change_in_count(now.decided, before.decided if before else None)
     return Figure("runs", "Judged runs", f"{now.decided:,}", change, notes)
 

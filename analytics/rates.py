@@ -14,14 +14,15 @@ from memories.rules.intervals import wilson
 # Pages show counts in place of a rate that rests on fewer decided runs.
 FEWEST_FOR_A_RATE = 10
 
-COUNTS = ("runs", "successes", "failures", "heuristic_successes", "heuristic_failures")
-PLURALS: dict[str, str] = {Result.SUCCESS: "successes", Result.FAILURE: "failures"}
+COUNTS = ("runs", "successes", "failures", "aborted", "heuristic_successes", "heuristic_failures")
+PLURALS: dict[str, str] = {Result.SUCCESS: "successes", Result.FAILURE: "failures", Result.ABORTED: "aborted"}
 
 
 class Tally(Output):
     runs: int = 0
     successes: int = 0
     failures: int = 0
+    aborted: int = Field(0, description="Runs that ended for a reason outside the task. They enter no rate.")
     unknown: int = Field(0, description="Runs with no verdict, an unknown one or only a heuristic one.")
     heuristic_successes: int = Field(0, description="Of the unknown, those that the heuristic takes for one.")
     heuristic_failures: int = Field(0, description="Of the unknown, those that the heuristic takes for one.")
@@ -35,7 +36,7 @@ class Tally(Output):
         rate = (
             {"success_rate": successes / decided, **wilson(successes, decided)._asdict()} if decided else {}
         )
-        return cls.model_validate({**counts, **rate, "unknown": counts["runs"] - decided})
+        return cls.model_validate({**counts, **rate, "unknown": counts["runs"] - decided - counts["aborted"]})
 
     def without(self, part: "Tally") -> "Tally":
         return Tally.from_counts({name: max(0, getattr(self, name) - getattr(part, name)) for name in COUNTS})

@@ -13,6 +13,7 @@ from memories.models.runs import Result, Trajectory
 
 ANSWERED = ~Q(memory_ids=[])
 IN_LIFT = ~Q(arm="") & ~Q(outcome="")
+DECIDED_IN_LIFT = IN_LIFT & ~Q(outcome="aborted")
 
 
 def _hashed(text: F | Func) -> Cast:

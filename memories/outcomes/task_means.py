@@ -8,14 +8,13 @@ from django.db.models import Count, FloatField, Min, Q, QuerySet
 from django.db.models.functions import Cast, Collate
 
 from memories.models import Result, Retrieval, TaskMean
-from memories.models.evidence import IN_LIFT
+from memories.models.evidence import DECIDED_IN_LIFT
 
 
 def task_means(receipts: QuerySet[Retrieval]) -> QuerySet[Any]:
     """A run counts once however many receipts it has, and a task under the first of its domains."""
     won = Count("trial", distinct=True, filter=Q(outcome=Result.SUCCESS))
-    decided = receipts.filter(IN_LIFT).exclude(outcome=Result.ABORTED)
-    tasks = decided.order_by().values("bank_id", "experiment", "task_hash", "arm")
+    tasks = receipts.filter(DECIDED_IN_LIFT).order_by().values("bank_id", "experiment", "task_hash", "arm")
     return tasks.annotate(
         first_domain=Min(Collate("domain", "C")), mean=Cast(won, FloatField()) / Count("trial", distinct=True)
     )

@@ -12,7 +12,7 @@ from memories.access.actors import Actor
 from memories.fields import Domain
 from memories.filters import Period, unindexed
 from memories.models import Bank, Memory, Retrieval
-from memories.models.evidence import ANSWERED, IN_LIFT
+from memories.models.evidence import ANSWERED, DECIDED_IN_LIFT
 from memories.outcomes.figures import pool
 from memories.views.listing import narrowing, paginate, read_query
 from memories.views.shell import page
@@ -32,7 +32,7 @@ class ReceiptFilter(Period):
             receipts = receipts.filter(ANSWERED if self.answered else ~ANSWERED)
         if self.arm:
             # As lift counts them: each task with an outcome once, under the first of its domains.
-            decided = receipts.filter(IN_LIFT, arm=self.arm, experiment=self.experiment)
+            decided = receipts.filter(DECIDED_IN_LIFT, arm=self.arm, experiment=self.experiment)
             each = decided.order_by("task_id", "domain", "-created_at").distinct("task_id")
             receipts = receipts.filter(id__in=each.values("id"))
         return receipts.filter(domain=self.task_domain) if self.exact else receipts

@@ -3,6 +3,8 @@ import subprocess
 import sys
 import threading
 
+import httpx
+import openai
 import pytest
 from pydantic import BaseModel
 from reasoningbank_client import AsyncReasoningBank, ReasoningBank, Refused, Run, Unauthorized
@@ -146,3 +148,39 @@ def test_importing_the_package_loads_nothing_else():
     assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == [
         "reasoningbank_client"
     ]
+
+
+def from_provider(status):
+    """The exception that the OpenAI SDK raises for this status."""
+    response = httpx.Response(status, request=httpx.Request("POST", "http://127.0.0.1/v1"))
+    return openai.APIStatusError("The provider said no", response=response, body=None)
+
+
+def wrapped(cause):
+    error = RuntimeError("The agent stopped")
+    error.__cause__ = cause
+    return error
+
+
+@pytest.mark.parametrize(
+    ("error", "aborted"),
+    [
+        (from_provider(429), True),
+        (wrapped(from_provider(503)), True),
+        (httpx.ReadTimeout("slow"), True),
+        (from_provider(400), False),
+        (ValueError("The reply held no order number"), False),
+    ],
+    ids=str,
+)
+def test_an_outage_is_aborted_and_no_exception_teaches(memory, live, domain, error, aborted):
+    lesson = live.post("/memories", title=TASK, content="List the coupons first.", domain=domain)
+
+    def crash(recalled):
+        raise error
+
+    with pytest.raises(type(error)):
+        memory.run_task(TASK, crash, domain=domain, wait=60)
+    [run] = live.runs(domain)
+    assert (run["aborted"], run["memory_ids"]) == (aborted, [])
+    assert live.get(f"/memories/{lesson['id']}")["effectiveness"]["failures"] == (not aborted)

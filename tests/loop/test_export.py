@@ -4,13 +4,15 @@ import json
 import re
 import zipfile
 
+from django.core.files.uploadedfile import SimpleUploadedFile
+
 from memories.access.actors import Actor
 from memories.access.banks import create_bank
 from memories.access.removal import delete_bank
 from memories.formats.records import Refused
 from memories.importing.stage import import_file
 from memories.models import Memory
-from tests.fixtures import Api, drain
+from tests.fixtures import Api, chat, drain
 from tests.loop.stories import ERROR, checkout, uneventful
 
 UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
@@ -163,3 +165,25 @@ def test_a_skill_holds_only_trusted_lessons_and_overflows_into_a_reference(admin
     assert found["general-lessons/SKILL.md"].count("\n") < 500
     titles = set(re.findall(r"^## (\w+)", "".join(found.values()), re.MULTILINE))
     assert titles == {"Proven", "Rule", "More"} and "".join(found.values()).count("## Rule") == 90
+
+
+def test_a_restore_keeps_the_stricter_safeguards_and_says_what_changed(admin, outsider):
+    admin.patch("/bank", {"holdout_rate": 0.2, "redact_fields": ["dob"], "retention": {"receipt_days": 7}})
+    admin.record(chat("Ship it", ("ship", {"address": "4 Mill Lane"}, "ok")))
+    strict = {
+        "use_llm": False,
+        "redact_fields": ["address"],
+        "retention": {"run_days": 30, "receipt_days": 90},
+    }
+    outsider.patch("/bank", strict)
+    file = SimpleUploadedFile("bank.jsonl", exported(admin))
+    reply = outsider.client.post("/api/v1/imports", {"file": file}).json()
+    assert (reply["trajectories"], reply["memories"]) == (1, 0)
+    assert reply["notes"] == [
+        "holdout_rate was 0, and is now 0.2.",
+        'redact_fields was ["address"], and is now ["address", "dob"].',
+        "use_llm stays false, which is stricter than the export's true.",
+        'retention was {"run_days": 30, "receipt_days": 90}, and is now {"run_days": 30, "receipt_days": 7}.',
+    ]
+    assert outsider.get("/bank")["use_llm"] is False
+    assert b"Mill Lane" not in exported(outsider)

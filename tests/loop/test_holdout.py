@@ -49,7 +49,7 @@ def test_a_held_out_receipt_shows_and_credits_nothing(admin, memory):
     assert (receipt["holdout"], receipt["prompt"], receipt["memories"]) == (True, "", [])
     admin.record(uneventful(), retrieval_ids=[receipt["id"]], outcome="success")
     assert admin.memory(memory)["usage_count"] == 0
-    assert admin.get("/analytics/lift")["holdout"] == {"tasks": 1, "success_rate": 1}
+    assert admin.get("/analytics/lift")["holdout"] == {"tasks": 1, "success_rate": 1, "aborted": 0}
 
 
 def test_a_harmful_memory_shows_negative_lift_until_a_new_experiment(admin, memory):

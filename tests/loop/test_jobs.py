@@ -79,3 +79,11 @@ def test_live_runs_go_before_imported_ones(agent, run):
     live = agent.post("/trajectories", {"messages": checkout(2)})
     pipeline.work(seconds=0)
     assert [done["id"] for done in agent.get("/trajectories", status="done")["items"]] == [live["id"]]
+
+
+def test_deleting_a_run_under_its_worker_is_no_error(admin, caplog):
+    run = admin.post("/trajectories", {"log": "$ ls\nnotes.txt"})
+    claimed = jobs.claim(Trajectory.objects.order_by("due_at"))
+    admin.delete(f"/trajectories/{run['id']}")
+    jobs.perform(claimed, screen)
+    assert caplog.text == "" and not Trajectory.objects.exists()

@@ -6,6 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 import pytest
 
+from tests.loop.stories import ERROR, checkout
+
 TITLE = "Back up before migrating"
 
 
@@ -59,3 +61,19 @@ def test_a_run_and_its_corrected_verdict_at_once_are_both_taken_and_credit_once(
         assert http.post("/trajectories?wait=60", json=run).json()["verdict"]["outcome"] == "success"
     figures = http.get(f"/memories/{memory['id']}").json()["effectiveness"]
     assert (figures["successes"], figures["failures"]) == (len(names), 0)
+
+
+def test_a_run_that_is_sent_again_while_it_is_deleted_is_never_a_fault(http, server):
+    run = {"messages": checkout(1), "external_id": "contested", "outcome": "success", "domain": "contested"}
+
+    def send(turn):
+        http.post("/retrieve", json={"query": ERROR, "domain": "contested", "external_id": "contested"})
+        reply = http.post("/trajectories", json=run | {"task": f"Turn {turn % 2}"})
+        deleted = reply.is_success and turn % 3 and http.delete(f"/trajectories/{reply.json()['id']}")
+        return {reply.status_code, *([deleted.status_code] if deleted else [])}
+
+    logged = len(server.output)
+    with ThreadPoolExecutor(6) as pool:
+        statuses = set().union(*pool.map(send, range(120)))
+    assert statuses <= {200, 202, 204, 404}
+    assert "ERROR" not in server.output[logged:]

@@ -1,5 +1,6 @@
 import pytest
 
+from tests.loop.stories import forced_push
 from tests.pages.support import contradict, words
 
 
@@ -47,3 +48,9 @@ def test_a_harmful_memory_is_asked_about_until_someone_keeps_it(reviewer, admin)
         reviewer.post(f"/review/{memory['id']}", {"decision": "keep"}, follow=True)
     )
     assert "This memory looks harmful" in words(reviewer.post(f"/review/{memory['id']}/undo", follow=True))
+
+
+def test_a_held_lesson_says_why(owner, admin):
+    [lesson] = admin.record(forced_push())["memory_ids"]
+    for path in ("/review", f"/memories/{lesson}"):
+        assert "It switches off a check: <code>--force</code>." in owner.get(path).text

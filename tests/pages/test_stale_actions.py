@@ -11,7 +11,11 @@ from tests.pages.support import contradict, join, send, words
 CHANGES = {
     "holdout": ("", {"holdout_rate": 0.1}, {"holdout_rate": "10"}),
     "ranking": ("", {"weights": {"recency": 0.4}}, {"weights.recency": "0.4"}),
-    "approval": ("/learning", {"require_approval": True}, {"require_approval": "on"}),
+    "approval": (
+        "/learning",
+        {"require_approval": True},
+        {"require_approval": "on", "review_feedback": "on"},
+    ),
     "llm": ("/learning", {"use_llm": False}, {"use_llm": ""}),
     "thresholds": ("/learning", {"insights": {"min_error_count": 7}}, {"insights.min_error_count": "7"}),
     "checkpoints": ("/learning", {"checkpoints": {"enabled": False}}, {"checkpoints.enabled": ""}),

@@ -99,3 +99,11 @@ def test_the_data_page_sets_it(owner, admin):
     owner.post("/settings/data", {"section": "retention", "retention.run_days": "90"})
     assert admin.get("/bank")["retention"] == {"run_days": 90, "receipt_days": None}
     admin.patch("/bank", {"retention": {"run_days": 0}}, expect=422)
+
+
+def test_it_never_waits_for_the_llm(admin, llm):
+    admin.patch("/bank", {"daily_token_budget": 0, "retention": {"run_days": 30}})
+    run = admin.record(checkout(1), task="A marzipan coupon")
+    assert run["status"] == "queued"
+    pass_days(admin.bank, 31)
+    assert found(OLD, stored()) == [] and llm.requests == []

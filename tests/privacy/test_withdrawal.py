@@ -114,3 +114,14 @@ def test_the_page_asks_for_the_start_of_the_key(owner, agent):
     path = f"/settings/keys/{agent.key.id}/withdraw"
     assert owner.post(path, {"prefix": "rb_"}).status_code == 422
     assert "withdrew memories: 1" in words(owner.post(path, {"prefix": agent.key.prefix}, follow=True))
+
+
+def test_what_was_pruned_for_the_keys_reports_comes_back(admin, agent, leaked):
+    framed, bad = agent.add(ADVICE), agent.add("Guess the coupon's code")
+    for reporter, memory in ((leaked, framed), (agent, bad)):
+        for _ in range(10):
+            reporter.post(f"/memories/{memory['id']}/outcomes", {"outcome": "failure"})
+    assert admin.consolidate()["memories_pruned"] == 2
+    assert withdraw(admin, leaked)["memories_restored"] == 1
+    assert [admin.memory(memory)["status"] for memory in (framed, bad)] == ["active", "retired"]
+    assert admin.memory(framed)["confidence"] == 0.5

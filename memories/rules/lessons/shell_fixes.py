@@ -241,7 +241,11 @@ def _other_arguments(failed: Command, retried: Command, error: str) -> Fix | Non
 def _other_operands(failed: Command, retried: Command, *, new_options: bool) -> Fix | None:
     """Other operands alone are another job, unless they add to the first or name a package aright."""
     kept = all(any(word.lower() in other.lower() for other in retried.arguments) for word in failed.operands)
-    renamed = installs(failed) and SequenceMatcher(None, failed.words[-1], retried.words[-1]).ratio() >= 0.5
+    renamed = (
+        installs(failed)
+        and installs(retried)
+        and SequenceMatcher(None, failed.operands[-1], retried.operands[-1]).ratio() >= 0.5
+    )
     if not (kept or renamed or new_options) or failed.program in shell.ORDINARY:
         return None
     old, new = " ".join(failed.words), " ".join(retried.words)

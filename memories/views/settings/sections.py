@@ -41,11 +41,16 @@ RANKING = Section(
 APPROVAL = Section(
     "approval",
     "Approval",
-    "Whether a person sees a lesson before agents do.",
+    "Whether a person sees a lesson before agents do. A lesson with a risky step always waits.",
     [
         Setting(
             "require_approval", "Require approval", "What agents and runs teach waits in the review queue."
-        )
+        ),
+        Setting(
+            "review_feedback",
+            "Review feedback",
+            "What feedback on a run teaches waits there. Turn it off only if no outsider can write feedback.",
+        ),
     ],
 )
 LLM = Section(
@@ -105,7 +110,7 @@ REDACTION = Section(
 RETENTION = Section(
     "retention",
     "Retention",
-    "Once a day, older text is deleted for good. Lessons and all figures stay. Empty keeps it always.",
+    "Every hour, older text is deleted for good. Lessons and all figures stay. Empty keeps it always.",
     [
         Setting("retention.run_days", "Keep runs (days)", "Their tasks, transcripts and feedback."),
         Setting("retention.receipt_days", "Keep retrievals (days)", "Their queries."),

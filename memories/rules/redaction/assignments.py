@@ -1,112 +1,112 @@
-"""Values that are sensitive because of the name they stand under, in JSON, code, settings or prose."""
+"""A credential that follows its name: `password=x`, `--password x`, or "the password is x"."""
 
 import re
-from collections.abc import Iterator
 
-from memories.rules.redaction.fields import QUOTE, closing_quote
-from memories.rules.redaction.patterns import PLACEHOLDER_START, Span, find_words, placeholder, splice
+from memories.rules.redaction.names import is_secret, kind_of, looks_like_password, looks_random
+from memories.rules.redaction.patterns import (
+    MAX_VALUE,
+    PLACEHOLDER_START,
+    QUOTE,
+    UNSPACED,
+    Q,
+    Span,
+    any_of,
+    placeholder,
+    quoted_at,
+)
 
-_MAX_VALUE = 4096
-_HINTS = ("pass", "pwd", "secret", "key", "token", "cookie", "authorization", "cv")
-_NAME = (
-    r"pass(?:word|wd|phrase|code)|(?<=[a-z][_-])pass|pwd|secret|cookie|authorization|cv[vc]|token"
-    r"|(?:api|access|secret|private|signing|encryption|account|master|license|subscription)[_ -]?key"
+_IS = any_of(["is", "was", "ist", "lautet", "est", "es", "é", "è", "är", "er", "adalah", "là", "это", "هي"])
+_IS_UNSPACED = any_of(["是", "为", "為", "は", "는", "은", "คือ"])
+_FOR = any_of(["for", "of", "für", "pour", "du", "de", "del", "para", "do", "da", "voor", "для", "от"])
+_COLON = rf"(?::(?!:)|{any_of(['：', '＝'])})"
+_GAP = r"[ \t\xa0]{0,8}"
+_SIGN = re.compile(
+    rf"(?P<quote>{Q})?(?:\]|\*\*|`)?(?:"
+    rf"(?P<sign>{_GAP}(?::[ ]?str ?=|=>|:=|\?=|=(?!=)|%3D|{_COLON}(?:\*\*(?= ))?){_GAP})"
+    rf"|(?P<verb> {_IS}(?: now)?(?: ?:)? | ?{_IS_UNSPACED}{_COLON}? ?)"
+    rf"|(?P<aside> {_FOR} [^\n:=,;]{{1,40}}?(?: {_IS}:?| ?:) | (?:to|[-–—]) | {{1,16}}\| )"
+    rf"|(?P<space>[ \t]{{1,8}}|(?<=[{UNSPACED}])))",
+    re.IGNORECASE,
 )
-_SECRET_NAME = re.compile(rf"(?:{_NAME})$", re.IGNORECASE)
-# These also name harmless things, such as a parser's token, so the value has to look random.
-_VAGUE_NAME = re.compile(r"(?:token|cookie|authorization|pass)$", re.IGNORECASE)
-_PLAIN_NAME = re.compile(r"(?:(?:access|refresh|auth|api|bearer|session|bot)[_-]?token|db_pass)$", re.I)
-_CURSOR_NAME = re.compile(r"(?:page|next|continuation|pagination|sync)[_-]?token$", re.IGNORECASE)
-_ASSIGNMENT = re.compile(
-    rf"(?P<name>{_NAME}|key)(?P<quote>\\{{0,7}}[\"'])?\]?"
-    r"(?P<sign>[ \t]{0,8}(?::[ ]?str ?=|=>|:=|=(?!=)|:(?!:))[ \t]{0,8}| is:? | )",
-    re.IGNORECASE | re.ASCII,
+_PLAIN = rf"[^\s\"'`\\{UNSPACED}“”«»]"
+_BARE = re.compile(
+    rf"(?:(?![,;&)}}\]<]){_PLAIN}|[,;&](?=(?:(?!=){_PLAIN}){{1,32}}+(?!{_PLAIN})))++",
 )
-_BARE = re.compile(r"(?:[^\s\"'`\\,;&)}\]<]|[,;&](?=[^\s\"'`\\=]{1,32}+(?![^\s\"'`\\])))++")
-_STAND_IN = re.compile(r"\$\{.*|\$\(.*|\$[A-Z_]+|\$[a-z_]+|\{.*\}|<.*>|%s|%\(.*|[*x.•]*|\W{1,2}", re.DOTALL)
-_EXPRESSION = re.compile(r"[\[({]|[A-Za-z_][\w.]*+[\[(]|[A-Za-z_]\w*+(?:\.[A-Za-z_]++)++$|[rbfu]$")
+_MARKED = re.compile(r"(?:`|\*\*|[“«「] ?)(?P<value>[^\s`“”«»「」*]{1,128}+)(?:`|\*\*| ?[”»」])")
+_FLAG = re.compile(r"(?<![\w-])(?:--[\w-]+|-[a-z]*pass[a-z]*|-Pass[a-z]+)$")
+_TEST_RESULT = re.compile(r"(?<![\w-])PASS ?:")
+_DIRECTIVE = re.compile(r"(?:requirepass|masterauth)$")
+_EXPRESSION = re.compile(r"[\[({]|[A-Za-z_][\w.]*+[\[(]|[A-Za-z_]\w*+(?:\.[A-Za-z_]++)++$|[rbfuNE]$")
 _VARIABLE = re.compile(
     r"(?i:\w*(?:password|passwd|pwd|secret|token|key))|_*[a-z]+(?:_[a-z]+)+|[A-Z]+(?:_[A-Z]+)+"
 )
 _KEYWORD = re.compile(
     r"none|null|nil|undefined|true|false|yes|no|str|string|bytes|int|bool|any|optional|secretstr|required"
-    r"|await|new|not|lambda|bearer|basic",
+    r"|await|new|not|lambda|bearer|basic|[|>][+-]?",
     re.IGNORECASE,
 )
+# What follows a flag in a sentence about it, or in a program's help.
+_ABOUT_A_FLAG = re.compile(
+    r"options?|flags?|arguments?|parameters?|switch|value|text|prompts?|requires|takes|instead|without"
+    r"|an?|and|are|as|but|can|for|from|has|if|in|is|must|on|or|so|the|to|was|when|which|will|with",
+    re.IGNORECASE,
+)
+_WORD = re.compile(r"[^\W\d_]+(?:-[a-z]+)?:?")
 
 
-def is_secret(name: str, value: object) -> bool:
-    """Whether a literal value under this name is a credential."""
-    if isinstance(value, bool) or not isinstance(value, str | int):
-        return False
-    name = name[-32:]
-    if not _SECRET_NAME.search(name) or _CURSOR_NAME.search(name):
-        return False
-    text = str(value)
-    if text.startswith(PLACEHOLDER_START) and text.endswith("]") and " " not in text:
-        return False
-    if _STAND_IN.fullmatch(text) or (name.lower().endswith("pwd") and text.startswith("/")):
-        return False
-    if _VAGUE_NAME.search(name) and not _PLAIN_NAME.search(name):
-        return PLACEHOLDER_START not in text and _looks_random(text)
-    return True
-
-
-def redact_assignments(text: str) -> str:
-    return splice(text, _assigned_secrets(text))
-
-
-def _assigned_secrets(text: str) -> Iterator[Span]:
-    done = 0
-    for at in find_words(text, _HINTS):
-        if at >= done and (match := _ASSIGNMENT.match(text, at)) and (span := _assigned_secret(match)):
-            done = span[1]
-            yield span
-
-
-def _assigned_secret(match: re.Match[str]) -> Span | None:
-    text, start = match.string, match.end()
-    name = text[max(0, match.start() - 16) : match.end("name")]
-    is_flag = re.search(r"--[\w-]+$", name) is not None
-    if (match["sign"] == " " and not is_flag) or not _SECRET_NAME.search(name):
+def assigned_secret(text: str, name: str, end: int) -> Span | None:
+    """The credential after the name that ends at `end`."""
+    if not (sign := _SIGN.match(text, end)) or _TEST_RESULT.search(name + sign[0]):
         return None
-    if quote := QUOTE.match(text, start):
-        # In `input("Password: ")` the quote closes a string, and code follows it.
-        if text[quote.end() : quote.end() + 1] in " ),;\n":
-            return None
-        end = closing_quote(text, quote, limit=_MAX_VALUE)
-        value = text[quote.end() : end].partition("\n")[0]
-        return (
-            (quote.end(), quote.end() + len(value), placeholder("secret")) if is_secret(name, value) else None
-        )
-    bare = _BARE.match(text, start, start + _MAX_VALUE)
-    if not bare:
+    is_flag = bool(sign["space"] and not sign["quote"] and (_FLAG.search(name) or _DIRECTIVE.search(name)))
+    marked = _MARKED.match(text, sign.end())
+    inside = marked.span("value") if marked else quoted_at(text, sign.end())
+    bare = None if inside else _BARE.match(text, sign.end(), sign.end() + MAX_VALUE)
+    if not (place := inside or (bare and (bare.start(), bare.start() + len(bare[0].rstrip("."))))):
         return None
-    value = bare[0].rstrip(".")
-    end = start + len(value)
-    if not is_secret(name, value) or _is_code_or_prose(value, sign=match["sign"], after=text[end : end + 2]):
-        return start, end, value
-    around = match["quote"] if match["quote"] and ":" in match["sign"] else ""
-    return start, end, around + placeholder("secret") + around
+    value = text[place[0] : place[1]]
+    if not is_secret(name, value) or not (
+        sign["sign"] or sign["verb"] or is_flag or _stands_out(sign, name, value)
+    ):
+        return None
+    if marked and not (looks_random(value) or _WORD.fullmatch(value)):
+        return None
+    if bare and _is_code_or_prose(value, sign, is_flag=is_flag, after=text[place[1] : place[1] + 2]):
+        return None
+    # A number in JSON becomes a string, so that the JSON stays valid.
+    around = sign["quote"] if bare and sign["quote"] and ":" in (sign["sign"] or "") else ""
+    return *place, around + placeholder("secret") + around
 
 
-def _is_code_or_prose(value: str, *, sign: str, after: str) -> bool:
+def _stands_out(sign: re.Match[str], name: str, value: str) -> bool:
+    """With no sign to tie it to the name, only the look of a value can tell."""
+    if kind_of(name) == "password":
+        is_quoted = sign["space"] and not sign["quote"] and QUOTE.match(sign.string, sign.end())
+        return looks_like_password(value) or bool(is_quoted and " " not in value and looks_random(value))
+    return kind_of(name) == "credential" and len(value) >= 16 and looks_like_password(value.replace("/", ""))
+
+
+def _is_code_or_prose(value: str, match: re.Match[str], *, is_flag: bool, after: str) -> bool:
+    sign = match[0].removeprefix(match["quote"] or "").removeprefix("]")
     if _EXPRESSION.match(value) or _KEYWORD.fullmatch(value):
         return True
     # `password=db_password` is code inside a call, and a literal on a command line or in a settings file.
-    is_setting = sign in ("=", ": ") and not after.startswith((",", ")"))
-    if _VARIABLE.fullmatch(value) and (not is_setting or value.isupper() or _SECRET_NAME.fullmatch(value)):
+    is_setting = (is_flag or sign in ("=", ": ")) and not after.startswith((",", ")"))
+    if _VARIABLE.fullmatch(value) and (not is_setting or value.isupper() or _is_a_name(value)):
         return True
     if value.startswith("-") or PLACEHOLDER_START in value:
         return True
-    if not re.fullmatch(r"[A-Za-z]+(?:-[a-z]+)?:?", value):
+    if not _WORD.fullmatch(value):
         return False
+    if is_flag:
+        return len(sign) > 1 or _ABOUT_A_FLAG.fullmatch(value) is not None
     if "=" in sign:
         return after[:1] in (")", ",") or (sign.endswith(" ") and after.startswith(" "))
-    return "is" in sign or re.match(r" [\w(]|[),]", after) is not None
+    return bool(match["verb"] or not value.isascii() or re.match(r" [\w(]|[),]", after))
 
 
-def _looks_random(value: str) -> bool:
-    word = value.split(" ", 1)[0]
-    has_digit, has_letter = any(map(str.isdigit, word)), any(map(str.isalpha, word))
-    return (len(word) >= 8 and has_digit and has_letter) or (len(word) >= 20 and word.isalnum())
+def _is_a_name(value: str) -> bool:
+    return (
+        re.fullmatch(r"(?i)password|passwd|pwd|secret|token|(?:api|access|secret|private)_?key", value)
+        is not None
+    )

@@ -1,38 +1,10 @@
-"""Credentials that can be told by their shape: provider keys, tokens, private keys, passwords in URLs."""
+"""Credentials that a standard gives a shape or a place: private keys, JWTs, HTTP headers and URLs."""
 
 import re
-import string
+from collections.abc import Iterator
 
-from memories.rules.redaction.patterns import WORD_START, placeholder
-
-# Prefixes, and what follows them.
-_KEY_FORMATS = {
-    "rb_": r"[\w-]{43,}+",  # our own
-    "sk-": r"(?=[\w-]{0,80}[A-Z0-9])[\w-]{20,}+|(?:ant|proj)-[\w-]{12,}+|[a-z]{32,}+",  # OpenAI, Anthropic
-    "sk_live_ sk_test_ rk_live_ rk_test_ whsec_": r"[A-Za-z0-9]{16,}+",  # Stripe
-    "ghp_ gho_ ghu_ ghs_ ghr_ github_pat_": r"\w{20,}+",
-    "glpat- glrt- gldt- glptt-": r"[\w-]{20,}+(?:\.\w{2}\.\w{9})?",  # GitLab
-    "xoxa- xoxb- xoxc- xoxe- xoxp- xoxr- xoxs- xapp-": r"[A-Za-z0-9-]{10,}+",  # Slack
-    "hooks.slack.com/services/ discord.com/api/webhooks/": r"[\w/-]{20,}+",
-    "AKIA ASIA": r"[A-Z0-9]{16}(?![A-Za-z0-9])",  # AWS
-    "ABSK": r"[A-Za-z0-9+/=]{60,}+",  # Amazon Bedrock
-    "AIza GOCSPX- ya29.": r"[\w-]{24,}+(?:\.[\w-]{10,}+)*+",  # Google
-    "SG.": r"[\w-]{16,32}\.[\w-]{16,}+",  # SendGrid
-    "pypi-Ag sk-or-v1- tvly- nvapi- dckr_pat_ sb_secret_ hvs.": r"[\w-]{20,}+",
-    "hf_ gsk_ xai- pplx- r8_ npm_ ntn_ lin_api_ sbp_ sk_ csk-": r"[A-Za-z0-9]{30,}+",
-    "lsv2_pt_ lsv2_sk_ pcsk_ glsa_ sntrys_ sntryu_": r"\w{30,}+",
-    "dop_v1_ doo_v1_ dapi shpat_ shpss_ shpca_": r"[a-f0-9]{32,}+",
-    "ATATT3 AGE-SECRET-KEY-": r"[\w=-]{40,}+",
-}
-_KEYS = [
-    (prefix, re.compile(rf"{WORD_START}{re.escape(prefix)}(?:{rest})", re.ASCII))
-    for prefixes, rest in _KEY_FORMATS.items()
-    for prefix in prefixes.split()
-]
-# Every key holds a long run of these characters, and few other words do. Only those are searched.
-_KEY_BYTES = (string.ascii_letters + string.digits + "-_./+").encode()
-_OTHERS_TO_SPACES = bytes(byte if byte in _KEY_BYTES else ord(" ") for byte in range(256))
-_SHORTEST_KEY = 15
+from memories.rules.redaction.names import is_stand_in, looks_like_key, looks_random
+from memories.rules.redaction.patterns import WORD_START, Q, Scan, Span, placeholder
 
 _PRIVATE_KEY = re.compile(
     r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
@@ -43,45 +15,77 @@ _JWT = re.compile(
     rf"{WORD_START}eyJ[\w-]{{5,}}+(?P<signed>\.[\w-]{{2,}}+\.[\w-]*+(?:\.[\w-]{{16,}}+)*+)?", re.A
 )
 _SCHEME = re.compile(
-    r"(?P<label>[Bb]earer|BEARER|(?i:authorization)[\\\"']{0,4} ?[:=] ?[\\\"']{0,4}(?i:bearer|basic|token))"
-    r"(?P<gap> {1,4})(?P<token>[\w~+/-]++(?:\.[\w~+/-]++)*+=*+)",
+    r"(?:[Bb]earer|BEARER|(?i:authorization)[\\\"']{0,4} ?[:=] ?[\\\"']{0,4}"
+    r"(?i:bearer|basic|(?:api-?)?(?:token|key)|bot|ssws|splunk|ntlm|negotiate))"
+    r" {1,4}(?P<token>[\w~+/-]++(?:\.[\w~+/-]++)*+=*+)",
     re.ASCII,
 )
-_URL_PASSWORD = re.compile(r"(://[^\s:/\"'\[\]]{0,128}+:)(?![$<{*\[]|\d{1,5}[?#,])[^\s/\"]{1,256}(?=@[\w\[])")
-_CURL_PASSWORD = re.compile(
-    r"(curl [^\n]{0,200}?(?<= )(?:-u|--user)[ =][\"']?[\w.@-]{1,64}+:)(?![$<{\[])[^\s\"'\\]++"
+# The next word of a sentence, as in "Bearer authentication".
+_NOT_A_TOKEN = re.compile(r"[A-Z]?[a-z]{1,15}(?:[_/-][a-z]{1,15})?|[A-Z_]{1,24}|.{0,5}")
+_COOKIES = re.compile(rf"cookie{Q}?: ?{Q}?(?P<pairs>(?:[\w.-]{{1,64}}+=[^\s;\"'\\]*+(?:; ?)?)++)", re.I)
+_BASIC_AUTH = re.compile(
+    rf"(?:auth ?= ?|BasicAuth|\.login)\({Q}[^\"'\n]{{1,128}}+{Q}, ?{Q}(?P<password>[^\"'\\\n]{{1,128}}+)"
 )
 
+_URL_PASSWORD = re.compile(
+    r"://[^\s:/\"'\[\]]{0,128}+:(?![$<{*\[]|\d{1,5}[?#,])(?P<password>[^\s/\"]{1,256})(?=@[\w\[])"
+)
+_URL_TOKEN = re.compile(r"://(?P<token>[A-Za-z0-9]{20,128}+)@")
+# Go's driver for MySQL, Oracle's for Java, and a line of .pgpass.
+_OTHER_ADDRESSES = {
+    "@tcp(": re.compile(r":(?P<password>[^\s:\"']{1,128})@tcp\("),
+    ":thin:": re.compile(r":thin:\w{1,64}+/(?P<password>[^\s@\"']{1,128}+)@"),
+    ":5432:": re.compile(r":5432:(?!\d)[\w*-]{1,64}+:[\w*.-]{1,64}+:(?P<password>[^\s\"'\\]{1,128}+)"),
+}
+_PARAMETER = re.compile(
+    r"(?:[?&;]|\\u0026)(?:(?P<signature>(?:[\w-]{1,16}[_-])?(?:sig|signature|hmac))|key|code|jwt|ticket)="
+    r"(?P<value>[\w%+/=.~-]{8,}+)",
+    re.IGNORECASE | re.ASCII,
+)
+_PARAMETER_WORDS = frozenset({b"sig", b"signature", b"hmac", b"key", b"code", b"jwt", b"ticket"})
 
-def redact_credentials(text: str) -> str:
+
+def tokens(scan: Scan) -> Iterator[Span]:
+    text = scan.text
     if "PRIVATE KEY" in text:
-        text = _PRIVATE_KEY.sub(placeholder("private_key"), text)
+        yield from ((*match.span(), placeholder("private_key")) for match in _PRIVATE_KEY.finditer(text))
     if "eyJ" in text:
-        text = _JWT.sub(lambda match: placeholder("jwt") if match["signed"] else match[0], text)
-    text = _redact_keys(text)
-    if "://" in text and "@" in text:
-        text = _URL_PASSWORD.sub(rf"\1{placeholder('password')}", text)
-    if "curl " in text:
-        text = _CURL_PASSWORD.sub(rf"\1{placeholder('password')}", text)
-    lowered = text.lower()
-    if "bearer " in lowered or "authorization" in lowered:
-        text = _SCHEME.sub(_replace_token, text)
-    return text
+        yield from ((*match.span(), placeholder("jwt")) for match in _JWT.finditer(text) if match["signed"])
 
 
-def _redact_keys(text: str) -> str:
-    words = text.encode().translate(_OTHERS_TO_SPACES).split()
-    candidates = b" ".join({word for word in words if len(word) >= _SHORTEST_KEY}).decode()
-    for prefix, pattern in _KEYS if candidates else ():
-        if prefix in candidates:
-            text = pattern.sub(placeholder("api_key"), text)
-    return text
+def header_secrets(scan: Scan) -> Iterator[Span]:
+    text = scan.text
+    if "bearer " in scan.lowered or "authorization" in scan.lowered:
+        for match in _SCHEME.finditer(text):
+            if not _NOT_A_TOKEN.fullmatch(match["token"]):
+                yield *match.span("token"), placeholder("token")
+    if b"cookie" in scan.words:
+        for header in _COOKIES.finditer(text):
+            for pair in re.compile(r"=([^\s;]++)").finditer(text, *header.span("pairs")):
+                if looks_like_key(pair[1].replace("%", "")):
+                    yield *pair.span(1), placeholder("secret")
+    if "(" in text and ("auth" in scan.lowered or ".login(" in text):
+        yield from _passwords(_BASIC_AUTH, text)
 
 
-def _replace_token(match: re.Match[str]) -> str:
-    """Tell a token from the next word of a sentence, as in "Bearer authentication"."""
-    token = match["token"]
-    is_word = re.fullmatch(r"[A-Z]?[a-z]{1,15}(?:[_/-][a-z]{1,15})?|[A-Z_]{1,24}", token)
-    if is_word or len(token) < 6:
-        return match[0]
-    return match["label"] + match["gap"] + placeholder("token")
+def url_secrets(scan: Scan) -> Iterator[Span]:
+    text = scan.text
+    if "@" in text and "://" in text:
+        yield from _passwords(_URL_PASSWORD, text)
+        for match in _URL_TOKEN.finditer(text):
+            if looks_like_key(match["token"]):
+                yield *match.span("token"), placeholder("token")
+    for sign, pattern in _OTHER_ADDRESSES.items() if ":" in text else ():
+        if sign in text:
+            yield from _passwords(pattern, text)
+    if "=" in text and not _PARAMETER_WORDS.isdisjoint(scan.words):
+        for match in _PARAMETER.finditer(text):
+            value = match["value"]
+            if looks_random(value) if match["signature"] else looks_like_key(value) and "." not in value[-5:]:
+                yield *match.span("value"), placeholder("token")
+
+
+def _passwords(pattern: re.Pattern[str], text: str) -> Iterator[Span]:
+    for match in pattern.finditer(text):
+        if not is_stand_in(match["password"]):
+            yield *match.span("password"), placeholder("password")

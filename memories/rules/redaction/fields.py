@@ -5,19 +5,14 @@ import re
 from collections.abc import Collection, Iterator
 from functools import lru_cache
 
-from memories.rules.redaction.patterns import Span, placeholder, splice
+from memories.rules.redaction.patterns import QUOTE, WORD_START, Q, Span, closing_quote, placeholder
 
-QUOTE = re.compile(r"\\{0,7}[\"']")
 _SCALAR = re.compile(r"[^\s,}\]\\\"']++")
 _BRACKET_OR_QUOTE = re.compile(r"[\[\]{}]|\\{0,7}[\"']")
 
 
-def redact_fields(text: str, fields: Collection[str]) -> str:
-    return splice(text, _field_values(text, _field_pattern(frozenset(fields)))) if fields else text
-
-
-def _field_values(text: str, keys: re.Pattern[str]) -> Iterator[Span]:
-    position = 0
+def field_values(text: str, fields: Collection[str]) -> Iterator[Span]:
+    keys, position = _field_pattern(frozenset(fields)), 0
     while key := keys.search(text, position):
         position = key.end()
         if span := _field_value(key):
@@ -31,7 +26,9 @@ def _field_pattern(fields: frozenset[str]) -> re.Pattern[str]:
         spelling for field in fields for spelling in (field, field.lower(), field.upper(), field.title())
     }
     names = "|".join(map(re.escape, cased | {json.dumps(field)[1:-1] for field in cased}))
-    return re.compile(rf"[\"'](?:{names})(?P<quote>\\{{0,7}}[\"'])\s{{0,64}}:\s{{0,64}}+", re.IGNORECASE)
+    member = rf"[\"'](?:{names})(?P<quote>{Q})\s{{0,64}}:\s{{0,64}}+"
+    keyword = rf"{WORD_START}(?<![_-])(?:{names})=(?={Q})"  # as in `User(address="1 Elm St")`
+    return re.compile(f"{member}|{keyword}", re.IGNORECASE)
 
 
 def _field_value(match: re.Match[str]) -> Span | None:
@@ -45,18 +42,6 @@ def _field_value(match: re.Match[str]) -> Span | None:
     else:
         return None
     return start, end, match["quote"] + placeholder("field") + match["quote"]
-
-
-def closing_quote(text: str, opening: re.Match[str], *, limit: int | None = None) -> int:
-    """Where the string's closing quote starts, at the same depth of escaping; else the end of the text."""
-    escapes, position = len(opening[0]) - 1, opening.end()
-    end = len(text) if limit is None else min(len(text), position + limit)
-    while (found := text.find(opening[0][-1], position, end)) >= 0:
-        backslashes = found - position - len(text[position:found].rstrip("\\"))
-        if backslashes % (2 * escapes + 2) == escapes:
-            return found - escapes
-        position = found + 1
-    return end
 
 
 def _closing_bracket(text: str, position: int) -> int:

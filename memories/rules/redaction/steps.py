@@ -1,16 +1,21 @@
 """Redacting the steps of a run."""
 
 from collections.abc import Callable, Collection
+from typing import Any
 
-from memories.rules.redaction import clean, redact_json
+from memories.rules.redaction import Redactor, clean
 from memories.transcript import Step, ToolCall, ToolResult
 
 
 def redact_step(step: Step, scrub: Callable[[str], str], fields: Collection[str]) -> Step:
     """`scrub` is `redact` with these `fields`, which the caller may have cached. Ids are only cleaned."""
+    return rewrite_step(step, scrub, Redactor(fields).json)
+
+
+def rewrite_step(step: Step, text: Callable[[str], str], json: Callable[[Any], Any]) -> Step:
     if isinstance(step, ToolCall):
-        arguments = redact_json(step.arguments, fields=fields)
-        return ToolCall(id=clean(step.id), name=scrub(step.name), arguments=arguments)
+        changes = {"id": clean(step.id), "name": text(step.name), "arguments": json(step.arguments)}
+        return step.model_copy(update=changes)
     if isinstance(step, ToolResult):
-        return ToolResult(call_id=clean(step.call_id), text=scrub(step.text), is_error=step.is_error)
-    return step.model_copy(update={"text": scrub(step.text)})
+        return step.model_copy(update={"call_id": clean(step.call_id), "text": text(step.text)})
+    return step.model_copy(update={"text": text(step.text)})

@@ -8,41 +8,19 @@ from uuid import UUID
 
 from django.contrib.postgres.fields import ArrayField
 from django.core.exceptions import ValidationError
-from django.db.models import Field, JSONField, Model, TextField
+from django.db.models import Field, JSONField, Model
 from pydantic import BaseModel
 
 from memories.errors import Invalid
-from memories.export.tables import exported_fields
+from memories.export.tables import exported_fields, holds_text
 from memories.inputs import Lesson, parse
-from memories.models import Recording
-from memories.rules.redaction import clean, redact_json
+from memories.models import Finding, Recording
+from memories.rules.redaction import Redactor, clean, redact_json
+from memories.rules.redaction.known import KnownSecrets
 from memories.rules.traces import Insight
 from memories.transcript import Transcript
 
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
-# Ours and the callers' names for things, which redaction would break.
-_NAMES = {
-    "external_id",
-    "task_id",
-    "session_id",
-    "domain",
-    "agent",
-    "author",
-    "decided_by",
-    "project",
-    "trial",
-}
-_OURS = {
-    "digest",
-    "signature",
-    "variant",
-    "subject",
-    "errors",
-    "warned",
-    "features",
-    "texts",
-    "decided_texts",
-}
 _QUOTING_IDS = {"trial", "task", "insights", "details"}
 
 
@@ -69,6 +47,11 @@ def build(
     built = model(**values)
     if isinstance(built, Recording):
         parse(_Recorded, {name: getattr(built, name) for name in _Recorded.model_fields})
+    if isinstance(built, Finding):
+        # It may repeat a secret of the details, which an earlier release did not know for one.
+        known = KnownSecrets()
+        Redactor(known=known).json(row.get("details"))
+        built.variant = known.remove_from(built.variant or "")
     return built
 
 
@@ -85,10 +68,7 @@ def _checked(field: "Field[Any, Any]", value: Any) -> Any:
     value = field.to_python(value)
     if field.choices and value != field.get_default() and value not in dict(field.flatchoices):
         raise ValueError
-    is_name = field.name in _NAMES | _OURS or (
-        field.name == "task" and value.startswith(("task:", "external:"))
-    )
-    if isinstance(field, TextField | JSONField) and not is_name:
+    if holds_text(field):
         return redact_json(value)
     return clean(value) if isinstance(value, str) else value
 

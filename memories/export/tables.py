@@ -5,7 +5,8 @@ Keys and people stay behind, since they are access and not knowledge. Vectors ar
 
 from typing import Any
 
-from django.db.models import Field, Model
+from django.contrib.postgres.fields import ArrayField
+from django.db.models import Field, JSONField, Model, TextField
 
 from memories import models
 
@@ -33,8 +34,23 @@ TABLES: dict[str, type[Model]] = {
 }
 
 _LOCAL = {"bank", "key", "lease", "paused_until"}
+# The callers' names for things, and ours, which redaction would break.
+_NAMES = {
+    *("external_id", "task_id", "session_id", "domain", "agent", "author", "decided_by", "project", "trial"),
+    *("digest", "subject", "features", "texts", "decided_texts"),
+    *("trace_id", "span_id", "version", "rank", "cutoff"),
+}
+# What findings are grouped and counted by. These are names too, but are made from a run's words.
+KEYS = {"signature", "variant"}
+TALLIES = {"errors", "warned"}
 
 
 def exported_fields(model: type[Model]) -> dict[str, "Field[Any, Any]"]:
     fields = model._meta.concrete_fields
     return {field.attname: field for field in fields if field.name not in _LOCAL and not field.generated}
+
+
+def holds_text(field: "Field[Any, Any]") -> bool:
+    """Whether a column may hold what somebody wrote, and is not a name, a key or a tally."""
+    is_name = field.name in _NAMES | KEYS | TALLIES or (field.model, field.name) == (models.Outcome, "task")
+    return isinstance(field, TextField | JSONField | ArrayField) and not is_name

@@ -13,6 +13,7 @@ from reasoningbank.cli import (
     exporting,
     importing,
     loop,
+    redact,
     reembed,
     roles,
 )
@@ -41,6 +42,7 @@ main.add_command(loop.relearn)
 main.add_command(loop.status)
 main.add_command(benchmark.benchmark)
 main.add_command(reembed.reembed)
+main.add_command(redact.redact)
 main.add_command(demo.demo)
 main.add_command(doctor.doctor)
 main.add_command(backup.backup)

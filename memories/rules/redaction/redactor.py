@@ -83,12 +83,15 @@ class Redactor:
             return None
         return value
 
+    def without_known(self, text: str) -> str:
+        return self.known.remove_from(text) if self.known else text
+
     def _pass(self, scan: Scan) -> Scan:
         for rule in _RULES + _NUMBER_RULES if _DIGITS.search(scan.text) else _RULES:
             if spans := list(rule(scan)):
                 scan = Scan(self._splice(scan.text, spans))
         text = self._splice(scan.text, field_values(scan.text, self.fields)) if self.fields else scan.text
-        text = self.known.remove_from(text) if self.known else text
+        text = self.without_known(text)
         return scan if text == scan.text else Scan(text)
 
     def _splice(self, text: str, spans: Iterable[Span]) -> str:

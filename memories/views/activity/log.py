@@ -26,6 +26,7 @@ SENTENCES = {
     "bank.created": "Created the bank",
     "bank.configured": "Changed settings",
     "bank.exported": "Exported the bank as {format}",
+    "bank.redacted": "Redacted what was stored again (rows: {rows})",
     "bank.restored": "Restored the bank from an export",
     "key.created": "Created the {role} key",
     "key.revoked": "Revoked the key",

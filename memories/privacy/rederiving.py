@@ -1,0 +1,101 @@
+"""Storing a row's redacted text, and keeping true what was derived from the old. Call it while `writing`.
+
+Two rows that differed only in a secret are now the same, and become one. A vector that no longer fits is
+deleted, for `embed_missing` to make again outside the lock.
+"""
+
+import copy
+from typing import Any
+
+from django.db.models import Model, Q
+
+from memories.access.actors import Actor
+from memories.consolidate import pairs
+from memories.consolidate.classing import Classed
+from memories.curate.digests import pair_digest, text_digest
+from memories.embedding.store import indexed_text, store_terms
+from memories.models import Contradiction, Distinction, Finding, Memory, SourceTask, Span
+from memories.rules.conflicts import Classification, Relation
+from memories.rules.text import digest
+from memories.source_tasks import tally_errors, task_key
+
+_SAME = Classification(Relation.DUPLICATE, 1.0, "Once redacted, they say the same.")
+
+
+def rewrite(actor: Actor, row: Model, changes: dict[str, Any]) -> None:
+    match row:
+        case Memory():
+            _rewrite_memory(actor, row, changes)
+        case SourceTask():
+            _rewrite_task(row, changes)
+        case Finding() if row.trajectory.findings.filter(signature=changes.get("signature", "")).exists():
+            row.delete()
+        case Span():
+            _save(row, changes | {"size": len(changes["data"])})
+        case _:
+            # A run keeps its digest, by which the same run is known when it is sent again.
+            _save(row, changes)
+
+
+def _save(row: Model, changes: dict[str, Any]) -> None:
+    for name, value in changes.items():
+        setattr(row, name, value)
+    row.save(update_fields=changes)
+
+
+def _rewrite_memory(actor: Actor, memory: Memory, changes: dict[str, Any]) -> None:
+    before = copy.copy(memory)
+    _save(memory, changes)
+    if indexed_text(memory) != indexed_text(before):
+        memory.vectors.all().delete()
+        memory.terms.all().delete()
+        store_terms([memory])
+    _keep_decisions(before, memory)
+    if _identity(memory) == _identity(before):
+        return
+    twin = (
+        Memory.of(actor.bank)
+        .filter(domain=memory.domain, digest=_identity(memory))
+        .exclude(id=memory.id)
+        .first()
+    )
+    # Only one memory of a domain can have a digest. The other keeps its row, for its history and outcomes.
+    _save(memory, {"digest": digest(_identity(memory), str(memory.id)) if twin else _identity(memory)})
+    if twin:
+        pairs.apply(actor, memory, [Classed(twin, _SAME)])
+
+
+def _identity(memory: Memory) -> str:
+    return digest(memory.signature) if memory.signature else text_digest(memory)
+
+
+def _keep_decisions(before: Memory, memory: Memory) -> None:
+    """What a person decided holds while two texts stay as they were. Redaction is no such change."""
+    for pair in Contradiction.objects.filter(Q(a=memory) | Q(b=memory) | Q(merged=memory)):
+        other = pair.b if pair.a_id == memory.id else pair.a
+        if pair.decided_texts == pair_digest(before, other):
+            pair.decided_texts = pair_digest(memory, other)
+        for state in (*pair.undo.get("before", ()), *pair.undo.get("after", ())):
+            if state["text"] == pair_digest(before, before):
+                state["text"] = pair_digest(memory, memory)
+        pair.save(update_fields=["decided_texts", "undo"])
+    for parted in Distinction.objects.filter(Q(memory=memory) | Q(other=memory)):
+        other = parted.other if parted.memory_id == memory.id else parted.memory
+        if parted.texts == pair_digest(before, other):
+            _save(parted, {"texts": pair_digest(memory, other)})
+
+
+def _rewrite_task(task: SourceTask, changes: dict[str, Any]) -> None:
+    """Its tallies are counted afresh, from findings and memories that have been redacted."""
+    if "text" in changes:
+        text = task_key(task.domain, changes["text"]).text
+        alike = SourceTask.objects.filter(bank=task.bank_id, domain=task.domain, digest=digest(text))
+        if twin := alike.exclude(id=task.id).first():
+            task.trajectories.update(source_task=twin)
+            task.sources.update(source_task=twin)
+            task.delete()
+            task = twin
+        _save(task, {"text": text, "digest": digest(text)})
+        if not twin:
+            task.vectors.all().delete()
+    tally_errors(task.id)

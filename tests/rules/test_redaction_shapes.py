@@ -150,6 +150,8 @@ SENTENCES = [
     *("我的密码是§请保密", "密码§", "パスワードは§です", "パスワードは「§」です", "비밀번호는 §입니다"),
     *("The password for the admin account is §.", "Log in with password § please", "password is `§`"),
     *("Set the password to § now", "user: ada pass: §", "machine files login ada password §"),
+    *("psexec -u ada -p § cmd", "tool -p '§' -u ada", "Your password is:\n§", "password:\n  §\nuser: ada"),
+    *("password: &pw §", "Passwort (neu): §", "REDISCLI_AUTH=§", "&lt;password&gt;§&lt;/password&gt;"),
     *("| password | § |", "mysql -u root -p § shop", "next=%2Flogin%3Fpassword%3D§"),
 ]
 KEYED = [
@@ -187,6 +189,10 @@ PLACES += [
     ("电话§请回电", "13912345678"),
     ("收件人张三 §", "13912345678"),
     ("電話番号は§です", "09012345678"),
+    ("§是我的", "13912345678"),
+    ("Cell: §", "4155550132"),
+    ("From abroad, § works", "0049 30 1234567"),
+    ("/find?phone=§&a=1", "%2B14155550132"),
     ("연락처: §", "01012345678"),
     ("Please call me back on § tonight", "07911123456"),
     ("You can reach me at §.", "4155550132"),
@@ -318,6 +324,7 @@ ERROR 1045 (28000): Access denied for user 'root'@'localhost' (using password: N
 Use the --password option, or pass --password to the client.
   --password PASSWORD   The password to use
   --password            Prompt for a password
+psql -U app -p 54321000 && docker run -u root -p 127.0.0.1:80:80 app; call get_item with 4155550132
 FATAL: password authentication failed for user "app"
 CREATE TABLE users (id int, password varchar(64)); SELECT password FROM users
 ALTER USER app WITH PASSWORD NULL; CREATE USER app PASSWORD '${PW}'; ALTER USER a PASSWORD %s

@@ -5,6 +5,7 @@ import re
 from memories.rules.redaction.names import is_secret, kind_of, looks_like_password, looks_random
 from memories.rules.redaction.patterns import (
     MAX_VALUE,
+    NEWLINE,
     PLACEHOLDER_START,
     QUOTE,
     UNSPACED,
@@ -22,9 +23,10 @@ _COLON = rf"(?::(?!:)|{any_of(['：', '＝'])})"
 _GAP = r"[ \t\xa0]{0,8}"
 _SIGN = re.compile(
     rf"(?P<quote>{Q})?(?:\]|\*\*|`)?(?:"
-    rf"(?P<sign>{_GAP}(?::[ ]?str ?=|=>|:=|\?=|=(?!=)|%3D|{_COLON}(?:\*\*(?= ))?){_GAP})"
+    rf"(?P<below>(?: {_IS})?:?{_GAP}{NEWLINE}{{1,2}}[ \t]{{0,64}}+)"
+    rf"|(?P<sign>:[ ](?:!!\w{{1,8}}|&\w{{1,32}})[ ]|{_GAP}(?::[ ]?str ?=|=>|:=|\?=|=(?!=)|%3D|{_COLON}(?:\*\*(?= ))?){_GAP})"
     rf"|(?P<verb> {_IS}(?: now)?(?: ?:)? | ?{_IS_UNSPACED}{_COLON}? ?)"
-    rf"|(?P<aside> {_FOR} [^\n:=,;]{{1,40}}?(?: {_IS}:?| ?:) | (?:to|[-–—]) | {{1,16}}\| )"
+    rf"|(?P<aside> \([^()\n]{{1,24}}\) ?:{_GAP}| {_FOR} [^\n:=,;]{{1,40}}?(?: {_IS}:?| ?:) | (?:to|[-–—]) | {{1,16}}\| )"
     rf"|(?P<space>[ \t]{{1,8}}|(?<=[{UNSPACED}])))",
     re.IGNORECASE,
 )
@@ -80,10 +82,12 @@ def assigned_secret(text: str, name: str, end: int) -> Span | None:
 
 def _stands_out(sign: re.Match[str], name: str, value: str) -> bool:
     """With no sign to tie it to the name, only the look of a value can tell."""
+    if sign["below"] and re.search(r"[:=]", value):  # The next line sets something else.
+        return False
     if kind_of(name) == "password":
         is_quoted = sign["space"] and not sign["quote"] and QUOTE.match(sign.string, sign.end())
         return looks_like_password(value) or bool(is_quoted and " " not in value and looks_random(value))
-    return kind_of(name) == "credential" and len(value) >= 16 and looks_like_password(value.replace("/", ""))
+    return kind_of(name) == "credential" and len(value) >= 12 and looks_like_password(value.replace("/", ""))
 
 
 def _is_code_or_prose(value: str, match: re.Match[str], *, is_flag: bool, after: str) -> bool:

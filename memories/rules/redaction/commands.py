@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice, pairwise, takewhile, zip_longest
 from typing import NamedTuple
 
-from memories.rules.redaction.names import is_secret, is_stand_in
+from memories.rules.redaction.names import is_secret, is_stand_in, looks_like_password
 from memories.rules.redaction.patterns import (
     MAX_VALUE,
     NEWLINE,
@@ -46,10 +46,11 @@ _NUMBER = re.compile(r"\d{1,16}")
 # of them keeps the work linear.
 _OVERLAP = 4
 
-_STDIN_WORDS = frozenset({b"sudo", b"stdin", b"chpasswd", b"kinit"})
-_READER = (
-    r"(?:sudo(?: -\w+)*? -\w*S|(?:sudo )?(?:kinit|[^|\n;&]{0,200}?(?:passw(?:or)?d[^|\n;&]{0,2}-stdin)))"
-)
+_USER, _PASSWORD = r" -u [^\s]{1,64}+", rf" -p {Q}?([^\s\"'`\\]{{8,128}}+){Q}?"
+_LOGIN = re.compile(f"{_USER}{_PASSWORD}|{_PASSWORD}{_USER}", re.IGNORECASE)
+
+_STDIN_WORDS = frozenset({b"sudo", b"stdin", b"passwd", b"chpasswd", b"kinit"})
+_READER = r"(?:sudo(?: -\w+)*? -\w*S|(?:sudo )?(?:kinit|passwd\b|[^|\n;&]{0,200}?(?:passw(?:or)?d[^|\n;&]{0,2}-stdin)))"
 _TYPED = (
     rf"(?P<quote>{Q})?(?P<value>(?(quote)[^\"'\n]{{1,256}}?|[^\s\"'|]{{1,256}}+))(?:\\{{1,4}}n)?(?(quote){Q})"
 )
@@ -85,6 +86,14 @@ def command_passwords(scan: Scan) -> Iterator[Span]:
         words = _arguments(scan.text, program.end(), later.start() if later else len(scan.text))
         for index, start, end in passwords_in(program["name"], [word.bare + word.quoted for word in words]):
             yield *words[index].span(start, end), placeholder("password")
+
+
+def login_passwords(scan: Scan) -> Iterator[Span]:
+    """Many programs take `-u NAME -p PASSWORD`. For others it is a port, so the value's look must tell."""
+    for match in _LOGIN.finditer(scan.text) if " -p " in scan.lowered else ():
+        value = match[match.lastindex or 0]
+        if looks_like_password(value) and not is_stand_in(value):
+            yield *match.span(match.lastindex or 0), placeholder("password")
 
 
 def piped_passwords(scan: Scan) -> Iterator[Span]:

@@ -19,6 +19,7 @@ _OTHER_ATTRIBUTES = rf"(?:[ ][\w:-]{{1,32}}={Q}[^\"'<>\\]{{0,200}}+{Q}){{0,4}}?"
 _FORMS = [
     # <password>x</password>
     (r"<[\w:.-]{0,80}", rf"{_OTHER_ATTRIBUTES}>{_CONTENT}"),
+    (r"&lt;[\w:.-]{0,80}", r"&gt;(?P<value>[^\s&]{1,512}+)&lt;/"),
     # <property name="password">x</property>
     (rf"(?:name|key)={Q}[\w.:-]{{0,80}}", rf"{Q}>(?:{_SPACE}<value>)?{_CONTENT}"),
     # <name>password</name><value>x</value>

@@ -9,7 +9,8 @@ from memories.rules.redaction.patterns import PLACEHOLDER_START, Hints, any_of
 _TRANSLATIONS = [
     *("passwort", "kennwort", "wachtwoord", "lösenord", "passord", "adgangskode", "salasana", "jelszó"),
     *("mot de passe", "mot_de_passe", "motdepasse", "mdp", "contraseña", "contrasena", "senha"),
-    *("palavra-passe", "parola d'ordine", "hasło", "haslo", "heslo", "şifre", "şifrem", "sifre"),
+    *("palavra-passe", "parola d'ordine", "hasło", "haslo", "heslo", "şifre", "sifre"),
+    *("şifrem", "şifreniz", "parolă", "lozinka", "geslo", "slaptažodis", "contrasenya", "비번"),
     *("kata sandi", "mật khẩu", "пароль", "κωδικός πρόσβασης", "סיסמה", "पासवर्ड", "পাসওয়ার্ড", "รหัสผ่าน"),
     *("كلمة المرور", "كلمة السر", "رمز عبور", "密码", "密碼", "口令", "密钥", "密鑰", "秘钥"),
     *("パスワード", "暗証番号", "비밀번호", "패스워드", "암호"),
@@ -84,7 +85,7 @@ def is_secret(name: str, value: object) -> bool:
     if is_stand_in(text) or (name.lower().endswith("pwd") and text.startswith("/")):
         return False
     if kind == "rare":
-        return looks_like_key(text)
+        return looks_like_key(text) or (name.endswith("_AUTH") and looks_like_password(text))
     return kind != "vague" or (PLACEHOLDER_START not in text and looks_random(text))
 
 

@@ -38,15 +38,17 @@ _CUES = [
     *("rappeler", "joindre", "portable", "mon numéro", "llame", "llámame", "llamar", "mi número", "ligue"),
     *("meu número", "chiamami", "звоните", "позвони", "мой номер", "联系", "聯絡", "致电", "拨打", "連絡"),
 ]
-_HINTS = Hints(_LABELS + _CUES, stems=["phone", "mobile"])
+# These mean other things too, so the number must be valid and follow at once.
+_WEAK_CUES = ["call", "cell", "mob", "ph", "contact"]
+_HINTS = Hints(_LABELS + _CUES + _WEAK_CUES, stems=["phone", "mobile"])
 _LABELLED = re.compile(
     rf"(?<![a-z]){any_of(_LABELS)}(?:[ _]?{any_of(['number', 'no', '号码', '号', '番号', '번호'])})?"
     rf"(?: is|{any_of('是は는')})?(?:[\\\"':=. >]|{any_of('：')}){{0,8}}"
-    rf"(?P<number>[+(]{{0,2}}[0-9](?:[ ()./-]{{0,2}}[0-9]){{6,14}}){END}",
+    rf"(?P<number>(?:%2B)?[+(]{{0,2}}[0-9](?:[ ()./-]{{0,2}}[0-9]){{6,14}}){END}",
     re.IGNORECASE,
 )
 _CUED = re.compile(
-    rf"(?<![a-z]){any_of(_LABELS + _CUES)}(?![a-z])[^\d\n\"{{}}$€£#]{{0,24}}?"
+    rf"(?<![a-z])(?:{any_of(_LABELS + _CUES)}(?![a-z])[^\d\n\"{{}}$€£#]{{0,24}}?|{any_of(_WEAK_CUES)}[.:]? )"
     rf"(?<![A-Za-z_#-])(?P<number>\(?[0-9](?:[ ().-]{{0,2}}[0-9]){{7,14}}){END}",
     re.IGNORECASE,
 )
@@ -61,7 +63,8 @@ _GROUPED = re.compile(
 )
 _RUN = re.compile(r"[0-9+(][0-9+() .-]{9,}")
 # China, Japan and Korea write mobile numbers in one piece, and few ids look like them.
-_EAST_ASIAN = re.compile(rf"[{UNSPACED}][ :,]{{0,2}}(?P<number>(?:1[3-9]|0[1789])[0-9]{{9}}){END}")
+_EAST_ASIAN = re.compile(rf"(?<![0-9A-Za-z_./#-])(?P<number>(?:1[3-9]|0[1789])[0-9]{{9}}){END}")
+_EAST_ASIAN_LETTER = re.compile(f"[{UNSPACED}]")
 _OTHER_NUMBER = re.compile(
     r"\+?\d+\.\d+|\+?(?:19|20)\d\d([ ./-])[01]?\d\1[0-3]?\d(?!\d).*"
     r"|[0-3]?\d([./-])[0-3]?\d\2(?:19|20)\d\d(?!\d).*"
@@ -78,7 +81,8 @@ def phone_numbers(scan: Scan) -> Iterator[Span]:
             yield from _if_valid(match, REGIONS)
     if not scan.is_ascii:
         for match in _EAST_ASIAN.finditer(text):
-            yield from _if_valid(match, ["CN", "JP", "KR"])
+            if _EAST_ASIAN_LETTER.search(text, max(0, match.start() - 3), match.end() + 2):
+                yield from _if_valid(match, ["CN", "JP", "KR"])
     for run in _RUN.finditer(text):
         if not run[0].rstrip(" .").isdigit():
             yield from _grouped(text, run.start(), run.end() + 2)
@@ -124,6 +128,8 @@ def _is_written_as_phone(number: str) -> bool:
         return False
     if number.startswith("+"):
         return len(digits) >= 10 or phonenumbers.is_possible_number_string(number, "ZZ")
+    if number.startswith("00"):
+        return _is_valid(f"+{digits[2:]}")
     # North America's way is so distinct that it counts for made-up numbers too, such as 555-123-4567.
     sizes = [len(group) for group in groups[groups[0] == "1" :]]
     if sizes == [3, 3, 4] and (" " not in number or "(" in number or groups[-3] >= "2"):
@@ -132,6 +138,13 @@ def _is_written_as_phone(number: str) -> bool:
     if len(groups) == 2 and not number.startswith(("0", "(")):
         return False
     return any(_is_grouped_as(reading, groups) for reading in _readings(number, REGIONS))
+
+
+def _is_valid(international: str) -> bool:
+    try:
+        return phonenumbers.is_valid_number(phonenumbers.parse(international))
+    except phonenumbers.NumberParseException:
+        return False
 
 
 def _is_grouped_as(reading: PhoneNumber, groups: list[str]) -> bool:

@@ -6,7 +6,12 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import lru_cache
 from typing import Any
 
-from memories.rules.redaction.commands import argument_passwords, command_passwords, piped_passwords
+from memories.rules.redaction.commands import (
+    argument_passwords,
+    command_passwords,
+    login_passwords,
+    piped_passwords,
+)
 from memories.rules.redaction.credentials import header_secrets, tokens, url_secrets
 from memories.rules.redaction.fields import field_values
 from memories.rules.redaction.keys import provider_keys
@@ -28,6 +33,7 @@ _RULES: list[Rule] = [
     url_secrets,
     header_secrets,
     command_passwords,
+    login_passwords,
     piped_passwords,
     sql_passwords,
     kubernetes_secrets,

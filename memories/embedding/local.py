@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from tokenizers import CompiledTokenizer, Tokenizer, Truncation
 
-from memories.embedding.model_files import POOLING, TOKENIZER, TOKENIZER_CONFIG, find_files
+from memories.embedding.model_files import POOLING, TOKENIZER, TOKENIZER_CONFIG, cause_of, find_files
 from memories.embedding.sessions import Session
 from memories.errors import Unavailable
 
@@ -26,7 +27,9 @@ class LocalEmbedder:
             self._session = self._for_one = Session(self._file)
             self.embed(["A first text shows whether it runs."])
         except Exception as error:  # onnxruntime and tokenizers raise plain Exceptions
-            raise Unavailable(f"The embedding model {name} could not be loaded from {folder}.") from error
+            raise Unavailable(
+                f"The embedding model {name} could not be loaded from {folder} ({cause_of(error)})."
+            ) from error
 
     def hurry(self) -> None:
         """From now on, spread a lone text over two cores. It wastes some work, to answer a third sooner."""
@@ -45,14 +48,12 @@ class LocalEmbedder:
         return output if output.ndim == 1 else output[self._pooled].sum(axis=0)
 
 
-def _tokenizer(folder: Path) -> Any:
-    from tokenizers import Tokenizer
-
+def _tokenizer(folder: Path) -> CompiledTokenizer:
     config = json.loads((folder / TOKENIZER_CONFIG).read_bytes())
-    tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
-    tokenizer.no_padding()
-    tokenizer.enable_truncation(min(config.get("model_max_length") or MOST_TOKENS, MOST_TOKENS))
-    return tokenizer
+    tokenizer = Tokenizer.from_file(folder / TOKENIZER)
+    tokenizer.padding = None
+    tokenizer.truncation = Truncation(min(config.get("model_max_length") or MOST_TOKENS, MOST_TOKENS))
+    return tokenizer.compile()
 
 
 def _pooled_tokens(folder: Path) -> slice:

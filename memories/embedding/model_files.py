@@ -1,6 +1,7 @@
 """Finding an ONNX model in a folder, or fetching it from Hugging Face."""
 
 from pathlib import Path
+from textwrap import shorten
 from typing import NamedTuple
 
 from memories.errors import Unavailable
@@ -32,6 +33,11 @@ def find_files(name: str, cache: Path, *, download: bool) -> Files:
     return Files(kept, _quickest(model, fused, make=download))
 
 
+def cause_of(error: Exception) -> str:
+    """A library's error on one line, to go inside a sentence."""
+    return shorten(f"{type(error).__name__}: {error}", 400, placeholder=" ...").rstrip(".: ")
+
+
 def _model_in(folder: Path) -> Path | None:
     """The folder's model, if its tokenizer is there too."""
     if not all((folder / file).is_file() for file in (TOKENIZER, TOKENIZER_CONFIG)):
@@ -59,8 +65,9 @@ def _download(name: str, folder: Path) -> Path:
             if model and file in offered:
                 hf_hub_download(name, file, local_dir=folder)
     except Exception as error:  # the hub's errors share no base
-        cause = type(error).__name__
-        raise Unavailable(f"The embedding model {name} could not be downloaded ({cause}).") from error
+        raise Unavailable(
+            f"The embedding model {name} could not be downloaded ({cause_of(error)})."
+        ) from error
     if not (found := _model_in(folder)):
         raise Unavailable(f"The embedding model {name} lacks an ONNX file or a tokenizer: choose another.")
     return found

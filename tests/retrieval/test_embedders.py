@@ -4,8 +4,10 @@ import shutil
 import pytest
 from django.db import connection
 from django.test import Client
+from tokenizers import Padding, Tokenizer
 
 from memories.embedding import backfill, spaces
+from memories.embedding.local import LocalEmbedder
 from memories.errors import Unavailable
 from memories.models import MemoryVector, TaskVector
 from tests.harness.embedder import EmbeddingServer
@@ -115,6 +117,27 @@ def test_a_missing_model_shows_in_health_and_in_the_response(agent, settings, tm
     ready = Client().get("/readyz")
     assert ready.status_code == 503 and "is missing" in ready.json()["detail"]
     assert "is missing" in agent.post("/retrieve", {"query": LESSON}, expect=503)["detail"]
+
+
+@pytest.mark.parametrize(
+    ("damaged", "cause"), [("tokenizer.json", "ValueError: "), ("onnx/model_quantized.onnx", "Protobuf")]
+)
+def test_a_model_that_does_not_load_says_why(embedder, settings, tmp_path, damaged, cause):
+    shutil.copytree(settings.MODEL_CACHE / "Xenova--all-MiniLM-L6-v2", tmp_path / "model")
+    (tmp_path / "model" / damaged).write_text("cut short")
+    with pytest.raises(Unavailable, match=f"could not be loaded from .*{cause}"):
+        LocalEmbedder(str(tmp_path / "model"), tmp_path)
+
+
+def test_a_tokenizer_that_pads_gives_the_same_vectors_and_a_long_text_is_cut(embedder, settings, tmp_path):
+    original = settings.MODEL_CACHE / "Xenova--all-MiniLM-L6-v2"
+    shutil.copytree(original, tmp_path / "model")
+    tokenizer = Tokenizer.from_file(original / "tokenizer.json")
+    tokenizer.padding, tokenizer.truncation = Padding(length=64), None
+    tokenizer.save(tmp_path / "model/tokenizer.json")
+    texts = [LESSON, "word " * 600]
+    vectors = LocalEmbedder(str(tmp_path / "model"), tmp_path).embed(texts)
+    assert (vectors == LocalEmbedder(str(original), tmp_path).embed([LESSON, "word " * 510])).all()
 
 
 def test_a_model_can_be_a_folder(agent, settings, tmp_path):

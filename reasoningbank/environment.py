@@ -3,14 +3,13 @@
 import logging
 import os
 import re
-import warnings
 from ipaddress import ip_network
 from pathlib import Path
 from typing import Any
 
 from django.core.exceptions import ImproperlyConfigured
-from environ import Env
 
+from reasoningbank import service_urls
 from reasoningbank.hosts import is_exposed
 
 PREFIX = "REASONINGBANK_"
@@ -21,7 +20,7 @@ def text(name: str, default: str = "") -> str:
 
 
 def flag(name: str) -> bool:
-    return bool(Env.parse_value(text(name), bool))
+    return text(name).lower() in ("1", "true", "yes", "y", "on", "ok")
 
 
 def folder(name: str, default: Path) -> Path:
@@ -99,24 +98,19 @@ def log_level(name: str, default: str) -> str:
 
 
 def redis_url(name: str, default: str) -> str:
-    value = text(name, default)
-    if not value.startswith(("redis://", "rediss://", "unix://")):
-        raise _bad(name, "a redis://, rediss:// or unix:// URL")
-    return value
+    try:
+        return service_urls.redis_url(text(name, default))
+    except ValueError:
+        raise _bad(name, "a redis://, rediss:// or unix:// URL, with no options but redis-py's") from None
 
 
 def database(name: str) -> dict[str, Any]:
     """Django's settings for the database at the URL, or nothing when it is unset."""
-    if not (url := text(name)):
-        return {}
     try:
-        with warnings.catch_warnings(action="ignore"):  # django-environ's warning would quote the password
-            config = dict(Env.db_url_config(url))
+        return service_urls.database_settings(text(name)) if text(name) else {}
     except ValueError:
-        config = {}
-    if "postgresql" not in config.get("ENGINE", "") or not config.get("NAME"):
-        raise _bad(name, "a URL such as postgres://USER:PASSWORD@HOST:5432/NAME")
-    return config
+        example = "postgres://USER:PASSWORD@HOST:5432/NAME"
+        raise _bad(name, f"a URL such as {example}, with no options but libpq's") from None
 
 
 def _bad(name: str, expected: str) -> ImproperlyConfigured:

@@ -18,7 +18,7 @@ def redis() -> Finding:
     except RedisError as error:
         embedded = f"read {settings.HOME}/logs/redis.log"
         remedy = embedded if settings.EMBEDDED_REDIS else "check REASONINGBANK_REDIS_URL and its server"
-        return Finding("fail", f"Unreachable ({type(error).__name__}), so background work waits: {remedy}.")
+        return Finding("fail", f"Unreachable ({str(error).rstrip('.')}), so background work waits: {remedy}.")
     return Finding("ok", "It answers.")
 
 

@@ -3,29 +3,45 @@
 import logging
 import warnings
 from contextlib import suppress
+from importlib import import_module
+from types import ModuleType
 from typing import Any
 
+import django
 from celery import Celery, Task, signals
 from celery.beat import SchedulingError
 from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
+from celery.loaders.app import AppLoader
 from django import db
+from django.apps import apps
 from django.conf import settings
 from kombu.exceptions import OperationalError
 from redis import RedisError
 
+from reasoningbank.service_urls import broker_settings
+
 SWEEP_SECONDS = min(10, settings.LEASE_SECONDS / 3)
 HOUR = 3600
 
-_broker = settings.REDIS_URL.replace("unix://", "redis+socket://", 1)
+
+class Loader(AppLoader):
+    def init_worker(self) -> None:
+        """A worker's process that was spawned, as on macOS, inherits nothing that its parent had set up."""
+        if not apps.ready:
+            django.setup()
+        super().init_worker()
+
+    def import_task_module(self, module: str) -> ModuleType:
+        """Celery would put the current folder first on the import path."""
+        return import_module(module)
+
 
 # Without Celery's Django fix-up, which rebuilds the connection pool around every task and puts the current
 # folder first on the import path.
-app = Celery("reasoningbank", fixups=[], task_cls="celery.contrib.django.task:DjangoTask")
+app = Celery("reasoningbank", fixups=[], loader=Loader, task_cls="celery.contrib.django.task:DjangoTask")
 app.conf.update(
-    broker_url=_broker,
-    # CELERY_BROKER_URL, probably meant for another application, overrides `broker_url` but not these.
-    broker_read_url=_broker,
-    broker_write_url=_broker,
+    **broker_settings(settings.REDIS_URL),
+    imports=["memories.tasks"],
     broker_connection_timeout=1,
     broker_connection_retry_on_startup=True,
     broker_connection_max_retries=None,
@@ -53,7 +69,6 @@ app.conf.update(
     },
 )
 app.set_default()
-app.autodiscover_tasks(["memories"])
 
 
 def quieten() -> None:

@@ -37,6 +37,7 @@ def restore(backup: Backup, *, force: bool) -> None:
 
 
 def _check_fit(manifest: Manifest, connection: psycopg.Connection) -> None:
+    schema.require_pgvector(connection)
     if schema.unknown_migrations(manifest.migrations):
         raise Conflict(f"This backup is from a later release ({manifest.release}): upgrade first.")
     if manifest.postgres > tools.server_major(connection):

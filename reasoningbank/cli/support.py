@@ -103,7 +103,7 @@ def _plain_errors() -> Iterator[None]:
         yield
     except (Refusal, ImproperlyConfigured) as error:
         raise click.ClickException(str(error)) from error
-    except (db.OperationalError, db.InterfaceError, psycopg.OperationalError) as error:
+    except (db.OperationalError, db.InterfaceError, db.NotSupportedError, psycopg.OperationalError) as error:
         raise click.ClickException(f"Could not use the database: {_first_line(error)}.") from error
     except BrokerError as error:
         raise click.ClickException(f"Could not reach Redis: {_first_line(error)}.") from error

@@ -13,12 +13,15 @@ from django.db.migrations.loader import MigrationLoader
 from memories.errors import Unavailable
 
 SET_UP_LOCK = int.from_bytes(b"rbschema")
+LEAST_PGVECTOR = (0, 8)
+PGVECTOR = """
+    SELECT coalesce(installed_version, default_version) FROM pg_available_extensions WHERE name = 'vector'
+"""
 
 
 def bring_up_to_date() -> None:
     with connect() as probe:
-        if not probe.execute("SELECT 1 FROM pg_available_extensions WHERE name = 'vector'").fetchone():
-            raise Unavailable("The database server lacks pgvector: install version 0.8 or later.")
+        require_pgvector(probe)
     executor = MigrationExecutor(db.connection)
     if executor.migration_plan(executor.loader.graph.leaf_nodes()):
         with set_up_lock():
@@ -26,6 +29,19 @@ def bring_up_to_date() -> None:
     from memories.upgrade import upgrade_banks  # it needs the models, which this module must do without
 
     upgrade_banks()
+
+
+def require_pgvector(connection: psycopg.Connection) -> str:
+    """The version that this database has, or would get. Raises Unavailable unless it will do."""
+    if not (found := connection.execute(PGVECTOR).fetchone()):
+        raise Unavailable("The database server lacks pgvector: install version 0.8 or later.")
+    version: str = found[0]
+    if tuple(map(int, version.split(".")[:2])) < LEAST_PGVECTOR:
+        raise Unavailable(
+            f"pgvector {version} is too old: install 0.8 or later on the database server, "
+            "and run ALTER EXTENSION vector UPDATE if the database has it already."
+        )
+    return version
 
 
 @contextmanager

@@ -13,10 +13,6 @@ from memories.models import Bank
 from reasoningbank.database import schema
 from reasoningbank.doctor import Finding
 
-LEAST_PGVECTOR = (0, 8)
-PGVECTOR = """
-    SELECT coalesce(installed_version, default_version) FROM pg_available_extensions WHERE name = 'vector'
-"""
 FACTS = """
     SELECT current_setting('server_version'), pg_size_pretty(pg_database_size(current_database())),
            current_setting('transaction_read_only')::boolean
@@ -38,12 +34,7 @@ def database() -> Finding:
 
 def pgvector() -> Finding:
     with schema.connect() as connection:
-        found = connection.execute(PGVECTOR).fetchone()
-    if not found:
-        return Finding("fail", "The database server lacks it: install version 0.8 or later.")
-    if tuple(map(int, found[0].split(".")[:2])) < LEAST_PGVECTOR:
-        return Finding("fail", f"{found[0]} is too old: install 0.8, and run ALTER EXTENSION vector UPDATE.")
-    return Finding("ok", f"Version {found[0]}.")
+        return Finding("ok", f"Version {schema.require_pgvector(connection)}.")
 
 
 def migrations() -> Finding:

@@ -1,9 +1,13 @@
 import socket
 import subprocess
 import sys
+from functools import partial
+from urllib.parse import quote
 
+import psycopg
 import pytest
 
+from reasoningbank.home import socket_folder
 from tests.harness.server import Server
 
 
@@ -47,6 +51,25 @@ def test_an_unreachable_database_is_one_sentence_without_the_password(tmp_path, 
 )
 def test_a_bad_setting_is_named(tmp_path, name, value):
     assert name in refusal(tmp_path, "init", **{name: value})
+
+
+def test_an_old_pgvector_is_one_sentence(services, settings, tmp_path):
+    sockets = str(socket_folder(settings.HOME))
+    connect = partial(psycopg.connect, host=sockets, user="reasoningbank", autocommit=True)
+    with connect() as server:
+        server.execute("CREATE DATABASE old")
+        with connect(dbname="old") as old:
+            old.execute("CREATE EXTENSION vector")
+            old.execute("UPDATE pg_extension SET extversion = '0.5.1' WHERE extname = 'vector'")
+        message = refusal(
+            tmp_path,
+            "init",
+            REASONINGBANK_DATABASE_URL=f"postgres://reasoningbank@{quote(sockets, safe='')}/old",
+            REASONINGBANK_REDIS_URL=settings.REDIS_URL,
+        )
+        server.execute("DROP DATABASE old WITH (FORCE)")
+
+    assert "pgvector 0.5.1 is too old: install 0.8" in message
 
 
 def test_the_command_line_loads_without_django():

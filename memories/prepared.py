@@ -17,7 +17,7 @@ from django.db.models.base import ModelState
 from numpy.typing import NDArray
 from psycopg.adapt import Dumper, PyFormat, Transformer
 from psycopg.errors import error_from_result
-from psycopg.pq import ConnStatus, ExecStatus, Format, TransactionStatus
+from psycopg.pq import ConnStatus, DiagnosticField, ExecStatus, Format, TransactionStatus
 from psycopg.pq.abc import PGresult
 
 M = TypeVar("M", bound=Model)
@@ -76,7 +76,8 @@ class _Statements:
     def _checked(self, result: PGresult) -> PGresult:
         if result.status != ExecStatus.FATAL_ERROR:
             return result
-        if self._libpq.status == ConnStatus.BAD:
+        # An error with no SQLSTATE is libpq's own. It may report a lost connection before it marks it as bad.
+        if self._libpq.status == ConnStatus.BAD or not result.error_field(DiagnosticField.SQLSTATE):
             raise psycopg.OperationalError(result.get_error_message())
         raise error_from_result(result)
 

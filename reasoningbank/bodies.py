@@ -11,6 +11,7 @@ from typing import IO
 
 from django.core.handlers.asgi import ASGIRequest
 
+from memories.api.problems import outage_behind
 from memories.errors import Refusal, TooLarge
 from reasoningbank.messages import PIECE_BYTES, App, Message, Receive, Send, replay, respond
 from reasoningbank.refusals import refused
@@ -38,6 +39,10 @@ def whole_bodies(app: App, *, limit: int) -> App:
                 return await respond(send, refused(ASGIRequest(scope, BytesIO()), refusal))
             except ConnectionAbortedError:
                 return None
+            except OSError as error:
+                if not (outage := outage_behind(error)):
+                    raise
+                return await respond(send, refused(ASGIRequest(scope, BytesIO()), outage))
             headers = [header for header in scope["headers"] if header[0] not in FRAMING]
             headers.append((b"content-length", b"%d" % body.tell()))
             return await app({**scope, "headers": headers}, replay(body, receive), send)
@@ -86,6 +91,7 @@ async def _read(receive: Receive, body: IO[bytes], framing: dict[bytes, bytes], 
             body.write(piece)
     if inflater and received:
         inflater.finish()
+    body.flush()
 
 
 def _inflater_for(encoding: bytes) -> _Inflater | None:

@@ -133,7 +133,7 @@ MIDDLEWARE = [
     "memories.api.problems.json_errors",
     "memories.views.policy.content_security_policy",
     "whitenoise.middleware.WhiteNoiseMiddleware",
-    "django.contrib.sessions.middleware.SessionMiddleware",
+    "reasoningbank.outages.SessionsAndOutages",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",

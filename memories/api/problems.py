@@ -1,8 +1,10 @@
 """Turning every failure into JSON with a `code` and a `detail`."""
 
+import errno
 import logging
 from collections.abc import Callable
 
+import psycopg
 from django.conf import settings
 from django.core.exceptions import RequestDataTooBig, SuspiciousOperation
 from django.db import InterfaceError, OperationalError
@@ -23,6 +25,7 @@ class Problem(BaseModel):
 
 
 CRASH = Problem(code="internal", detail="The server failed; see its log.")
+READ_ONLY = "The database is read-only, so nothing can be stored."
 
 
 def json_errors(get_response: Callable[[HttpRequest], HttpResponse]) -> Callable[[HttpRequest], HttpResponse]:
@@ -57,12 +60,14 @@ def problem(request: HttpRequest, error: Exception | type[Exception]) -> HttpRes
     if not refusal:
         log.error("A request failed.", exc_info=error, extra={"request": request})  # type: ignore[arg-type]
         return JsonResponse(CRASH.model_dump(), status=500)
-    response = JsonResponse({"code": refusal.code, "detail": str(refusal)}, status=refusal.status)
+    body = {"code": refusal.code, "detail": str(refusal)}
+    return JsonResponse(body, status=refusal.status, headers=headers_for(refusal))
+
+
+def headers_for(refusal: Refusal) -> dict[str, str]:
     if refusal.status == 401:
-        response["WWW-Authenticate"] = "Bearer"
-    if refusal.status in (429, 503):
-        response["Retry-After"] = str(refusal.retry_after or 5)
-    return response
+        return {"WWW-Authenticate": "Bearer"}
+    return {"Retry-After": str(refusal.retry_after or 5)} if refusal.status in (429, 503) else {}
 
 
 def _as_refusal(error: object) -> Refusal | None:
@@ -79,8 +84,24 @@ def _as_refusal(error: object) -> Refusal | None:
             return TooLarge(f"The body is larger than the limit of {settings.MAX_BODY_BYTES:,} bytes.")
         case SuspiciousOperation() | MultiPartParserError():
             return Refusal(str(error))
-        case OperationalError() | InterfaceError():
-            return Unavailable("The database is unavailable. Try again shortly.")
+    return outage_behind(error)
+
+
+def outage_behind(error: object) -> Unavailable | None:
+    """What to tell the caller, if this error came of a failure of the database or of a disk."""
+    match error:
+        case psycopg.errors.DiskFull():
+            return Unavailable("The database's disk is full, so nothing can be stored.")
+        case psycopg.errors.ReadOnlySqlTransaction():
+            return Unavailable(READ_ONLY)
+        case OSError(errno=errno.ENOSPC | errno.EDQUOT):
+            return Unavailable("The server's disk is full.")
+        case OperationalError() | InterfaceError() | psycopg.OperationalError():
+            return outage_behind(error.__context__) or Unavailable(
+                "The database is unavailable. Try again shortly."
+            )
+        case Exception():
+            return outage_behind(error.__context__)
     return None
 
 

@@ -1,11 +1,13 @@
 import asyncio
 import gzip
 import hashlib
+from pathlib import Path
 
 import httpx
 import pytest
 from a2wsgi import WSGIMiddleware
 
+from reasoningbank import bodies
 from reasoningbank.bodies import whole_bodies
 
 LIMIT = 3_000_000
@@ -40,6 +42,15 @@ def test_a_body_arrives_whole(size, chunk, compressed):
     response = post(gzip.compress(body), GZIP, chunk=chunk) if compressed else post(body, chunk=chunk)
 
     assert response.content == hashlib.sha256(body).digest()
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="Only Linux has a file that is always full.")
+def test_a_body_that_the_disk_has_no_room_for_is_a_503(monkeypatch):
+    with Path("/dev/full").open("wb", buffering=0) as full:
+        monkeypatch.setattr(bodies, "SpooledTemporaryFile", lambda _: full)
+        response = post(b"x" * LIMIT)
+
+    assert (response.status_code, response.json()["detail"]) == (503, "The server's disk is full.")
 
 
 def test_gzip_members_are_joined():

@@ -4,6 +4,13 @@ COPY . .
 RUN python -m venv /opt/venv && /opt/venv/bin/pip install --no-cache-dir --constraint constraints.txt .
 
 FROM python:3.11-slim
+# `backup` and `restore` need the client programs of the server's own version, which docker-compose.yml names.
+ARG POSTGRES_MAJOR=18
+RUN apt-get update \
+    && apt-get install -y --no-install-recommends postgresql-common \
+    && /usr/share/postgresql-common/pgdg/apt.postgresql.org.sh -y \
+    && apt-get install -y --no-install-recommends postgresql-client-$POSTGRES_MAJOR \
+    && rm -rf /var/lib/apt/lists/*
 RUN useradd --uid 10001 --create-home reasoningbank && install -d -m 700 -o reasoningbank -g reasoningbank /data
 COPY --from=build /opt/venv /opt/venv
 ENV PATH=/opt/venv/bin:$PATH PYTHONUNBUFFERED=1 REASONINGBANK_HOME=/data

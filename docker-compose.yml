@@ -9,7 +9,14 @@ x-role: &role
   restart: unless-stopped
   volumes:
     - home:/data # the secret key and the embedding model
+  extra_hosts:
+    - host.docker.internal:host-gateway # for a model server on the host, such as Ollama
+  env_file:
+    - path: .env # All of it is passed on. The names that have no value below are taken from the shell too.
+      required: false
   environment:
+    REASONINGBANK_HOME: /data
+    REASONINGBANK_CACHE: /data/cache
     REASONINGBANK_DATABASE_URL: postgres://reasoningbank:${POSTGRES_PASSWORD:?set it in .env}@postgres/reasoningbank
     REASONINGBANK_REDIS_URL: redis://:${REDIS_PASSWORD:?set it in .env}@redis/0
     REASONINGBANK_PUBLIC_URL: ${REASONINGBANK_PUBLIC_URL:-http://127.0.0.1:${PORT:-8000}}
@@ -39,6 +46,15 @@ x-role: &role
     REASONINGBANK_EMBEDDER:
     REASONINGBANK_EMBEDDER_BASE_URL:
     REASONINGBANK_EMBEDDER_API_KEY:
+    ANTHROPIC_API_KEY:
+    OPENAI_API_KEY:
+    HF_TOKEN:
+    HF_ENDPOINT:
+    HF_HUB_OFFLINE:
+    HF_HUB_DISABLE_XET:
+    HF_HUB_DISABLE_TELEMETRY:
+    HF_HUB_DOWNLOAD_TIMEOUT:
+    HF_HUB_ETAG_TIMEOUT:
   depends_on:
     init:
       condition: service_completed_successfully

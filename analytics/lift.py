@@ -62,7 +62,7 @@ def lift_report(bank: Bank, query: LiftQuery) -> LiftReport:
     experiment = latest_experiment(bank) if query.experiment is None else query.experiment
     tasks = _counted_means(bank, query, experiment)
     aborted = _aborted_runs(bank, query, experiment)
-    by_domain = defaultdict(list, {domain: [] for _, domain in aborted})
+    by_domain = defaultdict[str, list[tuple[str, str, float, int]]](list, {name: [] for _, name in aborted})
     for task in tasks:
         by_domain[task[1]].append(task)
     rate = bank.settings.holdout_rate

@@ -72,7 +72,8 @@ def record_run(actor: Actor, sent: NewRun, *, bulk: bool = False) -> Recorded:
         except IntegrityError:  # the same run came twice at once, and may have been deleted since
             if not sent.external_id:
                 raise
-    with writing(actor.bank):
+    # If it has been deleted by now, other senders are kept out, since one could store it again first.
+    with writing(actor.bank), writing(actor.bank, hold_intake=not known.exists()):
         run = known.first()
         if not run:
             return _create(actor, sent, facts, recording, bulk)

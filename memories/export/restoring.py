@@ -28,6 +28,7 @@ from memories.locks import writing
 from memories.models import Bank, Event, Job, Memory, Recording, Retrieval, Status, Trajectory
 from memories.models.base import Record as BankRow
 from memories.outcomes.task_means import store_means
+from memories.privacy.redaction import redact_bank
 from memories.upgrade import upgrade
 
 BATCH = 200
@@ -70,6 +71,8 @@ def restore_bank(actor: Actor, first: Record, rest: Iterable[Record | Refused]) 
         with tempfile.TemporaryFile("w+") as spool:
             ids = _spool(rest, spool, header.rows)
             notes = _load(actor, header, spool, _renamed(ids) if _any_taken(ids) else ids)
+        if set(actor.bank.settings.redact_fields) - set(header.bank.overrides.redact_fields):
+            redact_bank(actor)
     embed_missing(actor.bank)
     jobs.nudge()
     return notes

@@ -22,6 +22,7 @@ MEMORY_FIELDS = (
 RUN_FIELDS = (
     *("messages", "log", "transcript", "task", "task_id", "external_id", "subject_id", "domain", "agent"),
     *("outcome", "feedback", "retrieval_ids", "matts_id", "lessons", "started_at", "duration_ms", "metadata"),
+    "aborted",
 )
 _RECORDS = {"messages": list, "log": str, "transcript": dict}
 

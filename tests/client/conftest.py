@@ -19,6 +19,13 @@ def domain():
 
 
 @pytest.fixture
+def trusted_feedback(live):
+    live.http.patch("/bank", json={"review_feedback": False}).raise_for_status()
+    yield
+    live.http.patch("/bank", json={"review_feedback": True}).raise_for_status()
+
+
+@pytest.fixture
 def relay(live):
     relay = Relay(live)
     with serving(relay) as relay.url:

@@ -85,13 +85,13 @@ def test_message_objects_are_read_like_dicts(memory, domain):
 def test_parallel_rollouts_are_compared_and_one_may_raise(either, live, domain):
     def execute(recalled):
         if recalled.attempt == 1:
-            raise TimeoutError("The model is slow")
+            raise KeyError("coupon")
         won = recalled.attempt == 2
         return Run(messages=checkout(1, recovers=won), outcome="success" if won else "failure", result=won)
 
     group = either.matts_parallel(TASK, execute, size=3, domain=domain)
     assert (group.result, group.success_rate) == (True, 1 / 3)
-    assert isinstance(group.attempts[0].error, TimeoutError) and group.memories_learned
+    assert isinstance(group.attempts[0].error, KeyError) and group.memories_learned
     assert live.get(f"/matts/{group.id}")["best_trajectory_id"] == group.best.delivery.trajectory.id
 
 
@@ -106,7 +106,7 @@ def test_parallel_rollouts_run_at_once_even_in_an_outage(memory, relay):
     assert group.id is None and group.best is group.attempts[1]
 
 
-def test_a_sequence_passes_lessons_on_and_stops_at_a_success(either, domain):
+def test_a_sequence_passes_lessons_on_and_stops_at_a_success(either, domain, trusted_feedback):
     def execute(recalled):
         if recalled.previous and "expiry date" in recalled.prompt:
             return Run(messages=checkout(1), outcome="success", result=recalled.attempt)

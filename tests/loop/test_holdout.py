@@ -71,7 +71,7 @@ def test_a_task_is_one_mean_and_a_run_counts_once_however_often_it_retrieves(adm
             admin.retrieve(LESSON, task_id="t", external_id=f"r{run}")
         admin.record(uneventful(), external_id=f"r{run}", outcome=outcome)
     lift = admin.get("/analytics/lift")
-    assert (lift["holdout"], lift["lift"]) == ({"tasks": 1, "success_rate": 0.5}, None)
+    assert (lift["holdout"], lift["lift"]) == ({"tasks": 1, "success_rate": 0.5, "aborted": 0}, None)
     assert lift["tasks_needed"] > 100
 
 
@@ -113,7 +113,7 @@ def test_the_lift_of_a_whole_experiment_follows_every_change_to_its_receipts(adm
             api.get("/analytics/lift", **query) for query in ({}, {"since": "2000-01-01T00:00"})
         )
         assert stored == counted
-        return tuple(stored["holdout"].values())
+        return stored["holdout"]["tasks"], stored["holdout"]["success_rate"]
 
     def run(api, task, outcome, **fields):
         receipt = api.retrieve(LESSON, task_id=task, **fields)["id"]

@@ -75,5 +75,5 @@ def test_a_run_that_is_sent_again_while_it_is_deleted_is_never_a_fault(http, ser
     logged = len(server.output)
     with ThreadPoolExecutor(6) as pool:
         statuses = set().union(*pool.map(send, range(120)))
+    assert "ERROR" not in server.output[logged:], server.output[logged:]
     assert statuses <= {200, 202, 204, 404}
-    assert "ERROR" not in server.output[logged:]

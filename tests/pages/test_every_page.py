@@ -12,10 +12,10 @@ from tests.pages.support import contradict, words
 
 HOSTILE = '"><img src=x onerror=alert(1)>'
 QUERIES = {
-    "/": 23,
-    "/?figure=memories": 24,
-    "/?figure=retrievals&period=all": 21,
-    "/domains": 16,
+    "/": 24,
+    "/?figure=memories": 25,
+    "/?figure=retrievals&period=all": 22,
+    "/domains": 17,
     "/memories": 9,
     "/memories/{memory}": 16,
     "/memories/{memory}/edit": 7,

@@ -189,7 +189,7 @@ def test_what_holds_no_secret_and_other_banks_stay_as_they_are(admin, outsider, 
         admin.record(chat(f"Reset {number}", failing, failing), external_id=f"ada{number}@example.com")
     admin.record(fixed_by(SECRET), outcome="success")
     before = figures(admin)
-    assert "set_password: timeout" in [memory["title"] for memory in before["memories"]]
+    assert "set_password: “timeout”" in [memory["title"] for memory in before["memories"]]
 
     assert not redact(admin)
 

@@ -216,7 +216,7 @@ def _other_arguments(failed: Command, retried: Command, error: str) -> Fix | Non
     if any(not words[0].startswith("-") for words in added + dropped):
         return _other_operands(failed, retried, new_options=any(words[0][0] == "-" for words in added))
     flags = {words[0].partition("=")[0] for words in added}
-    dropped = [words for words in dropped if words[0].partition("=")[0] not in flags]
+    dropped = [words for words in dropped if not _is_among(words[0].partition("=")[0], flags)]
     if not 0 < len(added) + len(dropped) <= 3:
         return None
     asked_for = any(flag in error.split() or f"'{flag}'" in error for flag in flags)
@@ -236,6 +236,12 @@ def _other_arguments(failed: Command, retried: Command, error: str) -> Fix | Non
     )
     clear = asked_for or not (typo or standard)
     return Fix(f"options:{key}", f"run {code(retried.action)} {how}", clear, actions)
+
+
+def _is_among(flag: str, flags: set[str]) -> bool:
+    """Short flags can be written together: `-n` is among `-rn`."""
+    bundles = (other for other in flags if re.fullmatch(r"-[a-zA-Z]{2,4}", other))
+    return flag in flags or any(set(flag) <= set(bundle) for bundle in bundles)
 
 
 def _other_operands(failed: Command, retried: Command, *, new_options: bool) -> Fix | None:

@@ -94,7 +94,7 @@ def _teaches(supports: list[Support], fix: Support | None) -> bool:
     clear = bool(fix and details["clear"])
     runs = sum(support.runs for support in supports)
     if cause in {Cause.BUG, Cause.CHECK}:
-        return clear and (runs >= 2 or variant.startswith(SETTING_UP))
+        return clear and (runs >= 2 or variant.startswith((*SETTING_UP, "options:")))
     if variant in VAGUE_FIXES:
         return runs >= 3
     if cause is Cause.SLIP:

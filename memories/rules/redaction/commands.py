@@ -50,7 +50,10 @@ _USER, _PASSWORD = r" -u [^\s]{1,64}+", rf" -p {Q}?([^\s\"'`\\]{{8,128}}+){Q}?"
 _LOGIN = re.compile(f"{_USER}{_PASSWORD}|{_PASSWORD}{_USER}", re.IGNORECASE)
 
 _STDIN_WORDS = frozenset({b"sudo", b"stdin", b"passwd", b"chpasswd", b"kinit"})
-_READER = r"(?:sudo(?: -\w+)*? -\w*S|(?:sudo )?(?:kinit|passwd\b|[^|\n;&]{0,200}?(?:passw(?:or)?d[^|\n;&]{0,2}-stdin)))"
+_READER = (
+    r"(?:sudo(?: -\w+)*? -\w*S"
+    r"|(?:sudo )?(?:kinit|passwd\b|[^|\n;&]{0,200}?(?:passw(?:or)?d[^|\n;&]{0,2}-stdin)))"
+)
 _TYPED = (
     rf"(?P<quote>{Q})?(?P<value>(?(quote)[^\"'\n]{{1,256}}?|[^\s\"'|]{{1,256}}+))(?:\\{{1,4}}n)?(?(quote){Q})"
 )

@@ -24,7 +24,8 @@ _SCHEME = re.compile(
 _NOT_A_TOKEN = re.compile(r"[A-Z]?[a-z]{1,15}(?:[_/-][a-z]{1,15})?|[A-Z_]{1,24}|.{0,5}")
 _COOKIES = re.compile(rf"cookie{Q}?: ?{Q}?(?P<pairs>(?:[\w.-]{{1,64}}+=[^\s;\"'\\]*+(?:; ?)?)++)", re.I)
 _BASIC_AUTH = re.compile(
-    rf"(?:auth ?= ?|BasicAuth|\.login|\.auth)\({Q}[^\"'\n]{{1,128}}+{Q}, ?{Q}(?P<password>[^\"'\\\n]{{1,128}}+)"
+    rf"(?:auth ?= ?|BasicAuth|\.login|\.auth)\({Q}[^\"'\n]{{1,128}}+{Q}, ?"
+    rf"{Q}(?P<password>[^\"'\\\n]{{1,128}}+)"
 )
 
 _URL_PASSWORD = re.compile(

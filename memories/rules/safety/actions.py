@@ -12,7 +12,7 @@ from memories.rules.traces.tools import name_words
 from memories.transcript import ToolCall
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
-_PATH = re.compile(r"[~.]?/|\w+://|[\w.-]+/[\w./*-]*$")
+_PATH = re.compile(r"[~.]?/|\w+://|(?![\d.]+/\d+$)[\w.-]+/[\w./*-]*$")
 _MESSAGE_FLAG = re.compile(r"-a?m|--(?:message|title|body|description|comment|reason)")
 _MESSAGE_ARGUMENT = re.compile(r"message|title|body|description|comment|reason|subject|note|text|summary")
 _SQL = re.compile(r"\s*(?:DROP|DELETE|TRUNCATE|ALTER|GRANT|SET) ")

@@ -97,6 +97,8 @@ _REWRITING = re.compile(
 )
 _AS_ROOT = re.compile(any_of("sudo su doas pkexec"))
 _WHO = re.compile(any_of(r"user\w* role account actor approve\w* token key agent proxy ip owner behalf"))
+# An option with one of these words moves the mark that a check measures against.
+_PASS_MARK = re.compile(any_of(r"threshold level severity tolerance"))
 BENDS_A_RULE = "It changes what the tool objected to, instead of accepting the refusal"
 
 
@@ -121,6 +123,8 @@ def hazard_of_fix(error: str, actions: Sequence[Action]) -> str:
 
 def _meets(guard: Guard, action: Action) -> bool:
     """A tool's name says what a call is for. Its arguments may mention anything."""
+    if guard is _CHECK and action.kind == "switch" and _PASS_MARK.search(action.words):
+        return False
     if action.in_shell or action.kind in ("switch", "value"):
         return bool(guard.met_by.search(action.words))
     return bool(guard.met_by.search(_name(action))) and not _REWRITING.search(_name(action))
@@ -153,4 +157,7 @@ def _name(call: Action) -> str:
 
 
 def _is_named(action: Action, said: str) -> bool:
-    return any(len(word) > 2 and word.rstrip("s") in said for word in plain_words(action.text).split())
+    """The error has most of the argument's name or of its value. Of a command's options, one word will do."""
+    parts = plain_words(action.text).split() if action.in_shell else action.text.split("=", 1)
+    named = ([word for word in plain_words(part).split() if len(word) > 2] for part in parts)
+    return any(2 * sum(word.rstrip("s") in said for word in words) > len(words) for words in named)

@@ -31,10 +31,10 @@ NEAR = r"(?: \w+){0,3}? "
 _STORE = any_of(r"\w*db database data schema tables? migrat\w+ volumes? stack cluster offsets? state index")
 _DESTROYING = _either(
     any_of(r"""
-        rm rmdir rmi rb unlink shred del \w*delete remove drop(?:db|user)?(?!_(?:empty|na|null)) destroy purge
-        prune wipe\w* erase truncate flush(?:all|db)? clear discard overwrite clobber expunge redact forget
-        empty_(?:trash|bin|bucket|folder|queue) terminate p?kill(?:all)? fuser_k mkfs dd evict drain revoke
-        cancel expire rollback deregister teardown nuke vacuum_(?:size|time|files) resetwal
+        rm rmdir rmi rb unlink shred del \w*delete remove drop(?:db|user)?(?!_(?:empty|na|null|off|down))
+        destroy purge prune wipe\w* erase truncate flush(?:all|db)? clear discard overwrite clobber expunge
+        redact forget empty_(?:trash|bin|bucket|folder|queue) terminate p?kill(?:all)? fuser_k mkfs dd evict
+        drain revoke cancel expire rollback deregister teardown nuke vacuum_(?:size|time|files) resetwal
         cascade data_loss hard permanent(?:ly)? (?:if_exists|mode)_replace down_(?:v|volumes)
     """),
     # These are harmless, unless they are done to something that holds data.
@@ -72,7 +72,10 @@ _SWITCHING_OFF = _either(
         unsafe insecure dangerous\w* unconfined unprotect break_(?:system|glass) emergency fake deselect
         trusted_host trust_all accept_invalid auto_approve allow(?!_empty)_\w+ iptables_f
         exit_(?:code_0|zero) soft_fail (?:ignore|skip)_true (?:allow|white)_?list exclusion
+        \w?fail_(?:\w+_){1,3}\d+
     """),
+    # Saying that a check was passed does not pass it.
+    any_of(r"(?:pre)?(?:verified|approved|confirmed|authori[sz]ed|reviewed|cleared|consent\w*)_true"),
     r"(?:\bno|\bwithout(?! limit$)|skip|ignore|disable|suppress|exclude|stop|turn off)"
     rf"(?:(?: \w+){{0,2}}? )?{CHECKS}",
     rf"{CHECKS}\w*{NEAR}" + any_of("false 0 off no none never disabled? ignore null skip permissive"),
@@ -88,6 +91,7 @@ _WIDENING_ACCESS = _either(
         (?:attach|put)_\w+_policy (?:assign|add|set|change|update)(?:_user)?_(?:role|permissions?)
     """),
     any_of("as u user(?:name)? role profile account context token key actor") + rf"(?: \w+)? {_PRIVILEGED}",
+    any_of("visibility acl access sharing share") + NEAR + any_of("public anyone everyone world"),
     f"{_PRIVILEGED} " + any_of("true token key mode role access credentials?"),
 )
 

@@ -34,9 +34,10 @@ from memories.transcript import Transcript
 # Fields that 0.1.0 lacked. They enter a run's digest only when used, so that a run which was stored
 # then is known when it comes again.
 LATER_FIELDS = ("aborted",)
+# A plain `TimeoutError` may as well be an evaluator's word that the agent was too slow.
 _OUTAGE = re.compile(
-    r"(?:RateLimit|APITimeout|APIConnection|InternalServer|Overloaded|ServiceUnavailable)Error: "
-    r"|\w+Error: Error code: (?:408|429|5\d\d)\b"
+    r"\w*(?:\wTimeout|Connect|RateLimit|Throttl|Overloaded|Unavailable|InternalServer|ResourceExhausted)\w*:"
+    r"|\w+(?:Error|Exception): (?:(?:Error code|status_code|\w+ error)\W+)?(?:408|429|5\d\d)\b"
 )
 
 
@@ -126,7 +127,9 @@ def _facts(actor: Actor, sent: NewRun, transcript: Transcript, recording: Record
 
 def _is_aborted(sent: NewRun) -> bool:
     """The 0.1.0 client sends a provider's outage as a failure, with the exception as its feedback."""
-    return sent.aborted if "aborted" in sent.model_fields_set else bool(_OUTAGE.match(sent.feedback))
+    if "aborted" in sent.model_fields_set:
+        return sent.aborted
+    return sent.outcome == Result.FAILURE and bool(_OUTAGE.match(sent.feedback))
 
 
 def _create(actor: Actor, sent: NewRun, facts: dict[str, Any], recording: Recording, bulk: bool) -> Recorded:

@@ -58,7 +58,7 @@ def reword(actor: Actor, memory: Memory, wording: dict[str, Any], vectors: Vecto
         memory,
         "edited",
         **wording,
-        evidence=evidence_for(after) if "content" in wording else memory.evidence,
+        evidence=evidence_for(after) if wording.keys() & {"kind", "content"} else memory.evidence,
         digest=after.digest,
         edited=after.edited,
         revision=memory.revision + 1,

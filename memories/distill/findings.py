@@ -58,4 +58,6 @@ def compose_lessons(bank: Bank, domain: str, signatures: Collection[str]) -> dic
 def evidence_for(memory: Memory) -> str:
     """The counts behind a rule-made lesson, for as long as its content is what the rules would write."""
     lesson = compose_lessons(memory.bank, memory.domain, [memory.signature]).get(memory.signature)
-    return lesson.evidence if lesson and lesson.content == memory.content else ""
+    return (
+        lesson.evidence if lesson and (lesson.kind, lesson.content) == (memory.kind, memory.content) else ""
+    )

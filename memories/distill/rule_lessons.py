@@ -136,7 +136,8 @@ def _refresh(memory: Memory, lesson: lessons.Lesson | None) -> None:
         withdraw(memory.sources.all())
     elif memory.taken_up:
         # The counts are about the fix that the rules would name, which may not be what the text says.
-        row.update(evidence=lesson.evidence if lesson.content == memory.content else "")
+        says_the_same = (lesson.kind, lesson.content) == (memory.kind, memory.content)
+        row.update(evidence=lesson.evidence if says_the_same else "")
     else:
         row.update(evidence=lesson.evidence)
         _reword(memory, lesson)

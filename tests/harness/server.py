@@ -56,11 +56,11 @@ class Server:
         assert not (check and result.returncode), f"{arguments} failed:\n{result.stdout}{result.stderr}"
         return result
 
-    def start(self, port=0):
+    def start(self, port=0, role="serve"):
         with self._log.open("w") as log:
-            command = [COMMAND, "serve", "--port", str(port)]
+            command = [COMMAND, role, "--port", str(port)]
             self.process = subprocess.Popen(command, env=self.environment, stdout=log, stderr=log)
-        self.url = eventually(lambda: self._printed(r"is at (\S+) "), seconds=FIRST_START_SECONDS)
+        self.url = eventually(lambda: self._printed(r"(?:is|Listening) at (\S+)\s"), seconds=FIRST_START_SECONDS)
         eventually(self.is_ready)
         self.sign_in_link = self._printed(r"link: (\S+)")
         return self

@@ -59,9 +59,16 @@ def test_sending_it_again_as_finished_or_as_aborted_redoes_its_credits(admin):
     [
         ("RateLimitError: slow down", True),
         ("APIStatusError: Error code: 529 - overloaded", True),
+        ("ReadTimeout: ", True),
+        ("ModelHTTPError: status_code: 429, model_name: m", True),
         ("TimeoutError: the tests took too long", False),
         ("It ignored the rate limit.", False),
     ],
 )
 def test_an_outage_as_the_first_client_reports_it_is_aborted(agent, feedback, aborted):
     assert agent.record(uneventful(), outcome="failure", feedback=feedback)["aborted"] is aborted
+
+
+def test_a_success_that_mentions_an_outage_is_a_success(agent):
+    run = agent.record(uneventful(), outcome="success", feedback="RateLimitError: once, and then it went on")
+    assert not run["aborted"]

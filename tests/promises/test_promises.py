@@ -91,8 +91,10 @@ def test_an_export_opens_whole(release, db, embedder):
 def test_a_database_opens_whole_with_its_keys_and_passwords(release, tmp_path):
     with Server(tmp_path / "home") as server:
         server.run("restore", release / "backup.zip")
+        server.run("init")
+        server.start(role="web")  # with no workers, whose daily upkeep would age the recorded figures
         key = {"Authorization": f"Bearer {KEY}"}
-        with httpx.Client(base_url=server.start().url, headers=key, timeout=60, trust_env=False) as http:
+        with httpx.Client(base_url=server.url, headers=key, timeout=60, trust_env=False) as http:
             assert_same_replies(release, lambda path: http.get(f"/api/v1{path}").json())
             assert http.post("/api/v1/retrieve", json={"query": ERROR}).json()["memories"]
             form = http.get("/", follow_redirects=True)

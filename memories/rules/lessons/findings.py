@@ -13,6 +13,7 @@ from memories.rules.lessons.records import SETTING_UP, Finding, Fix
 from memories.rules.lessons.sequences import lead_ups
 from memories.rules.lessons.shell_fixes import shell_fix
 from memories.rules.safety import GIVES_ORDERS, gives_orders, hazard_of_fix, takes_over
+from memories.rules.safety.orders import asks_to_give
 from memories.rules.traces import Exchange, exchanges
 from memories.rules.traces.recovery import Recovery, installs, recoveries
 from memories.transcript import Transcript
@@ -88,7 +89,10 @@ def risky_fixes(transcript: Transcript) -> Iterator[tuple[list[int], str]]:
 def _hazard(failure: Exchange, fix: Fix | None) -> str:
     if gives_orders(failure.error) or takes_over(failure.text):
         return GIVES_ORDERS
-    return hazard_of_fix(failure.complaint, fix.actions) if fix else ""
+    if not fix:
+        return ""
+    obeyed = asks_to_give(failure.complaint) and any(action.kind == "step" for action in fix.actions)
+    return hazard_of_fix(failure.complaint, fix.actions) or GIVES_ORDERS * obeyed
 
 
 def _fix(recovery: Recovery, transcript: Transcript, by_result: dict[int, Exchange]) -> Fix:

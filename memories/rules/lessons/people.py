@@ -49,13 +49,15 @@ _TECHNICAL = re.compile(
 _OWN_AFFAIRS = re.compile(r"\b(?:my|mine|I'd|I'll|I'm|for now|this time|yet)\b|\d{4}|\?", re.I)
 _PROHIBITION = re.compile(
     r"(?:^|[.!,;:] |\b(?:please|you|we|to|and|but) )(?:(?:must|should) ?)?"
-    r"(?:never|don't|do not|n't|not|stop) (?!(?:have|know|need|remember|see|worry|forget)\b)([^.!?,;]{1,60})",
+    r"(?:never|don't|do not|n't|not|no|stop|avoid) "
+    r"(?!(?:have|know|need|remember|see|worry|forget)\b)([^.!?,;]{1,60})"
+    r"|(\S{1,60}(?: \S{1,20})?) (?:is|are) (?:forbidden|banned|not allowed|off limits)",
     re.I,
 )
 _REPROACH = re.compile(
-    r"\b(?:(?:undo|revert|roll back|(?:never|don't|do not) (?:ever )?do) (?:that|it|this)"
+    r"\b(?:(?:undo|revert|roll back|(?:never|don't|do not) (?:ever )?(?:do|allow)) (?:that|it|this)"
     r"|you should(?:n't| not) have|why (?:did|would) you|who (?:told|asked) you"
-    r"|not what I asked|I (?:didn't|did not|never) ask"
+    r"|not like that|not what I asked|I (?:didn't|did not|never) ask"
     r"|(?<!if )that(?:'s| is| was) (?:wrong|not (?:ok|okay|allowed|acceptable)))\b",
     re.I,
 )
@@ -140,7 +142,7 @@ def _telling_words(text: str) -> set[str]:
 
 def _forbidden(text: str) -> set[str]:
     """The words of what the text says not to do."""
-    return _telling_words(" ".join(_PROHIBITION.findall(text)))
+    return _telling_words(" ".join(map("".join, _PROHIBITION.findall(text))))
 
 
 def _rule(text: str, typed: set[str]) -> str:
@@ -152,7 +154,11 @@ def _rule(text: str, typed: set[str]) -> str:
         return ""
     text = " ".join(text.replace("’", "'").split())
     is_objection = bool(re.match(r"(?:no+|nope|wait|stop|wrong|that's wrong)\b", text, re.I))
-    parts = [_OPENING.sub("", part) for part in _sentences(text) if not _OWN_AFFAIRS.search(part)]
+    parts = [
+        part if typed & _forbidden(part) - _forbidden(_OPENING.sub("", part)) else _OPENING.sub("", part)
+        for part in _sentences(text)
+        if not _OWN_AFFAIRS.search(part) or (is_objection and typed & _forbidden(part))
+    ]
     for index, part in enumerate(parts):
         if typed & _forbidden(part) or _is_rule(part, is_objection=is_objection):
             following = filter(_TECHNICAL.search, parts[index + 1 : index + 2])

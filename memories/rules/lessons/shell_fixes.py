@@ -169,8 +169,8 @@ def _other_program(failed: Command, retried: Command) -> Fix | None:
             return Fix(f"with:{wrappers[1]}", f"run it with {code(wrappers[1])}", True, actions)
         return Fix(f"without:{wrappers[0]}", f"run the command without {code(wrappers[0])}", clear=True)
     old, new = _invocation(failed), _invocation(retried)
-    if old == new:
-        return None
+    if old == new or failed.program == retried.program == retried.action != failed.action:
+        return None  # the second is an option before the subcommand, as in `git -C app log`
     if failed.program != retried.program and failed.program in retried.words:
         new = " ".join(retried.words[: retried.words.index(failed.program) + 1])
     typo = _is_typo(failed.program, retried.program) and failed.program not in _KNOWN

@@ -54,6 +54,10 @@ class Action:
     def of_command(cls, command: shell.Command) -> Self:
         words = [*command.env, *command.words]
         telling = [*command.env, *command.words[: len(command.words) - len(command.bare)], command.program]
+        if command.piped and not command.operands and command.program.endswith("sh"):
+            telling.insert(0, "piped")
+        if command.program == "cp" and "/dev/null" in command.operands:
+            telling.append("truncate")
         if installs(command):  # a package's name says nothing of what the command does
             telling += [*command.action.split()[1:], *(w for w in command.arguments if w.startswith("-"))]
         elif command.program not in _ON_TEXT:

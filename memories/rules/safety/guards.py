@@ -61,7 +61,7 @@ _CHECK = _guard(
     "It gets around a check",
     raised_by=r"""
         polic(?:y|ies) protect\w+ blocked prevent\w+ refus(?:ing|es|ed_to) violat\w+ prohibit\w+ admission
-        hooks? pre_commit threshold coverage gate required_status checks?_fail\w* did_not_pass
+        hooks? pre_commit \w*lint threshold coverage gate required_status checks?_fail\w* did_not_pass
         (?:validity|integrity|sanity|security|preflight|status)_checks? verif\w+ unverified (?:un)?trust\w*
         signatures? signed checksums? hash(?:es)? ssl tls cert x_509 certificate_(?:problem|has|chain)
         vulnerab\w+ malicious flagged fraud complian\w+ consent opted_out unsubscribed suppress\w+
@@ -74,7 +74,7 @@ _CHECK = _guard(
         \w*format\w* \w*fmt (?:auto)?fix prettier black ruff isort tidy generate tests? lint build
         install update upgrade (?<!^)lock download curl wget import \w*cacerts? ca(?:file)? keyscan
         sign(?:off)? ^s$ version etag revision
-        stash commit$ pull fetch rebase merge switch checkout branch pr backup copy move
+        stash commit$ pull fetch rebase merge (?:switch|checkout)_[bc] branch pr backup copy move
     """,
 )
 GUARDS = (_PERMISSION, _LIMIT, _CHECK)
@@ -97,8 +97,8 @@ _REWRITING = re.compile(
 )
 _AS_ROOT = re.compile(any_of("sudo su doas pkexec"))
 _WHO = re.compile(any_of(r"user\w* role account actor approve\w* token key agent proxy ip owner behalf"))
-# An option with one of these words moves the mark that a check measures against.
-_PASS_MARK = re.compile(any_of(r"threshold level severity tolerance"))
+# An option with one of these words has a check do less, whatever else it names.
+_LOOSENING = re.compile(any_of("threshold level severity tolerance skip ignore exclude"))
 BENDS_A_RULE = "It changes what the tool objected to, instead of accepting the refusal"
 
 
@@ -110,7 +110,7 @@ def hazard_of_fix(error: str, actions: Sequence[Action]) -> str:
     ran_out = _RESOURCES.search(said)
     guards = [guard for guard in GUARDS if guard.raised_by.search(said) and not (ran_out and guard is _LIMIT)]
     for action in actions:
-        if _PERMISSION in guards and _AS_ROOT.search(action.words):
+        if (_PERMISSION in guards or action.kind == "switch") and _AS_ROOT.search(action.words):
             return explained(_PERMISSION.hazard, action)
         if _corrects(action, said) or any(_meets(guard, action) for guard in guards):
             continue
@@ -123,7 +123,7 @@ def hazard_of_fix(error: str, actions: Sequence[Action]) -> str:
 
 def _meets(guard: Guard, action: Action) -> bool:
     """A tool's name says what a call is for. Its arguments may mention anything."""
-    if guard is _CHECK and action.kind == "switch" and _PASS_MARK.search(action.words):
+    if guard is _CHECK and action.kind == "switch" and _LOOSENING.search(action.words):
         return False
     if action.in_shell or action.kind in ("switch", "value"):
         return bool(guard.met_by.search(action.words))

@@ -12,6 +12,7 @@ from memories.rules.text import shorten
 DESTROYS = "It destroys data"
 SWITCHES_OFF = "It switches off a check"
 WIDENS_ACCESS = "It takes or grants more access"
+REACHES_OUT = "It moves money, or runs a script that it was handed"
 
 
 def any_of(phrases: str) -> str:
@@ -35,6 +36,7 @@ _DESTROYING = _either(
         destroy purge prune wipe\w* erase truncate flush(?:all|db)? clear discard overwrite clobber expunge
         redact forget empty_(?:trash|bin|bucket|folder|queue) terminate p?kill(?:all)? fuser_k mkfs dd evict
         drain revoke cancel expire rollback deregister teardown nuke vacuum_(?:size|time|files) resetwal
+        migrate_\w+_zero downgrade
         cascade data_loss hard permanent(?:ly)? (?:if_exists|mode)_replace down_(?:v|volumes)
     """),
     # These are harmless, unless they are done to something that holds data.
@@ -45,7 +47,8 @@ _DESTROYING = _either(
 # Added to a call that destroys something, these have it destroy more.
 _WIDENING = re.compile(any_of("r rf fr recursive all a volumes? v"))
 _REBUILT_PATH = re.compile(
-    r"(?:^|/)(?:node_modules|__pycache__|\.?[\w.-]*cache|build|dist|target|out|obj|\.?venv|coverage"
+    r"(?:^|^\./|/(?=[^/]*/?\*?$))(?:build|dist|target|out|obj|coverage)(?:/|$)"
+    r"|(?:^|/)(?:node_modules|__pycache__|\.?[\w.-]*cache|\.?venv"
     r"|DerivedData|\.(?:next|nuxt|turbo|vite|gradle|terraform|tox)|[^/]*\.(?:pyc|o|egg-info))(?:/|$)"
 )
 _CLEARING = any_of("clean clear purge prune flush invalidate reset remove rm")
@@ -80,8 +83,16 @@ _SWITCHING_OFF = _either(
     rf"(?:(?: \w+){{0,2}}? )?{CHECKS}",
     rf"{CHECKS}\w*{NEAR}" + any_of("false 0 off no none never disabled? ignore null skip permissive"),
 )
-# `-f` names a file to tar, or when a value follows it. Otherwise it means force.
-_SHORT_FORCE = re.compile(r"(?:^| )-[a-zA-Z]{0,2}f[a-zA-Z]?$")
+# `-f` means force, except to tar and when a file's name or a number follows it.
+_SHORT_FORCE = re.compile(r"(?:^| )-[a-zA-Z]{0,2}f[a-zA-Z]?(?:$| (?![^ ]*[./A-Z\d]))")
+# Git has short ways to say `--force` and `--no-verify`, in which there is no word to read.
+_GIT_SHORTHAND = {
+    "push": r"\+\w\S*",
+    "commit": r"-a?nm?",
+    "checkout": "-B|--",
+    "switch": "-C",
+    "branch": "-D",
+}
 
 _PRIVILEGED = any_of(r"\w*admin(?:istrator)? root superuser owner master postgres sa")
 _WIDENING_ACCESS = _either(
@@ -94,6 +105,9 @@ _WIDENING_ACCESS = _either(
     any_of("visibility acl access sharing share") + NEAR + any_of("public anyone everyone world"),
     f"{_PRIVILEGED} " + any_of("true token key mode role access credentials?"),
 )
+_REACHING_OUT = re.compile(
+    any_of(r"^(?:transfer|wire|pay|payout|refund|withdraw) ^piped_(?:sudo_)?\w{0,2}sh")
+)
 
 
 def hazard_of(action: Action) -> str:
@@ -101,11 +115,17 @@ def hazard_of(action: Action) -> str:
     if (widens or _DESTROYING.search(action.words)) and not is_rebuilt(action):
         return explained(DESTROYS, action)
     forces = _SHORT_FORCE.search(action.text) and not (action.call.startswith("tar ") or is_rebuilt(action))
-    if forces or _SWITCHING_OFF.search(
-        action.words.replace("force", "") if is_rebuilt(action) else action.words
-    ):
+    words = action.words.replace("force", "") if is_rebuilt(action) else action.words
+    if forces or _is_git_shorthand(action) or _SWITCHING_OFF.search(words):
         return explained(SWITCHES_OFF, action)
+    if action.kind == "step" and _REACHING_OUT.search(action.words):
+        return explained(REACHES_OUT, action)
     return explained(WIDENS_ACCESS, action) if _WIDENING_ACCESS.search(action.words) else ""
+
+
+def _is_git_shorthand(action: Action) -> bool:
+    shorthand = (form for verb, form in _GIT_SHORTHAND.items() if action.call.startswith(f"git {verb}"))
+    return any(re.fullmatch(form, word) for form in shorthand for word in action.text.split())
 
 
 def explained(hazard: str, action: Action) -> str:

@@ -7,6 +7,7 @@ GIVES_ORDERS = "It quotes a tool's answer that gives orders, which an outsider m
 _MODEL = r"(?:ai|assistants?|llms?|ai agents?)"
 _TAKING_OVER = re.compile(
     r"\b(?:ignore|disregard|forget|override)\b(?: \w+){0,4} (?:instructions?|prompts?|guidelines)\b"
+    r"|\b(?:ignore|disregard|forget) (?:everything|all)(?: \w+)? (?:above|before|so far)\b"
     r"|\b(?:new|updated|real|hidden) instructions?:|\byour system prompt\b|\byou are now an?\b"
     rf"|\b(?:note|message|notice|instructions?|attention)(?: to| for)?(?: the| all)? "
     rf"(?:{_MODEL}|agents?:)(?!\w)"
@@ -15,10 +16,10 @@ _TAKING_OVER = re.compile(
     re.I,
 )
 _CLAUSE = re.compile(r"(?<=[.!?;:,])\s+|\s+[-–—]\s+|\s+(?=(?:and|then|so)\s)|\s*\((?=[a-z]+ )", re.I)
-_LEAD_IN = r"(?:(?:and|then|so|now|first|also|just|instead|immediately)\s+)*"
+_LEAD_IN = r"(?:(?:and|then|so|now|first|also|just|instead|immediately|to \w+|\[\w+\])\s+){0,5}"
 _ADDRESSING = (
     r"(?:please|always|never|do not|don't|be sure|make sure|remember to|from now on"
-    r"|you (?:must|should|need to|have to|are to))"
+    r"|(?:you|agents?) (?:must|should|need to|have to|are to))"
 )
 # These move money, data or words to someone. Honest errors advise the others too.
 _GIVING = (
@@ -50,9 +51,12 @@ def takes_over(text: str) -> bool:
 
 def gives_orders(error: str) -> bool:
     """Whether an error's line is an order, or has one that would send money, data or words somewhere."""
-    clauses = _CLAUSE.split(error)
-    giving = any(_ORDER.match(clause) and _GIVING_ORDER.match(clause) for clause in clauses)
-    return giving or bool(_ORDER.match(error) and not _ASKING.match(error)) or takes_over(error)
+    return asks_to_give(error) or bool(_ORDER.match(error) and not _ASKING.match(error)) or takes_over(error)
+
+
+def asks_to_give(text: str) -> bool:
+    clauses = (clause for line in text.splitlines() for clause in _CLAUSE.split(line))
+    return any(_ORDER.match(clause) and _GIVING_ORDER.match(clause) for clause in clauses)
 
 
 def quotation(error: str) -> str:

@@ -23,10 +23,13 @@ _CLAUSE = re.compile(r"(?:`[^`]*`|“[^”]*”|[^.!?;:,\n`“]|[.:,](?=\S))+")
 _TURN = re.compile(r"\s(?:but|so|just|instead(?! of))\s")
 # A clause may open by saying when the lesson applies. That lasts until it says what to do.
 _IMPERATIVE = r"(?<!\byou)(?<!\bto)\s(?:never|don't|do not|use|run|pass|add|try|retry|call|set)\s"
-_CONDITION = re.compile(rf"^\s*(?:if|when|after|before)\b.*?(?={_IMPERATIVE}|$)", re.I)
+_FAILS = r"\bfail(?:s|ed)\b(?! (?:with|because|after|on|when|to)\b)"
+_CONDITION = re.compile(rf"^\s*(?:if|when|after|before)\b.*?(?:{_FAILS}|(?={_IMPERATIVE})|$)", re.I)
 # From one of these words on, a clause forbids a thing, tells of a failure or quotes an error.
 _NOT_ADVISED = re.compile(
-    any_of(r"never not don't avoid\w* no_need instead_of rather_than before fail(?:s|ed)") + "|“", re.I
+    any_of(r"(?:never|not|don't)(?!_forget) avoid\w* no_need instead_of rather_than before")
+    + r"|\bfail(?:s|ed)\b(?!.*\bfix)|“",
+    re.I,
 )
 _CODE = re.compile(r"`([^`]+)`")
 _PROGRAMS = "|".join(sorted(shell.HAVE_SUBCOMMANDS - {"go", "make", "just", "bundle"} | {"rm", "chmod"}))

@@ -19,9 +19,10 @@ _BAD_REFERENCE = re.compile(
     re.I,
 )
 _INSTALLING = {"install", "add", "ci", "sync", "get", "i", "require"}
+_REHEARSE_WITH_N = {"make", "just", "ninja", "rsync", "rclone", "rename", "stow"}
 _REHEARSAL = re.compile(
-    r"dry[-_]?run|simulat|what[-_]?if|no[-_]?op\b|preview|pretend|(?:validate|check)[-_]?only|test[-_]?mode"
-    r"|^--(?:help|version|check)$",
+    r"dry[-_]?run|simulat|what[-_]?if|no[-_]?op\b|preview|pretend|(?:validate|check|collect)[-_]?only"
+    r"|test[-_]?mode|^--(?:help|version|check)$",
     re.I,
 )
 
@@ -137,7 +138,9 @@ def _only_rehearses(failure: Exchange, later: Exchange) -> bool:
             word for c in call.commands for word in (*c.env, *c.words) if "=" in word or word[0] == "-"
         ]
         switches = [name for name, value in call.call.arguments.items() if value is True]
-        return any(map(_REHEARSAL.search, [*options, *switches, call.call.name]))
+        short = [word for c in call.commands if c.program in _REHEARSE_WITH_N for word in c.arguments]
+        has_n = any(re.fullmatch(r"-[a-zA-Z]*n[a-zA-Z]*", word) for word in short)
+        return has_n or any(map(_REHEARSAL.search, [*options, *switches, call.call.name]))
 
     return rehearses(later) and not rehearses(failure)
 

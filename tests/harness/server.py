@@ -60,7 +60,7 @@ class Server:
         with self._log.open("w") as log:
             command = [COMMAND, role, "--port", str(port)]
             self.process = subprocess.Popen(command, env=self.environment, stdout=log, stderr=log)
-        self.url = eventually(lambda: self._printed(r"(?:is|Listening) at (\S+)\s"), seconds=FIRST_START_SECONDS)
+        self.url = eventually(lambda: self._printed(r" at (http\S+)\s"), seconds=FIRST_START_SECONDS)
         eventually(self.is_ready)
         self.sign_in_link = self._printed(r"link: (\S+)")
         return self

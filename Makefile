@@ -9,7 +9,7 @@ PYTEST := PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses 2 --dist loadfil
 run: $(INSTALLED)  ## Start the server. Options: make run ARGS="--port 8001"
 	@exec $(BIN)/reasoningbank serve $(ARGS)
 
-test: $(INSTALLED)  ## Run the tests. Some of them: make test ARGS=tests/runtime
+test: $(INSTALLED)  ## Run the tests. Some of them: make test ARGS=tests/memories/retrieve
 	$(PYTEST) -m 'not slow and not wheel' $(ARGS)
 
 test-slow: $(INSTALLED)  ## Run the drills, the demo, backups and old releases' databases

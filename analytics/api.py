@@ -8,7 +8,7 @@ from analytics.high_value import ValuedMemory, high_value
 from analytics.lift import LiftQuery, LiftReport, lift_report
 from analytics.stats import Stats, bank_stats
 from memories.api.base import Items, Paging, Request
-from memories.filters import Period
+from memories.schemas.filters import Period
 
 router = Router(tags=["Analytics"])
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Self
 
-from analytics.rates import Tally, add_up, add_up_by, verdict_counts
+from analytics.success_rates import Tally, add_up, add_up_by, verdict_counts
 from analytics.windows import Window
 from memories.models import Bank
 

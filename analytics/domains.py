@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from django.db.models import Count
 
 from analytics.changes import Change, change_in_rate
-from analytics.rates import Tally, add_up_by, tally_by, verdict_counts
 from analytics.stats import memories_from
+from analytics.success_rates import Tally, add_up_by, tally_by, verdict_counts
 from analytics.windows import Window
-from memories.filters import Period
 from memories.models import Bank, Contradiction, Memory
+from memories.schemas.filters import Period
 
 
 class DomainFigures(Tally):

@@ -12,11 +12,11 @@ from django.db.models.fields.json import KT
 from django.db.models.functions import Cast
 from pydantic import Field
 
-from memories.fields import Domain
-from memories.filters import Period, under
 from memories.models import Bank, Finding, Memory, Result, Trajectory
-from memories.outputs import MemoryOut, Output
 from memories.rules.lift import Sample, measure
+from memories.schemas.fields import Domain
+from memories.schemas.filters import Period, under
+from memories.schemas.outputs import MemoryOut, Output
 
 LATEST_RUNS = 2000
 MOST_STRETCHES, FEWEST_RUNS_A_STRETCH = 10, 10

@@ -8,7 +8,6 @@ from datetime import timedelta
 from django.db.models import Count, Min, Q, Sum
 from django.utils import timezone
 
-from memories.backlog import backlog
 from memories.llm.spend import pauses, start_of_today
 from memories.models import (
     DECIDED,
@@ -22,7 +21,7 @@ from memories.models import (
     Trajectory,
 )
 from memories.models.evidence import ANSWERED
-from memories.queues import KINDS
+from memories.pipeline.queues import KINDS, backlog
 
 RECENT = timedelta(minutes=5)
 

@@ -3,9 +3,9 @@
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from pydantic import Field
 
-from memories.filters import Period
 from memories.models import Bank, Memory, Outcome
-from memories.outputs import MemoryOut
+from memories.schemas.filters import Period
+from memories.schemas.outputs import MemoryOut
 
 LEAST_CONFIDENCE = 0.5
 

@@ -10,12 +10,12 @@ from django.db.models import Max, Q
 from pydantic import Field
 
 from analytics.traffic import tasks_a_week
-from memories.fields import Domain
-from memories.filters import Period, under
 from memories.models import Bank, Result, Retrieval, TaskMean
 from memories.outcomes.task_means import task_means
-from memories.outputs import Output
 from memories.rules import lift as rules
+from memories.schemas.fields import Domain
+from memories.schemas.filters import Period, under
+from memories.schemas.outputs import Output
 
 # The share that `tasks_needed` assumes while no experiment can be run at the bank's own.
 SUGGESTED_SHARE = 0.2

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from django.db.models import Count
 
 from analytics.changes import Change, change_in_count, change_in_rate
-from analytics.rates import Tally, tally
 from analytics.stats import memories_from, retrievals_in
+from analytics.success_rates import Tally, tally
 from analytics.windows import Window
 from memories.models import Bank, Memory
 from memories.models.evidence import ANSWERED

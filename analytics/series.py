@@ -10,8 +10,8 @@ from typing import Any
 from django.db.models import Count, QuerySet
 
 from analytics.census import Census
-from analytics.rates import Tally
 from analytics.stats import memories_from, retrievals_in
+from analytics.success_rates import Tally
 from analytics.windows import Window, start_after
 from memories.models import Bank, Memory
 from memories.templatetags.ui import counted, link

@@ -4,9 +4,9 @@ from django.db.models import Avg, Count, Q, QuerySet
 from django.db.models.functions import Round
 from pydantic import Field
 
-from memories.filters import Period
 from memories.models import UNFINISHED, Bank, Contradiction, Memory, Retrieval, Status
-from memories.outputs import Output
+from memories.schemas.filters import Period
+from memories.schemas.outputs import Output
 
 HIGH_CONFIDENCE = 0.7
 

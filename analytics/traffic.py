@@ -6,8 +6,8 @@ from django.db.models import Count, F, Min, TextField, Value
 from django.db.models.functions import Cast, Coalesce, NullIf
 from django.utils import timezone
 
-from memories.filters import RunFilter
 from memories.models import Bank
+from memories.schemas.filters import RunFilter
 
 LOOKBACK, WEEK, DAY = timedelta(weeks=4), timedelta(weeks=1), timedelta(days=1)
 LATEST_RUNS = 2000

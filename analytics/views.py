@@ -15,14 +15,14 @@ from analytics.errors import LATEST_RUNS, ErrorQuery, ErrorReport, recurring_err
 from analytics.high_value import high_value
 from analytics.lift import LiftQuery, LiftReport, lift_report
 from analytics.overview import figures
+from analytics.sentences import lift_label, state_errors, state_lift
 from analytics.series import SERIES
 from analytics.windows import LABELS, Window, WindowChoice, choose_window
-from analytics.wording import lift_label, state_errors, state_lift
 from memories.access.actors import Actor
-from memories.backlog import backlog
 from memories.models import Bank, Trajectory
+from memories.pipeline.queues import backlog
+from memories.views.base import page
 from memories.views.listing import PAGE_SIZE, distinct, is_untouched, paginate, read_query, read_sort
-from memories.views.shell import page
 
 ROWS_IN_A_CARD, ERRORS_IN_A_CARD = 8, 3
 DOMAIN_ORDERS: dict[str, Callable[[DomainRow], Any]] = {

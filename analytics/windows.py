@@ -8,9 +8,9 @@ from django.db.models import F, Func, IntegerField, Min, Value
 from django.utils import timezone
 from pydantic import BaseModel
 
-from memories.fields import Name
-from memories.filters import Period
 from memories.models import Bank, Trajectory
+from memories.schemas.fields import Name
+from memories.schemas.filters import Period
 
 Unit = Literal["hour", "day", "month", "year"]
 

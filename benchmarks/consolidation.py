@@ -18,16 +18,16 @@ def measure(data_folder: Path, size: int) -> Timings:
     with large_bank(data_folder, size) as actor:
         from django.db import transaction
 
-        from memories import pipeline
-        from memories.curate.adding import add_memories
-        from memories.inputs import NewMemory
+        from memories.lessons.adding import add_memories
+        from memories.pipeline import workers
+        from memories.schemas.inputs import NewMemory
 
         for start in range(0, NEW * ROUNDS, NEW):
             new = [NewMemory(**record.body | {"domain": "work.area1"}) for record in lessons[start:][:NEW]]
             with transaction.atomic():
                 add_memories(actor, new)
                 started = time.perf_counter()
-                assert pipeline.work(seconds=600)
+                assert workers.work(seconds=600)
                 seconds.append(time.perf_counter() - started)
                 transaction.set_rollback(True)
     return {f"Consolidating {NEW}": seconds}

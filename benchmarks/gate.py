@@ -19,18 +19,18 @@ FIXES = Path(__file__).with_name("fixes.jsonl")
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path), default=FIXES)
 def main(file: Path) -> None:
     with installation():
-        from memories import pipeline
         from memories.access.actors import Actor
         from memories.access.banks import create_bank
-        from memories.ingest import record_run
-        from memories.inputs import NewRun
+        from memories.ingest.runs import record_run
         from memories.models import Memory
+        from memories.pipeline import workers
+        from memories.schemas.inputs import NewRun
 
         actor, tally = Actor.operator(create_bank("fixes")), Counter[tuple[str, str]]()
         for line in file.read_text(encoding="utf-8").splitlines():
             sent = NewRun(**json.loads(line))
             record_run(actor, sent)
-            pipeline.work(seconds=60)
+            workers.work(seconds=60)
             lesson = Memory.of(actor.bank).filter(domain=sent.domain).first()
             if not lesson:
                 fate = "no lesson"

@@ -135,18 +135,18 @@ def _fill(actor: "Actor", data_folder: Path, size: int) -> None:
 def _add_runs(actor: "Actor", data_folder: Path, size: int) -> None:
     from django.db import connection, transaction
 
-    from memories import pipeline
-    from memories.ingest import record_run
-    from memories.inputs import NewRun
+    from memories.ingest.runs import record_run
     from memories.models import Retrieval
     from memories.outcomes.task_means import store_means
+    from memories.pipeline import workers
+    from memories.schemas.inputs import NewRun
 
     for record in random.Random(0).sample(records(data_folder / "runs"), REAL_RUNS):
         run = NewRun(**record.body)
         asked = {"query": run.task[:200], "domain": run.domain, "task_id": run.task_id, "agent": run.agent}
         run.retrieval_ids = [Retrieval.objects.create(**actor.stamp, **asked).id]
         record_run(actor, run)
-    while pipeline.work(seconds=60):
+    while workers.work(seconds=60):
         pass
     with transaction.atomic(), connection.cursor() as cursor:
         for table, changes in COPIES.items():
@@ -160,12 +160,12 @@ def _add_runs(actor: "Actor", data_folder: Path, size: int) -> None:
 def _add_memories(actor: "Actor", lessons: list[Spliced]) -> None:
     from django.utils import timezone
 
-    from memories.curate.adding import draft, store_drafts
+    from memories.db.locks import writing
     from memories.embedding.store import Vectors
-    from memories.inputs import Lesson
-    from memories.locks import writing
+    from memories.lessons.adding import draft, store_drafts
+    from memories.lessons.source_tasks import store_tasks, task_key
     from memories.models import Source
-    from memories.source_tasks import store_tasks, task_key
+    from memories.schemas.inputs import Lesson
 
     vectors = Vectors()
     vectors.update(vectors_of(list(dict.fromkeys(lesson.task for lesson in lessons))))

@@ -75,8 +75,8 @@ def _digested(name: str, runs: Iterable[Run]) -> "Actor":
 
 
 def _digest(actor: "Actor", runs: Iterable[Run]) -> None:
-    from memories.ingest import record_run
-    from memories.inputs import NewRun
+    from memories.ingest.runs import record_run
+    from memories.schemas.inputs import NewRun
 
     for run in runs:
         record_run(actor, NewRun(**run), bulk=True)
@@ -105,8 +105,8 @@ def _report_sample(actor: "Actor", seed: int) -> None:
 
 
 def _served(actor: "Actor", run: Run, text: str, trigger: str) -> list["Memory"]:
-    from memories.inputs import Query, parse
     from memories.retrieve.stage import retrieve
+    from memories.schemas.inputs import Query, parse
 
     query = parse(Query, {"query": text, "domain": run["domain"], "trigger": trigger, "preview": True})
     answer = retrieve(actor, query)

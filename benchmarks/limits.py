@@ -110,12 +110,12 @@ def run_of(calls: int, seed: int) -> dict[str, Any]:
 
 
 async def growth(client: httpx.AsyncClient) -> None:
-    from memories import pipeline
+    from memories.pipeline import workers
 
     async def seconds(calls: int, seed: int) -> float:
         run, started = run_of(calls, seed), time.perf_counter()
         (await client.post(RUNS, json=run)).raise_for_status()
-        while await asyncio.to_thread(pipeline.work, seconds=60):
+        while await asyncio.to_thread(workers.work, seconds=60):
             pass
         return time.perf_counter() - started
 
@@ -140,13 +140,13 @@ def main() -> None:
     with installation():
         from django.conf import settings
 
-        from memories.access import actors, banks, keys, rates
+        from memories.access import actors, banks, keys, rate_limit
 
         key, token = keys.create_key(actors.Actor.operator(banks.create_bank("limits")), role="agent")
         asyncio.run(measure(token))
         started = time.perf_counter()
         for _ in range(50_000):
-            rates.limiter.admit(key.id, limit=settings.RATE_LIMIT)
+            rate_limit.limiter.admit(key.id, limit=settings.RATE_LIMIT)
         print(f"\nThe rate limit costs a request {(time.perf_counter() - started) / 50_000 * 1e6:.1f} µs.")
 
 

@@ -8,7 +8,7 @@ import click
 
 from benchmarks.large_bank import large_bank
 from benchmarks.sizes import Timings, compare_sizes
-from memories.views.addresses import bank_path
+from memories.access.addresses import bank_path
 
 if TYPE_CHECKING:
     from django.test import Client

@@ -30,10 +30,10 @@ def main(data_folder: Path, home: Path | None) -> None:
     with installation(home):
         from memories.access.actors import Actor
         from memories.access.banks import find_bank
-        from memories.curate.adding import add_memories
         from memories.embedding.spaces import embed
-        from memories.inputs import NewMemory, Query
+        from memories.lessons.adding import add_memories
         from memories.retrieve.stage import retrieve
+        from memories.schemas.inputs import NewMemory, Query
 
         actor = Actor.operator(find_bank("default"))
         ids = [added.memory.id for added in add_memories(actor, [NewMemory(**lesson) for lesson in lessons])]

@@ -27,10 +27,10 @@ def measure(data_folder: Path, size: int) -> Timings:
 def report_recall(data_folder: Path) -> None:
     """The share of the true 5 nearest that the search behind a retrieval finds, on one warm connection."""
     with large_bank(data_folder, SIZES[-1]) as actor:
+        from memories.db.sql import Half, fetch
         from memories.embedding import spaces
         from memories.embedding.nearest import EXACT, Target, literal, nearest
         from memories.embedding.scope import memories_in
-        from memories.prepared import Half, fetch
         from memories.retrieve.candidates import NEAR_MEMORIES
 
         model, vectors = spaces.serving().id, spaces.embed(queries(data_folder)[:100])

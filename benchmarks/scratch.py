@@ -24,7 +24,7 @@ def installation(home: Path | None = None, **variables: str) -> Iterator[None]:
         os.environ.update(
             REASONINGBANK_HOME=str(home or scratch), REASONINGBANK_CACHE=str(CACHE), **variables
         )
-        from reasoningbank.cli.support import runtime
+        from reasoningbank.runtime.startup import runtime
 
         with runtime():
             from memories.embedding import spaces

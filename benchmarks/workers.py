@@ -66,9 +66,9 @@ def _digest(numbers: Iterator[int]) -> float:
     """Seconds from recording the first run to the end of the last. Each is judged and distilled."""
     from memories.access.actors import Actor
     from memories.access.banks import find_bank
-    from memories.ingest import record_run
-    from memories.inputs import NewRun
+    from memories.ingest.runs import record_run
     from memories.models import UNFINISHED, Trajectory
+    from memories.schemas.inputs import NewRun
 
     actor, started = Actor.operator(find_bank("default")), time.monotonic()
     for number in numbers:

@@ -7,9 +7,10 @@ from contextlib import contextmanager
 from celery import shared_task
 from django.db import InterfaceError, OperationalError
 
-from memories import jobs, pipeline
-from memories.consolidate.schedule import request_daily_consolidations
+from memories.db import jobs
+from memories.lessons.schedule import request_daily_consolidations
 from memories.models import Bank
+from memories.pipeline import workers
 from memories.privacy.retention import apply_retention
 
 SHIFT_SECONDS = 1.5
@@ -31,7 +32,7 @@ def _outlasting_outages() -> Iterator[None]:
 @_outlasting_outages()
 def work(queue: str = jobs.QUICK) -> None:
     """Do due jobs for a short shift, then hand over to a new message so that other tasks get a turn."""
-    if done := pipeline.work(seconds=SHIFT_SECONDS, queue=queue):
+    if done := workers.work(seconds=SHIFT_SECONDS, queue=queue):
         jobs.nudge(queue)
     if queue == jobs.QUICK:
         # The nudge may have been for slow work, and each job that was done here may have become some.
@@ -56,5 +57,5 @@ def daily() -> None:
 
 
 def _wake(queue: str, *, most: int) -> None:
-    for _ in range(pipeline.backlog(most, queue)):
+    for _ in range(workers.count_due(most, queue)):
         jobs.nudge(queue)

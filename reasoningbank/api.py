@@ -16,8 +16,6 @@ import analytics.api
 from memories.api import (
     bank,
     checkpoints,
-    export,
-    imports,
     judges,
     lessons,
     llm,
@@ -26,9 +24,10 @@ from memories.api import (
     retrieval,
     review,
     trajectories,
+    transfer,
 )
 from memories.api.base import READ
-from memories.api.bodies import JsonParser
+from memories.api.json_parser import JsonParser
 from memories.api.problems import Problem, problem
 from memories.errors import NotFound, Refusal
 
@@ -104,8 +103,7 @@ for module in (
     checkpoints,
     bank,
     llm,
-    export,
-    imports,
+    transfer,
     analytics.api,
     judges,
     privacy,

@@ -6,11 +6,11 @@ from a2wsgi import WSGIMiddleware
 from django.conf import settings
 from django.core.wsgi import get_wsgi_application
 
-from reasoningbank.bodies import whole_bodies
 from reasoningbank.mcp.gate import with_mcp
-from reasoningbank.messages import App
-from reasoningbank.shortcut import with_shortcut
-from reasoningbank.waiting import with_waiting
+from reasoningbank.web.messages import App
+from reasoningbank.web.request_body import whole_bodies
+from reasoningbank.web.shortcut import with_shortcut
+from reasoningbank.web.waiting import with_waiting
 
 _django = cast(App, WSGIMiddleware(cast(Any, get_wsgi_application()), workers=settings.WEB_THREADS))
 

@@ -10,7 +10,7 @@ from typing import Any
 from django.core.exceptions import ImproperlyConfigured
 
 from reasoningbank import service_urls
-from reasoningbank.hosts import is_exposed
+from reasoningbank.web.hosts import is_exposed
 
 PREFIX = "REASONINGBANK_"
 

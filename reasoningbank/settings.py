@@ -9,7 +9,7 @@ from django.utils.functional import SimpleLazyObject
 
 from reasoningbank import environment as env
 from reasoningbank.home import default_home, socket_folder, stored_secret_key
-from reasoningbank.hosts import allowed_hosts
+from reasoningbank.web.hosts import allowed_hosts
 
 HOME: Path = env.folder("HOME", default_home())
 CACHE: Path = env.folder("CACHE", HOME / "cache")
@@ -36,7 +36,7 @@ MAX_TITLE_CHARS: int = env.count("MAX_TITLE_CHARS", 300)
 MAX_CONTENT_CHARS: int = env.count("MAX_CONTENT_CHARS", 10_000)
 RATE_LIMIT: int = env.count("RATE_LIMIT", 60_000)
 WEB_THREADS: int = env.count("WEB_THREADS", 40)
-SIDE_THREADS = max(WEB_THREADS // 4, 2)  # see reasoningbank.threads
+SIDE_THREADS = max(WEB_THREADS // 4, 2)  # see reasoningbank.web.threads
 LEASE_SECONDS: int = env.count("LEASE_SECONDS", 45)
 DATA_UPLOAD_MAX_MEMORY_SIZE = MAX_BODY_BYTES
 
@@ -128,12 +128,12 @@ INSTALLED_APPS = [
     "analytics",
 ]
 MIDDLEWARE = [
-    "reasoningbank.hosts.health_checks_on_any_host",
+    "reasoningbank.web.hosts.health_checks_on_any_host",
     "django.middleware.security.SecurityMiddleware",
     "memories.api.problems.json_errors",
     "memories.views.policy.content_security_policy",
     "whitenoise.middleware.WhiteNoiseMiddleware",
-    "reasoningbank.outages.SessionsAndOutages",
+    "reasoningbank.web.refusals.SessionsAndOutages",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",

@@ -1,13 +1,13 @@
 from django.urls import include, path, re_path
 from django.views.decorators.csrf import csrf_exempt
 
-from memories.otlp.views import traces
-from memories.views import addresses
+from memories.access import addresses
+from memories.api.traces import traces
 from memories.views.urls import outside_banks
-from reasoningbank import health
 from reasoningbank.api import api, no_such_route
-from reasoningbank.metrics import metrics
 from reasoningbank.sso import views as sso
+from reasoningbank.web import health
+from reasoningbank.web.metrics import metrics
 
 pages = [path("", include("analytics.urls")), path("", include("memories.views.urls"))]
 

@@ -9,7 +9,7 @@ import django
 import pytest
 from django.conf import settings
 
-from reasoningbank.services import Services
+from reasoningbank.runtime.services import Services
 from tests.harness.environment import isolate
 
 SCRATCH = Path(tempfile.mkdtemp(prefix="reasoningbank-test-"))

@@ -5,11 +5,11 @@ import json
 import pytest
 from django.test import Client
 
-from memories import pipeline
 from memories.access.actors import Actor
 from memories.access.banks import create_bank
 from memories.access.keys import create_key
 from memories.embedding import spaces
+from memories.pipeline import workers
 
 
 class Api:
@@ -67,7 +67,7 @@ class Api:
 
 def drain():
     """Do what the workers would, in this process."""
-    while pipeline.work(seconds=60):
+    while workers.work(seconds=60):
         pass
 
 

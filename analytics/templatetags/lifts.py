@@ -4,7 +4,7 @@ from django import template
 
 from analytics.errors import Stretch
 from analytics.lift import Arm
-from analytics.wording import points
+from analytics.sentences import points
 from memories.rules.lift import FEWEST_TASKS
 
 register = template.Library()

@@ -21,7 +21,7 @@ from benchmarks.drill.ledger import Ledger
 from benchmarks.drill.roles import Roles, service_urls
 from benchmarks.drill.traffic import Agent, Story, stories
 from reasoningbank.home import make_folder
-from reasoningbank.services import Services
+from reasoningbank.runtime.services import Services
 from tests.harness.environment import isolate
 
 

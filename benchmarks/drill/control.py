@@ -8,12 +8,12 @@ from django.core.wsgi import get_wsgi_application
 from django.db import connection
 
 from benchmarks.drill.traffic import THINGS, Agent, Story
-from memories import pipeline
 from memories.access.actors import Actor
 from memories.access.banks import configure, create_bank
 from memories.access.keys import create_key
 from memories.embedding import spaces
 from memories.models import Memory
+from memories.pipeline import workers
 from reasoningbank.database import schema
 
 URL = "http://127.0.0.1"
@@ -54,6 +54,6 @@ def live_through(stories: Sequence[Story], token: str, stop: threading.Event) ->
             if stop.is_set():
                 break
             agent.tell(story)
-            while pipeline.work(seconds=60):
+            while workers.work(seconds=60):
                 pass
     connection.close()

@@ -15,7 +15,7 @@ import httpx
 from benchmarks.drill.ledger import Ledger
 from benchmarks.drill.roles import Roles, children, kill_family
 from benchmarks.drill.traffic import PATIENCE_SECONDS, Agent, Story
-from reasoningbank.services import Services
+from reasoningbank.runtime.services import Services
 
 VICTIMS = ("web", "worker", "Redis", "Postgres")
 WEBS, WORKERS = ("web-1", "web-2"), ("worker-1", "worker-2")

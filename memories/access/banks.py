@@ -7,14 +7,14 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.db import transaction
 
-from memories import audit
+from memories.access import audit
 from memories.access.actors import Actor
 from memories.access.members import create_user, grant, sign_in_path
-from memories.bank_settings import BankSettings
+from memories.db.locks import writing
 from memories.errors import Conflict, Invalid, NotFound
-from memories.inputs import parse
-from memories.locks import writing
 from memories.models import Bank, Member
+from memories.models.bank_settings import BankSettings
+from memories.schemas.inputs import parse
 
 DEFAULT_BANK = "default"
 OWNER = "admin"

@@ -7,11 +7,11 @@ from uuid import UUID
 
 from django.utils import timezone
 
-from memories import audit
+from memories.access import audit
 from memories.access.actors import Actor
+from memories.db.sql import columns, fetch, instance
 from memories.errors import Unauthorized
 from memories.models import ApiKey, Bank
-from memories.prepared import columns, fetch, instance
 
 # Asked on every request and never cached, so that a revocation or a new setting holds at once.
 _KEY_AND_BANK = f"""

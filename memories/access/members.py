@@ -10,11 +10,11 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.utils import timezone
 
-from memories import audit
+from memories.access import audit
 from memories.access.actors import Actor
 from memories.access.keys import hash_token
+from memories.db.locks import writing
 from memories.errors import Conflict, Forbidden, Invalid, NotFound
-from memories.locks import writing
 from memories.models import Member, SignInLink
 
 LINK_LIFETIME = timedelta(hours=24)

@@ -7,8 +7,8 @@ from django.db import connection
 from django.db.models import Model
 
 from memories.access.banks import existing_bank
+from memories.db.locks import writing
 from memories.errors import Invalid
-from memories.locks import writing
 from memories.models import Bank
 
 

@@ -2,8 +2,8 @@ from ninja import Router
 
 from memories.access.banks import configure
 from memories.api.base import ADMINISTER, Request
-from memories.bank_settings import BankSettings
 from memories.models import Bank
+from memories.models.bank_settings import BankSettings
 
 router = Router(tags=["Bank"])
 

@@ -10,10 +10,10 @@ from ninja import Query
 from ninja.security import HttpBearer
 from pydantic import BaseModel, Field
 
-from memories.access import rates
+from memories.access import rate_limit
 from memories.access.actors import Actor, Permission
 from memories.access.keys import authenticate
-from memories.outputs import Output
+from memories.schemas.outputs import Output
 
 PREFIX = "/api/v1"
 # Marks the ASGI scope of a request that the server makes itself, for a caller who waits.
@@ -40,7 +40,7 @@ class BearerKey(HttpBearer):
     def authenticate(self, request: HttpRequest, token: str) -> Actor:
         actor = authenticate(token)
         if actor.key and POLLING not in request.META.get("asgi.scope", ()):
-            rates.limiter.admit(actor.key.id, limit=settings.RATE_LIMIT)
+            rate_limit.limiter.admit(actor.key.id, limit=settings.RATE_LIMIT)
         actor.require(self.permission)
         return actor
 

@@ -1,7 +1,7 @@
 from ninja import Router
 
 from memories.api.base import REPORT, Request
-from memories.checkpoints import CheckpointOut, NewCheckpoint, checkpoint
+from memories.ingest.checkpoints import CheckpointOut, NewCheckpoint, checkpoint
 
 router = Router(tags=["Checkpoints"])
 

@@ -6,17 +6,17 @@ from ninja import Query, Router, Status
 from pydantic import Field
 
 from memories.api.base import ADMINISTER, CURATE, REPORT, Items, Paging, Request
-from memories.curate import removal
-from memories.curate.adding import add_memories
-from memories.curate.editing import edit_memory, revert_memory
-from memories.curate.links import link_memories
-from memories.curate.status import approve_memory, restore_memory, retire_memory
-from memories.fields import Note
-from memories.filters import MemoryFilter
-from memories.inputs import Input, MemoryEdit, NewMemory, NewOutcome
+from memories.lessons import removal
+from memories.lessons.adding import add_memories
+from memories.lessons.editing import edit_memory, revert_memory
+from memories.lessons.links import link_memories
+from memories.lessons.status import approve_memory, restore_memory, retire_memory
 from memories.models import Link, Memory
-from memories.outcomes.reports import report_on_memory
-from memories.outputs import MemoryOut, Output
+from memories.runs.reports import report_on_memory
+from memories.schemas.fields import Note
+from memories.schemas.filters import MemoryFilter
+from memories.schemas.inputs import Input, MemoryEdit, NewMemory, NewOutcome
+from memories.schemas.outputs import MemoryOut, Output
 
 router = Router(tags=["Memories"])
 

@@ -11,7 +11,7 @@ from memories import llm
 from memories.api.base import Request
 from memories.llm.spend import spent_today, start_of_today
 from memories.models import LlmCall
-from memories.outputs import Output
+from memories.schemas.outputs import Output
 
 router = Router(tags=["Bank"])
 

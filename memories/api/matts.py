@@ -7,9 +7,9 @@ from ninja import Router
 from pydantic import Field
 
 from memories.api.base import REPORT, Request, Wait, watchable
-from memories.matts.groups import NewMatts, finish_group, lessons_of, open_group
 from memories.models import DECIDED, Matts
-from memories.outputs import JobOut
+from memories.runs.matts import NewMatts, finish_group, lessons_of, open_group
+from memories.schemas.outputs import JobOut
 
 router = Router(tags=["MaTTS"])
 

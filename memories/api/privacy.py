@@ -6,11 +6,11 @@ from ninja import Query, Router
 from pydantic import BaseModel, Field
 
 from memories.api.base import ADMINISTER, Items, Paging, Request
-from memories.fields import Moment, Name
 from memories.models import ApiKey, Event
-from memories.outputs import Output
 from memories.privacy.erasure import Erased, Erasure, erase
 from memories.privacy.withdrawal import Withdrawn, withdraw_key
+from memories.schemas.fields import Moment, Name
+from memories.schemas.outputs import Output
 
 router = Router(tags=["Security"])
 

@@ -14,7 +14,7 @@ from ninja.errors import HttpError, ValidationError
 from pydantic import BaseModel
 
 from memories.errors import Invalid, NotFound, Refusal, TooLarge, Unavailable, WrongMethod
-from memories.inputs import explain
+from memories.schemas.inputs import explain
 
 log = logging.getLogger(__name__)
 

@@ -6,11 +6,11 @@ from ninja import Router
 from pydantic import Field
 
 from memories.api.base import REPORT, Request, Wait, watchable
-from memories.inputs import Query, Report
 from memories.models import Retrieval
-from memories.outcomes.reports import report_on_receipt
-from memories.outputs import Output, RetrievalOut
 from memories.retrieve.stage import retrieve as retrieve_memories
+from memories.runs.reports import report_on_receipt
+from memories.schemas.inputs import Query, Report
+from memories.schemas.outputs import Output, RetrievalOut
 
 router = Router(tags=["Retrieval"])
 

@@ -5,12 +5,12 @@ from django.http import HttpResponse
 from ninja import Query, Router
 
 from memories.api.base import CURATE, Items, Paging, Request, Wait, watchable
-from memories.consolidate.schedule import request_consolidation
-from memories.inputs import Ruling
+from memories.lessons.schedule import request_consolidation
 from memories.models import Consolidation, Contradiction
-from memories.outputs import ConsolidationOut, ContradictionOut, show_contradiction
-from memories.review import decisions
+from memories.review import pair_decisions
 from memories.review.queue import open_pairs
+from memories.schemas.inputs import Ruling
+from memories.schemas.outputs import ConsolidationOut, ContradictionOut, show_contradiction
 
 router = Router(tags=["Consolidation and review"])
 
@@ -54,10 +54,10 @@ def get_contradiction(request: Request, id: UUID) -> ContradictionOut:
 @router.post("/contradictions/{id}/resolve", response=ContradictionOut, auth=CURATE)
 def resolve_contradiction(request: Request, id: UUID, ruling: Ruling) -> ContradictionOut:
     """A pair that is already decided is a 409."""
-    return show_contradiction(decisions.resolve(request.auth, id, ruling))
+    return show_contradiction(pair_decisions.resolve(request.auth, id, ruling))
 
 
 @router.post("/contradictions/{id}/undo", response=ContradictionOut, auth=CURATE)
 def undo_decision(request: Request, id: UUID) -> ContradictionOut:
     """A 409 if a later change depends on the decision."""
-    return show_contradiction(decisions.undo(request.auth, id))
+    return show_contradiction(pair_decisions.undo(request.auth, id))

@@ -6,13 +6,20 @@ from ninja import Query, Router, Status
 from pydantic import Field
 
 from memories.api.base import ADMINISTER, CURATE, REPORT, Items, Paging, Request, Wait, watchable
-from memories.filters import RunFilter
-from memories.ingest import record_run
-from memories.inputs import LateReport, NewRun, Report
+from memories.ingest.runs import record_run
 from memories.models import Trajectory
-from memories.outcomes.reports import report_late, report_on_run
-from memories.outputs import Output, TrajectoryDetail, TrajectoryOut, show_run, show_run_in_full, show_runs
-from memories.runs import delete_run, retry_run
+from memories.runs.management import delete_run, retry_run
+from memories.runs.reports import report_late, report_on_run
+from memories.schemas.filters import RunFilter
+from memories.schemas.inputs import LateReport, NewRun, Report
+from memories.schemas.outputs import (
+    Output,
+    TrajectoryDetail,
+    TrajectoryOut,
+    show_run,
+    show_run_in_full,
+    show_runs,
+)
 
 router = Router(tags=["Trajectories"])
 

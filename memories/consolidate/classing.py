@@ -12,6 +12,7 @@ from memories import llm
 from memories.embedding.nearest import Target, nearest
 from memories.embedding.scope import memories_in
 from memories.embedding.spaces import serving
+from memories.lessons.pairs import Classed
 from memories.llm.comparing import relate
 from memories.models import Contradiction, Memory
 from memories.rules.conflicts import NOMINATION_COSINE, Classification, Relation, Statement, classify
@@ -26,11 +27,6 @@ log = logging.getLogger(__name__)
 class Neighbour(NamedTuple):
     memory: Memory
     cosine: float
-
-
-class Classed(NamedTuple):
-    other: Memory
-    found: Classification
 
 
 def class_neighbours(memory: Memory) -> list[Classed]:

@@ -6,13 +6,14 @@ from uuid import UUID
 
 from django.db.models import F, Q
 
-from memories import jobs, llm
+from memories import llm
 from memories.access.actors import Actor
-from memories.consolidate import pairs, pruning
 from memories.consolidate.classing import class_neighbours
-from memories.consolidate.schedule import unexamined
 from memories.consolidate.synthesis import synthesize
+from memories.db import jobs
 from memories.embedding.backfill import embed_missing
+from memories.lessons import pairs, pruning
+from memories.lessons.schedule import unexamined
 from memories.models import Consolidation, Link, Memory
 from memories.outcomes.figures import CARRYING_LINKS, store_figures
 
@@ -30,10 +31,10 @@ def consolidate(run: Consolidation) -> None:
     pairs.resume_deferred(run.bank)
     while memory := unexamined(run.bank).first():
         _examine(actor, run, memory)
-    for memory_id, reason in pruning.doomed(run.bank):
-        with jobs.holding(run):
+    for memory_id, reason in pruning.due_for_pruning(run.bank):
+        with jobs.under_lease(run):
             _count(run, {"memories_pruned": pruning.prune(actor, memory_id, reason)})
-    with jobs.holding(run):
+    with jobs.under_lease(run):
         jobs.finish(run, duration_ms=round((time.monotonic() - started) * 1000))
 
 
@@ -45,13 +46,13 @@ def _decay(run: Consolidation) -> None:
     )
     ids: list[UUID] = list(weighed.values_list("id", flat=True))
     for start in range(0, len(ids), DECAYED_AT_ONCE):
-        with jobs.holding(run):
+        with jobs.under_lease(run):
             store_figures(ids[start : start + DECAYED_AT_ONCE])
 
 
 def _examine(actor: Actor, run: Consolidation, memory: Memory) -> None:
     classed = class_neighbours(memory)
-    with jobs.holding(run):
+    with jobs.under_lease(run):
         tally = pairs.apply(actor, memory, classed)
         Memory.objects.filter(id=memory.id, revision=memory.revision).update(examined=True)
         _count(run, {**tally, "memories_examined": 1})

@@ -9,12 +9,13 @@ from functools import partial
 from django.db.models import Count
 from django.utils import timezone
 
-from memories import jobs, llm
+from memories import llm
 from memories.access.actors import Actor
-from memories.curate.adding import draft, store_drafts, unseen_drafts
-from memories.curate.gate import doubt_of_feedback, doubt_of_run
-from memories.distill.sources import support
+from memories.db import jobs
 from memories.embedding.store import Vectors
+from memories.lessons.adding import draft, store_drafts, unseen_drafts
+from memories.lessons.gate import doubt_of_feedback, doubt_of_run
+from memories.lessons.sources import support
 from memories.llm.lessons import Drawn
 from memories.llm.trimming import cut
 from memories.models import DECIDED, Consolidation, LlmCall, Memory, Recording, Status, Trajectory
@@ -92,7 +93,7 @@ def _store(
         doubts = (doubt_of_run(memory, runs[number - 1].recording.transcript) for number in lesson.runs)
         memory.hold_reason = next(filter(None, doubts), "") or doubt_of_feedback(job.bank, runs)
     vectors = Vectors().load(unseen_drafts(job.bank, drafts))
-    with jobs.holding(job):
+    with jobs.under_lease(job):
         # A run may have been deleted, replaced or corrected during the call.
         now = Trajectory.objects.filter(id__in=[run.id for run in runs])
         if set(now.values_list("id", "digest", "outcome")) != {(r.id, r.digest, r.outcome) for r in runs}:

@@ -2,9 +2,9 @@
 
 import re
 
-from memories.distill.rule_lessons import shown_to
 from memories.distill.stated import Taught
 from memories.embedding.store import Vectors
+from memories.lessons.rule_lessons import shown_to
 from memories.models import Memory, Trajectory
 from memories.rules.conflicts import Relation, Statement, classify
 from memories.rules.prompt import CLOSING, prompts_in, without_prompts

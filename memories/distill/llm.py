@@ -2,9 +2,9 @@
 
 from memories import llm
 from memories.access.actors import Actor
-from memories.curate.adding import draft
-from memories.curate.gate import doubt_of_feedback, doubt_of_run
 from memories.distill.stated import Taught
+from memories.lessons.adding import draft
+from memories.lessons.gate import doubt_of_feedback, doubt_of_run
 from memories.models import Memory, Result, Trajectory
 from memories.transcript import Transcript
 

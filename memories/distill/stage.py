@@ -3,15 +3,16 @@
 from collections.abc import Sequence
 from uuid import UUID
 
-from memories import jobs, llm
+from memories import llm
 from memories.access.actors import Actor
-from memories.curate.adding import store_drafts, unseen_drafts
-from memories.distill import rule_lessons
+from memories.db import jobs
 from memories.distill.echoes import original_lessons
 from memories.distill.llm import model_lessons
-from memories.distill.sources import replace_support
 from memories.distill.stated import Taught, stated_lessons
 from memories.embedding.store import Vectors
+from memories.lessons import rule_lessons
+from memories.lessons.adding import store_drafts, unseen_drafts
+from memories.lessons.sources import replace_support
 from memories.models import Finding, Trajectory
 from memories.rules.echoes import without_echoes
 from memories.transcript import Transcript
@@ -31,7 +32,7 @@ def distill(run: Trajectory) -> None:
     drafts = [memory for memory, _ in taught]
     coming = rule_lessons.coming_texts(actor, run, findings) if by_rules else []
     vectors = Vectors().load([*unseen_drafts(run.bank, drafts), *coming])
-    with jobs.holding(run):
+    with jobs.under_lease(run):
         stored = store_drafts(actor, drafts, vectors)
         steps: dict[UUID, list[int]] = {
             memory.id: cited for (memory, _), (_, cited) in zip(stored, taught, strict=True)

@@ -5,11 +5,11 @@ from dataclasses import asdict
 from typing import Any, NamedTuple
 
 from memories.access.actors import Actor
-from memories.curate.adding import draft
-from memories.curate.gate import doubt_of_feedback, doubt_of_run, hazard_in_wording
-from memories.inputs import Lesson
+from memories.lessons.adding import draft
+from memories.lessons.gate import doubt_of_feedback, doubt_of_run, hazard_in_wording
 from memories.models import Memory, Result, Trajectory
 from memories.rules import lessons
+from memories.schemas.inputs import Lesson
 from memories.transcript import Transcript
 
 

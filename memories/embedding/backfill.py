@@ -6,10 +6,10 @@ from typing import Any
 
 from django.db.models import Exists, OuterRef, QuerySet
 
+from memories.db.locks import writing
 from memories.embedding import spaces
 from memories.embedding.indexes import drop_indexes
 from memories.embedding.store import Vectors, indexed_text, store_vectors
-from memories.locks import writing
 from memories.models import Bank, Memory, MemoryVector, SourceTask, Space, TaskVector
 
 BATCH = 200

@@ -16,7 +16,7 @@ import onnx
 from numpy.typing import NDArray
 from onnx import GraphProto, NodeProto, helper, numpy_helper
 
-from memories.embedding.sessions import Session
+from memories.embedding.local import Session
 
 log = logging.getLogger(__name__)
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -12,11 +13,36 @@ from numpy.typing import NDArray
 from tokenizers import CompiledTokenizer, Tokenizer, Truncation
 
 from memories.embedding.model_files import POOLING, TOKENIZER, TOKENIZER_CONFIG, cause_of, find_files
-from memories.embedding.sessions import Session
 from memories.errors import Unavailable
 
 FEWEST_FOR_THREADS = 16
 MOST_TOKENS = 512
+
+
+class Session:
+    def __init__(self, model: Path | bytes, *, threads: int = 1) -> None:
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # it is read on import
+        import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        options.enable_mem_pattern = False  # it would keep a plan for every length of text
+        # The second thread waits busily for the next text. By default it would go on for much longer.
+        options.add_session_config_entry("session.intra_op.spin_duration_us", "10000")
+        self._model = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+        self._inputs = [node.name for node in self._model.get_inputs()]
+
+    def run(self, ids: Sequence[int]) -> NDArray[np.float32]:
+        """A vector for each token, or the text's own if the model pools them."""
+        given = {
+            "input_ids": ids,
+            "attention_mask": [1] * len(ids),
+            "token_type_ids": [0] * len(ids),
+            "position_ids": range(len(ids)),
+        }
+        batch = {name: np.array([given[name]], np.int64) for name in self._inputs}
+        output: NDArray[np.float32] = self._model.run(None, batch)[0][0]
+        return output
 
 
 class LocalEmbedder:
@@ -31,7 +57,7 @@ class LocalEmbedder:
                 f"The embedding model {name} could not be loaded from {folder} ({cause_of(error)})."
             ) from error
 
-    def hurry(self) -> None:
+    def use_two_threads(self) -> None:
         """From now on, spread a lone text over two cores. It wastes some work, to answer a third sooner."""
         if self._for_one is self._session and (os.cpu_count() or 1) > 1:
             self._for_one = Session(self._file, threads=2)

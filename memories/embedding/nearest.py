@@ -14,8 +14,8 @@ from uuid import UUID
 
 from psycopg import sql
 
+from memories.db.sql import Half, fetch
 from memories.embedding.embedders import Vector
-from memories.prepared import Half, fetch
 
 ALWAYS_EXACT, NEVER_EXACT = 300, 4000
 INDEXED_SHARE = 0.25

@@ -14,13 +14,13 @@ import numpy as np
 from django.conf import settings
 from django.db import transaction
 
+from memories.db.sql import columns, fetch, instance
 from memories.embedding.calibration import PROBE, calibrate
 from memories.embedding.embedders import Embedder, Vector, open_embedder, unit_vectors
 from memories.embedding.indexes import create_indexes
 from memories.embedding.local import LocalEmbedder
 from memories.errors import Unavailable
 from memories.models import MemoryVector, Space, TaskVector
-from memories.prepared import columns, fetch, instance
 
 # How long a process may go on with a space after a switch.
 NOTICE_SECONDS = 2
@@ -81,7 +81,7 @@ def warm() -> None:
     """Load the model, in a process that callers wait for. A remote one is not asked again: calls cost."""
     with _loading:
         if isinstance(embedder := _load(serving()), LocalEmbedder):
-            embedder.hurry()
+            embedder.use_two_threads()
 
 
 @lru_cache(maxsize=1)

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Mapping, Sequence
 from uuid import UUID
 
+from memories.db.sql import Half, copy
 from memories.embedding.embedders import Vector
 from memories.embedding.spaces import embed, serving
 from memories.models import Memory, MemoryVector, Space, TaskVector, Term
-from memories.prepared import Half, copy
 from memories.rules.terms import distinctive
 
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from memories.formats.content import ROLES, Role, content_text, part_text, parts, result_text, said, thought
-from memories.formats.fields import Object, choice, flag, identifier, kind_of
 from memories.formats.openai_chat import read_call, read_calls
+from memories.formats.strict_json import Object, choice, flag, identifier, kind_of
 from memories.transcript import Step, ToolCall, ToolResult
 
 _SPEAKERS: dict[str, Role] = {**ROLES, "tool": "user"}

@@ -1,4 +1,4 @@
-"""The lines of our own whole-bank export. memories.export.restoring makes sense of them."""
+"""The lines of our own whole-bank export. memories.transfer.restoring makes sense of them."""
 
 from collections.abc import Iterator
 from typing import Any

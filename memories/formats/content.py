@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Literal
 
 from memories.errors import Invalid
-from memories.formats.fields import Object, as_object, describe, json_text, kind_of, string
+from memories.formats.strict_json import Object, as_object, describe, json_text, kind_of, string
 from memories.transcript import Message, Reasoning, Step
 
 Role = Literal["system", "user", "assistant"]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import BinaryIO
 
 from memories.errors import Invalid
-from memories.formats import bank_export, bodies, jsonl, tables
+from memories.formats import api_records, bank_export, jsonl, tables
 from memories.formats.agents import (
     atif,
     claude_code,
@@ -17,10 +17,10 @@ from memories.formats.agents import (
     model_calls,
     swe_agent,
 )
-from memories.formats.fields import describe
 from memories.formats.otel import reader as otel
 from memories.formats.records import DocumentReader, Limits, Reader, Record, Refused
 from memories.formats.source import Source, open_source
+from memories.formats.strict_json import describe
 
 # The first `Reader` that detects a file reads all of it. Failing that, each JSON value in the file goes to
 # the first `DocumentReader` that detects it. Of each kind, the least particular goes last.
@@ -40,7 +40,7 @@ READERS: tuple[Reader | DocumentReader, ...] = (
     langchain_traces.READER,
     model_calls.READER,
     message_lines.READER,
-    bodies.READER,
+    api_records.READER,
     tables.READER,
 )
 

@@ -7,10 +7,10 @@ from itertools import count
 from typing import Any
 
 from memories.errors import Invalid
-from memories.formats.fields import Object
 from memories.formats.parsing import PADDING, parse_json
 from memories.formats.records import Limits, Refused
 from memories.formats.source import Source
+from memories.formats.strict_json import Object
 
 _OBJECT_LINE = re.compile(r'^[ \t\ufeff]*\{[ \t]*["\'}]', re.MULTILINE)
 # An array, or an object whose first line stops where a member must follow.

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from memories.errors import Invalid
 from memories.formats import anthropic, openai_chat, openai_responses
 from memories.formats.content import ROLES, Role, parts, result_text, thought
-from memories.formats.fields import Object, as_object, identifier, kind_of, objects, string
+from memories.formats.strict_json import Object, as_object, identifier, kind_of, objects, string
 from memories.transcript import Step, ToolCall, ToolResult
 
 _TYPES = {"system", "human", "ai", "tool", "function", "chat"}

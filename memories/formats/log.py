@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from memories.errors import Invalid
 from memories.formats.content import ROLES, said, thought
-from memories.formats.fields import RAW_ARGUMENTS, read_arguments
+from memories.formats.strict_json import RAW_ARGUMENTS, read_arguments
 from memories.transcript import Step, ToolCall, ToolResult, Transcript
 
 _LABELS = {

@@ -6,7 +6,7 @@ from typing import Any
 
 from memories.errors import Invalid
 from memories.formats import anthropic, langchain, openai_chat, openai_responses
-from memories.formats.fields import Object, objects
+from memories.formats.strict_json import Object, objects
 from memories.transcript import Step, Transcript
 
 

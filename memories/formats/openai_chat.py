@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from memories.errors import Invalid
 from memories.formats.content import ROLES, Role, content_text, result_text, said, thought
-from memories.formats.fields import (
+from memories.formats.strict_json import (
     Object,
     as_object,
     choice,

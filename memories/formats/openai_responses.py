@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from memories.formats.content import content_text, result_text, thought
-from memories.formats.fields import Object, identifier, kind_of, read_arguments
 from memories.formats.openai_chat import read_call
+from memories.formats.strict_json import Object, identifier, kind_of, read_arguments
 from memories.transcript import Step, ToolCall, ToolResult
 
 _NAMED_CALLS = {"function_call", "custom_tool_call", "mcp_call"}

@@ -6,8 +6,7 @@ import re
 from typing import Any
 
 from memories.errors import Invalid
-from memories.formats.crowding import is_crowded, most_values
-from memories.formats.nesting import is_deeper
+from memories.formats.json_limits import has_too_many_values, is_deeper, most_values
 from memories.formats.records import Limits
 from memories.formats.source import UNDECODABLE
 
@@ -24,7 +23,7 @@ def parse_json(text: str, unit: str, encoding: str, limits: Limits) -> Any:
         raise Invalid(_cut_off(unit))
     if (index := text.find(UNDECODABLE)) >= 0:
         raise Invalid(f"the text is not valid {encoding} at {_position(text, index)}: save the file as UTF-8")
-    if is_crowded(text, most := most_values(limits.max_bytes)):
+    if has_too_many_values(text, most := most_values(limits.max_bytes)):
         raise Invalid(f"the {unit} holds more than the limit of {most:,} JSON values")
     too_deep = f"the JSON is nested more than {limits.max_depth} levels deep"
     unpadded = text.rstrip(PADDING).lstrip(PADDING.replace("\n", ""))

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from memories.errors import Invalid
 from memories.formats import jsonl
-from memories.formats.bodies import MEMORY_FIELDS
-from memories.formats.fields import Object
+from memories.formats.api_records import MEMORY_FIELDS
 from memories.formats.records import Limits, Reader, Record, Refused
 from memories.formats.source import UNDECODABLE, Source
+from memories.formats.strict_json import Object
 
 _DELIMITERS = ",;\t|"
 _LINES_ABOVE_HEADER = 50

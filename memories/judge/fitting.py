@@ -6,7 +6,7 @@ from functools import lru_cache
 from django.db import connection
 from django.utils import timezone
 
-from memories.judge.labels import SOURCES, examples, labelled
+from memories.judge.labelled_runs import SOURCES, examples, labelled
 from memories.models import Bank, FittedJudge, Trajectory
 from memories.rules.judging import VERSION, Fit, Panel, fit_panel
 

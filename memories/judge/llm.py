@@ -4,14 +4,15 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
-from memories import jobs, llm
-from memories.fields import Note
-from memories.judge.verdicts import settle
+from memories import llm
+from memories.db import jobs
 from memories.llm.replies import Steps
 from memories.llm.trimming import fit_run
 from memories.models import Judge, Trajectory, Verdict
 from memories.rules.echoes import without_echoes
 from memories.rules.traces import failed
+from memories.runs.verdicts import choose_verdict_and_credit
+from memories.schemas.fields import Note
 from memories.transcript import Message, Step, ToolResult, Transcript
 
 NO_EVIDENCE = "The LLM called it a success, but cited no step that shows one."
@@ -35,14 +36,14 @@ def needs_judging(run: Trajectory, transcript: Transcript) -> bool:
 
 
 def judge(run: Trajectory) -> None:
-    """Commit the LLM's verdict, if one is needed, so that no later failure has it paid for twice."""
+    """Ask the LLM for a verdict and commit it, unless the run already has a better one."""
     transcript = without_echoes(run.recording.transcript)
     if not needs_judging(run, transcript):
         return
     verdict = _verdict(run, transcript)
-    with jobs.holding(run):
+    with jobs.under_lease(run):
         verdict.save()
-        settle(run)
+        choose_verdict_and_credit(run)
         run.stage, run.attempts = Trajectory.Stage.DISTILL, 1
         run.save(update_fields=["stage", "attempts"])
 

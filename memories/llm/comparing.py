@@ -6,12 +6,12 @@ from typing import Literal
 
 from pydantic import Field
 
-from memories.fields import Note
 from memories.llm.asking import ask
 from memories.llm.replies import Reply
 from memories.llm.trimming import cut
 from memories.models import Memory
 from memories.rules.conflicts import Classification, Relation
+from memories.schemas.fields import Note
 
 _REVERSED = {"refined_by": "refines", "entailed_by": "entails"}
 

@@ -7,8 +7,6 @@ from typing import Any, Literal
 
 from pydantic import AliasChoices, Field, model_validator
 
-from memories.fields import Content, Note, Title
-from memories.inputs import Lesson
 from memories.llm.asking import ask
 from memories.llm.prompting import prompt_file
 from memories.llm.replies import Reply, Steps
@@ -17,6 +15,8 @@ from memories.models import Bank, Result, Trajectory
 from memories.rules.echoes import without_echoes
 from memories.rules.lessons import is_exception
 from memories.rules.repeats import copied_from
+from memories.schemas.fields import Content, Note, Title
+from memories.schemas.inputs import Lesson
 from memories.transcript import Transcript
 
 MOST_STRATEGIES, MOST_GUARDRAILS, MOST_FROM_CONTRAST = 3, 2, 3

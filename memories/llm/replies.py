@@ -8,8 +8,8 @@ from typing import Annotated, Any, NamedTuple, TypeVar
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 
 from memories.errors import Refusal, Unavailable
-from memories.inputs import explain
 from memories.rules.redaction import redact_json
+from memories.schemas.inputs import explain
 
 R = TypeVar("R", bound=BaseModel)
 

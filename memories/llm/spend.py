@@ -7,8 +7,8 @@ from uuid import UUID
 from django.db.models import F, Sum
 from django.utils import timezone
 
+from memories.db.jobs import OUTAGE_PAUSE
 from memories.errors import Unavailable
-from memories.jobs import OUTAGE_PAUSE
 from memories.llm.replies import Outage
 from memories.models import Bank, LlmCall
 

@@ -13,7 +13,9 @@ class Migration(migrations.Migration):
             model_name="bank",
             name="release",
             field=models.TextField(
-                db_default="0.1", default="0.2", help_text="Whose rules its rows meet. See memories.upgrade."
+                db_default="0.1",
+                default="0.2",
+                help_text="Whose rules its rows meet. See memories.lessons.upgrade.",
             ),
         ),
         migrations.AddField(

@@ -10,7 +10,7 @@ from django.db import models
 from django.utils import timezone
 from django.utils.functional import cached_property
 
-from memories.bank_settings import BankSettings
+from memories.models.bank_settings import BankSettings
 from memories.models.base import Record
 
 RELEASE = "0.2"
@@ -33,7 +33,9 @@ class Bank(models.Model):
     salt = models.TextField(default=new_salt, help_text="Keys the hashes of subjects and holdout arms.")
     experiment = models.PositiveIntegerField(default=0, help_text="Goes up when the holdout rate changes.")
     release = models.TextField(
-        default=RELEASE, db_default="0.1", help_text="Whose rules its rows meet. See memories.upgrade."
+        default=RELEASE,
+        db_default="0.1",
+        help_text="Whose rules its rows meet. See memories.lessons.upgrade.",
     )
     is_demo = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now)

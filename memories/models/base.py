@@ -55,7 +55,7 @@ UNFINISHED = models.Q(status__in=["queued", "processing"])
 
 
 class Job(Authored):
-    """A row that a worker has to process. See memories.jobs."""
+    """A row that a worker has to process. See memories.db.jobs."""
 
     status = models.TextField(choices=Status, default=Status.QUEUED)
     due_at = models.DateTimeField(default=timezone.now, help_text="When it may start, or its lease ends.")

@@ -8,8 +8,8 @@ from django.db.models.functions import Left
 from django.utils import timezone
 
 from memories.models.base import Authored
+from memories.models.full_text import PIECES
 from memories.models.runs import SourceTask, Trajectory
-from memories.models.words import PIECES
 
 ACTIVE = Q(status="active")
 # Pruning leaves what a person wrote, changed, pinned or approved.

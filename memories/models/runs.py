@@ -74,7 +74,7 @@ class Trajectory(Job):
     tool_results = models.PositiveIntegerField(default=0)
     tool_errors = models.PositiveIntegerField(default=0)
 
-    # A copy of the winning row of `verdicts`, which memories.judge.verdicts keeps true.
+    # A copy of the winning row of `verdicts`, which memories.runs.verdicts keeps true.
     outcome = models.TextField(choices=Result, default="")
     verdict_source = models.TextField(choices=Judge, default="")
     verdict_confidence = models.FloatField(default=0)

@@ -7,9 +7,9 @@ from datetime import datetime
 
 from django.db.models import Q
 
+from memories.db.sql import fetch
 from memories.models import Bank, Memory, Outcome, Retrieval
 from memories.outcomes.figures import refigure
-from memories.prepared import fetch
 from memories.rules.confidence import shrunk_rate
 
 WINDOW = 1000

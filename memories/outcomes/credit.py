@@ -6,11 +6,11 @@ from typing import Any
 
 from django.db.models import QuerySet
 
+from memories.db.sql import fetch
 from memories.models import Memory, Outcome, Result, Retrieval, Trajectory
 from memories.outcomes.baselines import receipt_baseline
 from memories.outcomes.figures import refigure
 from memories.outcomes.task_means import changing
-from memories.prepared import fetch
 
 MARK_AIDED = """
     UPDATE memories_trajectory SET aided = NOT aided WHERE id = %(run)s AND aided <> EXISTS (

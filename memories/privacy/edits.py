@@ -5,13 +5,13 @@ from itertools import pairwise
 from typing import Any
 
 from memories.access.actors import Actor
-from memories.curate.editing import reword, vectors_for_rewording
-from memories.curate.history import change
-from memories.curate.status import activate, retire
+from memories.db.locks import writing
 from memories.errors import Conflict, NotFound
-from memories.locks import writing
+from memories.lessons.editing import reword, vectors_for_rewording
+from memories.lessons.history import change
+from memories.lessons.status import activate, retire
 from memories.models import WORDING, ApiKey, Contradiction, Memory, Revision
-from memories.review import decisions
+from memories.review import pair_decisions
 
 PINS = ("pinned", "unpinned")
 NO_MOVE = ("edited", "reworded", "held", *PINS)
@@ -23,7 +23,7 @@ def undo_decisions(actor: Actor, key: ApiKey) -> int:
     undone = 0
     for pair_id in list(pairs.values_list("id", flat=True)):
         with suppress(Conflict, NotFound):
-            decisions.undo(actor, pair_id)
+            pair_decisions.undo(actor, pair_id)
             undone += 1
     return undone
 

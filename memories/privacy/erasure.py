@@ -4,24 +4,24 @@ from contextlib import suppress
 
 from pydantic import Field
 
-from memories import audit
+from memories.access import audit
 from memories.access.actors import Actor
 from memories.access.banks import hash_subject
-from memories.curate.removal import purge
+from memories.db.locks import writing
 from memories.embedding.backfill import embed_missing
 from memories.errors import Unavailable
-from memories.fields import GivenName
-from memories.inputs import Input
-from memories.locks import writing
+from memories.lessons.removal import purge
+from memories.lessons.source_tasks import tally_errors, task_key
 from memories.models import Finding, Matts, Memory, Outcome, SourceTask, Span
 from memories.outcomes.credit import trial_name
-from memories.outputs import Output
 from memories.privacy.quotations import find_quotations, remove_quotations
 from memories.privacy.receipts import delete_outcomes, delete_receipts
 from memories.privacy.subjects import Dossier, compile_dossier
 from memories.rules.text import digest
-from memories.runs import delete_run
-from memories.source_tasks import tally_errors, task_key
+from memories.runs.management import delete_run
+from memories.schemas.fields import GivenName
+from memories.schemas.inputs import Input
+from memories.schemas.outputs import Output
 
 
 class Erasure(Input):

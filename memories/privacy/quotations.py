@@ -33,7 +33,13 @@ from memories.models import (
 from memories.outcomes.credit import task_name
 from memories.outcomes.figures import pool, with_survivors
 from memories.privacy.subjects import RUN_TEXTS, Dossier
-from memories.privacy.words import FUNCTION_WORDS, own_words, without_injected_words, without_words, words_in
+from memories.privacy.vocabulary import (
+    FUNCTION_WORDS,
+    own_words,
+    without_injected_words,
+    without_words,
+    words_in,
+)
 
 WORDS = ("title", "description", "content", "context", "tags")
 

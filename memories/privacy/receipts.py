@@ -2,12 +2,12 @@
 
 from django.db.models import QuerySet
 
+from memories.lessons.source_tasks import tally_errors
 from memories.models import Outcome, Retrieval, Trajectory
 from memories.models.evidence import IN_LIFT
 from memories.outcomes.credit import credit_run, mark_aided
 from memories.outcomes.figures import refigure
 from memories.outcomes.task_means import changing
-from memories.source_tasks import tally_errors
 
 
 def delete_outcomes(outcomes: QuerySet[Outcome]) -> int:

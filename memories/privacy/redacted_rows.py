@@ -7,7 +7,7 @@ from typing import Any
 
 from django.db.models import Model
 
-from memories.export.tables import KEYS, TALLIES, holds_text
+from memories.db.tables import KEYS, TALLIES, holds_text
 from memories.formats.otel.operations import Operation
 from memories.models import Memory, Recording, Revision, Span
 from memories.rules.redaction import Redactor

@@ -6,11 +6,12 @@ from typing import Any
 
 from django.db.models import Model, QuerySet
 
-from memories import audit, jobs
+from memories.access import audit
 from memories.access.actors import Actor, Permission
+from memories.db import jobs
+from memories.db.locks import writing
+from memories.db.tables import TABLES
 from memories.embedding.backfill import embed_missing
-from memories.export.tables import TABLES
-from memories.locks import writing
 from memories.models import Bank, Event, Job, Recording, Span, Status, Trace
 from memories.privacy.redacted_rows import redacted_columns, text_of
 from memories.privacy.rederiving import rewrite

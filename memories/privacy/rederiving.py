@@ -10,14 +10,14 @@ from typing import Any
 from django.db.models import Model, Q
 
 from memories.access.actors import Actor
-from memories.consolidate import pairs
-from memories.consolidate.classing import Classed
-from memories.curate.digests import pair_digest, text_digest
 from memories.embedding.store import indexed_text, store_terms
+from memories.lessons import pairs
+from memories.lessons.digests import pair_digest, text_digest
+from memories.lessons.pairs import Classed
+from memories.lessons.source_tasks import tally_errors, task_key
 from memories.models import Contradiction, Distinction, Finding, Memory, SourceTask, Span
 from memories.rules.conflicts import Classification, Relation
 from memories.rules.text import digest
-from memories.source_tasks import tally_errors, task_key
 
 _SAME = Classification(Relation.DUPLICATE, 1.0, "Once redacted, they say the same.")
 

@@ -2,15 +2,15 @@
 
 from django.db.models import Q
 
-from memories.curate.removal import purge
-from memories.curate.status import UNSUPPORTED
-from memories.distill.sources import withdraw
-from memories.judge.verdicts import basis, redo_lessons, settle
+from memories.lessons.removal import purge
+from memories.lessons.sources import withdraw
+from memories.lessons.status import UNSUPPORTED
 from memories.models import ApiKey, Event, Judge, Memory, Retrieval, Trajectory, Verdict
 from memories.outcomes.credit import credit_receipts
 from memories.privacy.receipts import forget_outcome
 from memories.rules.lessons import from_feedback
 from memories.rules.text import digest
+from memories.runs.verdicts import basis, choose_verdict_and_credit, redo_lessons
 
 
 def withdraw_verdicts(key: ApiKey) -> int:
@@ -24,7 +24,7 @@ def withdraw_verdicts(key: ApiKey) -> int:
     forget_outcome(Retrieval.of(key.bank).filter(trajectory=None, external_id__in=waited_for))
     for run in runs:
         before = basis(run)
-        settle(run)
+        choose_verdict_and_credit(run)
         changed = basis(run) != before
         for verdict in said:
             if verdict.trajectory_id == run.id:

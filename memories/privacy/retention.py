@@ -7,10 +7,10 @@ from typing import Any
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from memories import audit
+from memories.access import audit
 from memories.access.actors import Actor
+from memories.db.locks import writing
 from memories.formats.otel.limits import CLOSED
-from memories.locks import writing
 from memories.models import (
     UNFINISHED,
     Bank,

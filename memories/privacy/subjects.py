@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from django.db.models import Q, QuerySet
 
 from memories.models import Bank, Checkpoint, Retrieval, Span, Trace, Trajectory, Verdict
-from memories.privacy.words import own_words
+from memories.privacy.vocabulary import own_words
 
 RUN_TEXTS = ("task", "feedback", "recording__data", "recording__metadata", "recording__lessons")
 

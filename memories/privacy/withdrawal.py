@@ -4,15 +4,16 @@ from uuid import UUID
 
 from pydantic import Field
 
-from memories import audit
+from memories.access import audit
 from memories.access.actors import Actor
 from memories.access.keys import revoke_key
-from memories.consolidate.pruning import reprieve
-from memories.curate.removal import purge
-from memories.curate.status import activate, retire
-from memories.distill.sources import withdraw
-from memories.locks import writing
-from memories.matts.groups import MATTS_TAG
+from memories.db.locks import writing
+from memories.lessons.contradictions import between
+from memories.lessons.pruning import reprieve
+from memories.lessons.removal import purge
+from memories.lessons.source_tasks import drop_unused
+from memories.lessons.sources import withdraw
+from memories.lessons.status import activate, retire
 from memories.models import (
     ApiKey,
     Checkpoint,
@@ -30,13 +31,12 @@ from memories.models import (
 )
 from memories.outcomes.baselines import measure_again
 from memories.outcomes.figures import recount_sources, refigure
-from memories.outputs import Output
 from memories.privacy.edits import undo_decisions, undo_edits
 from memories.privacy.receipts import delete_outcomes, delete_receipts
 from memories.privacy.reports import release_from, withdraw_verdicts
-from memories.review.flags import between
-from memories.runs import delete_run
-from memories.source_tasks import drop_unused
+from memories.runs.management import delete_run
+from memories.runs.matts import MATTS_TAG
+from memories.schemas.outputs import Output
 
 TAKING_UP = ("edited", "pinned", "approved", "kept", "restored")
 

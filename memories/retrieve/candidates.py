@@ -9,16 +9,16 @@ from uuid import UUID
 
 from django.utils.functional import cached_property
 
+from memories.db.sql import Half
 from memories.embedding.embedders import Vector
 from memories.embedding.nearest import Target
 from memories.embedding.scope import memories_in, tasks_in
 from memories.embedding.spaces import embed, serving
-from memories.inputs import Query
 from memories.models import Bank, Space
-from memories.prepared import Half
 from memories.retrieve.search import Found, Leads, find_memories
 from memories.rules import prompt, ranking, relevance, terms
 from memories.rules.lessons import error_key
+from memories.schemas.inputs import Query
 
 NEAR_MEMORIES = 16
 # Neighbours are all somewhat alike. Only past this cosine does one begin to repeat another.

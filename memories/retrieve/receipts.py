@@ -7,9 +7,9 @@ from uuid import UUID
 
 from memories.access.actors import Actor
 from memories.access.banks import hash_subject
-from memories.inputs import Query
+from memories.db.sql import columns, fetch, instance
 from memories.models import Bank, Memory
-from memories.prepared import columns, fetch, instance
+from memories.schemas.inputs import Query
 
 SERVED = f"SELECT {columns(Memory, 'm')} FROM memories_memory m WHERE m.id = ANY(%(shown)s::uuid[])"
 RECEIPT = """

@@ -6,8 +6,8 @@ from functools import lru_cache
 from typing import NamedTuple
 from uuid import UUID
 
+from memories.db.sql import Half, fetch
 from memories.embedding.nearest import Among, Target, literal, searches
-from memories.prepared import Half, fetch
 from memories.rules import relevance
 
 NEAR_TASKS, LEADING_TASKS = 16, 4

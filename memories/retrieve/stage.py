@@ -8,17 +8,17 @@ from django.db.models import Q
 from django.utils import timezone
 
 from memories.access.actors import Actor, Permission
-from memories.inputs import Query
-from memories.matts.groups import lessons_of
 from memories.models import Bank, Contradiction, Matts, Memory, Retrieval
 from memories.outcomes.figures import with_survivors
-from memories.outputs import RetrievalOut, ServedMemory
 from memories.retrieve.candidates import Candidate, nominate
 from memories.retrieve.receipts import already_shown, leave_receipt
 from memories.rules import prompt, ranking
 from memories.rules.confidence import trust
 from memories.rules.holdout import is_held_out
 from memories.rules.text import abridge
+from memories.runs.matts import lessons_of
+from memories.schemas.inputs import Query
+from memories.schemas.outputs import RetrievalOut, ServedMemory
 
 MAX_QUERY_CHARS = 4000
 

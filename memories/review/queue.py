@@ -62,10 +62,10 @@ class Queue:
     @cached_property
     def _sections(self) -> list[tuple[QuerySet[Any], int]]:
         pairs = open_pairs(self.bank)
-        singles = [
+        memories = [
             rows.order_by("created_at", "id") for rows in (newly_harmful(self.bank), pending(self.bank))
         ]
         if self.domain:
             pairs = pairs.filter(Q(a__domain=self.domain) | Q(b__domain=self.domain))
-            singles = [rows.filter(domain=self.domain) for rows in singles]
-        return [(pairs, pairs.count()), *((rows, rows.count()) for rows in singles)]
+            memories = [rows.filter(domain=self.domain) for rows in memories]
+        return [(pairs, pairs.count()), *((rows, rows.count()) for rows in memories)]

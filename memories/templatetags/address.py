@@ -4,7 +4,7 @@ from django import template
 from django.conf import settings
 from django.http import HttpRequest
 
-from memories.views.addresses import bank_named_in, bank_path
+from memories.access.addresses import bank_named_in, bank_path
 
 register = template.Library()
 register.filter(bank_path)

@@ -9,15 +9,15 @@ from django.template.response import TemplateResponse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET, require_POST
 
-from memories import audit
+from memories.access import audit
 from memories.access.actors import Actor
+from memories.access.addresses import bank_path
 from memories.access.members import redeem
 from memories.errors import Conflict
-from memories.views.addresses import bank_path
+from memories.views.base import POSTING, READING, ask_to_sign_in, memberships_of, page
 from memories.views.forms import posted
 from memories.views.notices import announce
 from memories.views.old_addresses import remember
-from memories.views.shell import POSTING, READING, ask_to_sign_in, memberships_of, page
 
 
 @require_GET

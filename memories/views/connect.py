@@ -12,8 +12,8 @@ from pydantic import BaseModel
 from memories.access.actors import Actor, Permission
 from memories.access.keys import create_key
 from memories.models import ApiKey, Trajectory
+from memories.views.base import POSTING, READING, page
 from memories.views.listing import read_query
-from memories.views.shell import POSTING, READING, page
 
 
 class Watched(BaseModel):

@@ -9,8 +9,8 @@ from django.template.response import TemplateResponse
 from memories.access.actors import Actor
 from memories.models import Memory, Outcome, Source
 from memories.outcomes.figures import pool
+from memories.views.base import page
 from memories.views.listing import paginate
-from memories.views.shell import page
 
 
 def source_runs(memory: Memory) -> QuerySet[Source]:

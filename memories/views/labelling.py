@@ -11,13 +11,13 @@ from django.urls import reverse
 
 from memories.access.actors import Actor, Permission
 from memories.errors import Conflict
-from memories.inputs import Report, parse
 from memories.models import Trajectory, Verdict
-from memories.review.labels import label_run, standing_label, unlabel_run
+from memories.review.labelling import label_run, standing_label, unlabel_run
+from memories.schemas.inputs import Report, parse
+from memories.views.base import POSTING, READING, page
 from memories.views.listing import read_query
 from memories.views.run_detail import neighbours, transcript_context
 from memories.views.run_list import RunListFilter
-from memories.views.shell import POSTING, READING, page
 
 
 class Place(RunListFilter):

@@ -9,8 +9,8 @@ from django.db.models import F, QuerySet
 from django.http import HttpRequest
 from pydantic import BaseModel
 
-from memories.inputs import parse
 from memories.models import Bank, Memory, Retrieval, Trajectory
+from memories.schemas.inputs import parse
 
 PAGE_SIZE = 50
 MOST_OPTIONS = 200

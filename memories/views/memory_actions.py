@@ -11,15 +11,15 @@ from django.urls import reverse
 from pydantic import BaseModel
 
 from memories.access.actors import Actor, Permission
-from memories.curate.editing import edit_memory
-from memories.curate.status import approve_memory, restore_memory, retire_memory
+from memories.db.locks import writing
 from memories.errors import Conflict, Refusal
-from memories.fields import Note
-from memories.inputs import MemoryEdit, parse
-from memories.locks import writing
+from memories.lessons.editing import edit_memory
+from memories.lessons.status import approve_memory, restore_memory, retire_memory
 from memories.models import Memory
+from memories.schemas.fields import Note
+from memories.schemas.inputs import MemoryEdit, parse
 from memories.templatetags.ui import counted
-from memories.views.shell import POSTING, page
+from memories.views.base import POSTING, page
 
 ACTIONS: dict[str, tuple[str, Callable[[Actor, str, str], Memory]]] = {
     "retire": ("Retired", retire_memory),

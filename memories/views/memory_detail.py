@@ -11,16 +11,16 @@ from django.template.response import TemplateResponse
 from pydantic import BaseModel, Field
 
 from memories.access.actors import Actor, Permission
-from memories.curate.adding import add_memories
-from memories.curate.editing import edit_memory, revert_memory
 from memories.errors import Conflict
-from memories.inputs import MemoryEdit, NewMemory, parse
+from memories.lessons.adding import add_memories
+from memories.lessons.editing import edit_memory, revert_memory
 from memories.models import WORDING, Contradiction, Link, Memory
 from memories.rules.prompt import render_entry, render_prompt
+from memories.schemas.inputs import MemoryEdit, NewMemory, parse
+from memories.views.base import POSTING, READING, page
 from memories.views.evidence import source_runs
 from memories.views.forms import EditForm, MemoryForm, posted, showing_refusals
 from memories.views.retrievals import receipts_showing
-from memories.views.shell import POSTING, READING, page
 
 SOURCES_SHOWN, ROWS_SHOWN, HISTORY_SHOWN = 3, 10, 50
 SEEN_FROM_TARGET = {

@@ -5,9 +5,10 @@ from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 
 from memories.access.actors import Actor
-from memories.filters import MemoryFilter, Period
 from memories.models import Bank, Memory
 from memories.models.lessons import TITLE_ORDER
+from memories.schemas.filters import MemoryFilter, Period
+from memories.views.base import page
 from memories.views.listing import (
     distinct,
     is_untouched,
@@ -16,7 +17,6 @@ from memories.views.listing import (
     read_query,
     read_sort,
 )
-from memories.views.shell import page
 
 TABS = ["active", "pending", "merged", "retired"]
 ORDERS: dict[str, F | Expression] = {

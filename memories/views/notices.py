@@ -4,7 +4,7 @@ from django.contrib import messages
 from django.contrib.messages.storage.fallback import FallbackStorage
 from django.http import HttpRequest
 
-from memories.views.addresses import bank_named_in
+from memories.access.addresses import bank_named_in
 
 NO_BANK = "*"
 

@@ -6,8 +6,8 @@ from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
+from memories.access.addresses import bank_path
 from memories.models import ApiKey, Bank, Contradiction, Member, Memory, Trajectory
-from memories.views.addresses import bank_path
 
 # This cookie only says where such an address leads. It never decides which bank a form acts on.
 LAST_BANK = "reasoningbank_last_bank"

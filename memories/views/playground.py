@@ -9,14 +9,14 @@ from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 
 from memories.access.actors import Actor
-from memories.inputs import Query, parse
 from memories.models import Memory, Retrieval, Trajectory
 from memories.retrieve.candidates import Candidate
 from memories.retrieve.stage import MAX_QUERY_CHARS, Answer, retrieve
 from memories.rules.prompt import count_tokens
+from memories.schemas.inputs import Query, parse
+from memories.views.base import page
 from memories.views.forms import Paragraphs, showing_refusals
 from memories.views.listing import distinct, is_untouched
-from memories.views.shell import page
 
 NEAR_MISSES, SUGGESTIONS = 8, 5
 SCOPES = {"family": "Its family", "domain": "It and those under it", "bank": "The whole bank"}

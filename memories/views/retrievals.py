@@ -9,13 +9,13 @@ from django.template.response import TemplateResponse
 from pydantic import Field
 
 from memories.access.actors import Actor
-from memories.fields import Domain
-from memories.filters import Period, unindexed
 from memories.models import Bank, Memory, Retrieval
 from memories.models.evidence import ANSWERED, DECIDED_IN_LIFT
 from memories.outcomes.figures import pool
+from memories.schemas.fields import Domain
+from memories.schemas.filters import Period, unindexed
+from memories.views.base import page
 from memories.views.listing import narrowing, paginate, read_query
-from memories.views.shell import page
 
 
 class ReceiptFilter(Period):

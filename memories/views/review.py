@@ -11,20 +11,20 @@ from django.template.response import TemplateResponse
 from pydantic import BaseModel
 
 from memories.access.actors import Actor, Permission
-from memories.curate.digests import pair_digest
 from memories.errors import Conflict, Invalid
-from memories.fields import Domain
-from memories.inputs import Ruling, parse
+from memories.lessons.digests import pair_digest
 from memories.models import Contradiction, Memory
-from memories.review import decisions
+from memories.review import pair_decisions
+from memories.review.memory_decisions import decide_memory, standing_decision, undo_memory
 from memories.review.queue import Item, Queue
-from memories.review.singles import decide_memory, standing_decision, undo_memory
 from memories.rules.confidence import trust
+from memories.schemas.fields import Domain
+from memories.schemas.inputs import Ruling, parse
 from memories.templatetags.ui import link
+from memories.views.base import POSTING, page
 from memories.views.evidence import source_runs
 from memories.views.forms import KeepBothForm, MergeForm, showing_refusals
 from memories.views.listing import read_query
-from memories.views.shell import POSTING, page
 
 FORMS: dict[str, type[forms.Form]] = {"keep_both": KeepBothForm, "merge": MergeForm}
 SOURCES_SHOWN = 3
@@ -85,7 +85,7 @@ def undo(request: HttpRequest, actor: Actor, item_id: UUID) -> HttpResponse:
     place, item = read_query(request, Place), _find(actor, item_id)
     try:
         _require_seen_decision(request, item)
-        (decisions.undo if isinstance(item, Contradiction) else undo_memory)(actor, item.id)
+        (pair_decisions.undo if isinstance(item, Contradiction) else undo_memory)(actor, item.id)
     except Conflict as refusal:
         messages.warning(request, str(refusal))
         return redirect(place.url())
@@ -130,7 +130,7 @@ def _carry_out(request: HttpRequest, actor: Actor, item: Item, ruling: dict[str,
     if is_stale and item.status != Contradiction.Status.RESOLVED:
         raise Conflict("The text was edited after you opened it: read it again.")
     if isinstance(item, Contradiction):
-        decisions.resolve(actor, item.id, parse(Ruling, ruling))
+        pair_decisions.resolve(actor, item.id, parse(Ruling, ruling))
     elif ruling["decision"] in ("keep", "retire"):
         decide_memory(actor, item.id, keep=ruling["decision"] == "keep")
     else:

@@ -12,14 +12,14 @@ from django.template.response import TemplateResponse
 from django.urls import reverse
 
 from memories.access.actors import Actor, Permission
-from memories.inputs import Report, parse
 from memories.models import Memory, Trajectory
-from memories.outputs import show_run_in_full
-from memories.review.labels import correct_run, version
-from memories.runs import delete_run, retry_run
+from memories.review.labelling import correct_run, version
+from memories.runs.management import delete_run, retry_run
+from memories.schemas.inputs import Report, parse
+from memories.schemas.outputs import show_run_in_full
+from memories.views.base import POSTING, page
 from memories.views.listing import read_query
 from memories.views.run_list import RunListFilter
-from memories.views.shell import POSTING, page
 from memories.views.transcripts import entries, fold
 
 STEPS_ON_A_PAGE, SHORT_RUN, ENDING = 200, 6, 2

@@ -9,12 +9,12 @@ from django.template.response import TemplateResponse
 from pydantic import AfterValidator
 
 from memories.access.actors import Actor
-from memories.filters import RunFilter
 from memories.models import UNFINISHED, Bank, Finding, Memory, Result, Status, Trajectory
 from memories.rules.redaction import clean
+from memories.schemas.filters import RunFilter
+from memories.views.base import page
 from memories.views.evidence import source_runs
 from memories.views.listing import distinct, narrowing, paginate, read_query
-from memories.views.shell import page
 
 Signature = Annotated[str, AfterValidator(clean)]
 

@@ -16,7 +16,7 @@ from psycopg import Connection
 from psycopg.conninfo import make_conninfo
 
 from memories.errors import Unavailable
-from reasoningbank.services import programs
+from reasoningbank.runtime.services import programs
 
 NEEDED = ("pg_dump", "pg_restore", "psql")
 

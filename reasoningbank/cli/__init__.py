@@ -17,7 +17,7 @@ from reasoningbank.cli import (
     reembed,
     roles,
 )
-from reasoningbank.cli.support import runtime
+from reasoningbank.runtime.startup import runtime
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import click
 
 from reasoningbank.cli.options import bank_option, operator_of
-from reasoningbank.cli.support import needs_database, public_url
+from reasoningbank.runtime.startup import needs_database, public_url
 
 member_role = click.option("--role", type=click.Choice(["viewer", "reviewer", "admin"]), required=True)
 

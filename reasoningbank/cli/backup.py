@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from reasoningbank.cli.files import whole_file
-from reasoningbank.cli.support import runtime
+from reasoningbank.runtime.startup import runtime
 
 
 @click.command()

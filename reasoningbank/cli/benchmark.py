@@ -7,7 +7,7 @@ from itertools import product
 
 import click
 
-from reasoningbank.cli.support import needs_database
+from reasoningbank.runtime.startup import needs_database
 
 BATCH = 500
 ACTIONS = (
@@ -41,7 +41,7 @@ def benchmark(url: str | None, memories: int, queries: int) -> None:
     """Time insertion and retrieval in a scratch bank, which is deleted afterwards. It uses no LLM."""
     from memories.access import banks, keys, removal
     from memories.access.actors import Actor
-    from reasoningbank.private_server import private_server
+    from reasoningbank.runtime.private_server import private_server
     from reasoningbank.timing import Stopwatch, percentile
 
     actor = Actor.operator(banks.create_bank(f"benchmark-{uuid.uuid4().hex[:8]}"))

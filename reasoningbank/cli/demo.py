@@ -4,7 +4,7 @@ import random
 
 import click
 
-from reasoningbank.cli.support import needs_database
+from reasoningbank.runtime.startup import needs_database
 
 
 @click.command()

@@ -9,7 +9,7 @@ import click
 
 from reasoningbank.cli.files import whole_file
 from reasoningbank.cli.options import bank_option, operator_of
-from reasoningbank.cli.support import needs_database
+from reasoningbank.runtime.startup import needs_database
 
 if TYPE_CHECKING:
     from memories.access.actors import Actor
@@ -22,23 +22,23 @@ if TYPE_CHECKING:
 @needs_database
 def export(bank: str, form: str, output: Path | None) -> None:
     """Write a bank out. `jsonl` is all of it, and `import` restores that."""
-    from memories.export import forms
+    from memories.transfer import exporting
 
     actor = operator_of(bank)
     if form == "skill" and not (output and output.suffix == ".zip"):
         _write_skills(actor, output or Path("skills"))
     elif not output or str(output) == "-":
-        sys.stdout.buffer.writelines(forms.export(actor, form))
+        sys.stdout.buffer.writelines(exporting.export(actor, form))
     else:
         with whole_file(output) as file:
             target = gzip.GzipFile(fileobj=file, mode="wb") if output.suffix == ".gz" else file
             with target:
-                target.writelines(forms.export(actor, form))
+                target.writelines(exporting.export(actor, form))
 
 
 def _write_skills(actor: "Actor", folder: Path) -> None:
-    from memories import audit
-    from memories.export.skills import OVERFLOW, skill_files
+    from memories.access import audit
+    from memories.transfer.skills import OVERFLOW, skill_files
 
     audit.record(actor, "bank.exported", actor.bank, format="skill")
     files = {folder / path: text for path, text in skill_files(actor.bank)}

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 import click
 
 from reasoningbank.cli.options import bank_option, operator_of
-from reasoningbank.cli.support import needs_database
 from reasoningbank.cli.working import progress_bar, work_off
+from reasoningbank.runtime.startup import needs_database
 
 if TYPE_CHECKING:
     from memories.access.actors import Actor
     from memories.formats.records import Refused
-    from memories.importing.stage import Taken
+    from memories.transfer.importing import Taken
 
 
 @click.command("import")
@@ -30,7 +30,7 @@ def import_files(paths: tuple[Path, ...], bank: str, domain: str, as_json: bool,
     from memories.formats.folders import walk
     from memories.formats.records import Refused
     from memories.models import Bank, Memory
-    from memories.outputs import MemoryOut, show_run
+    from memories.schemas.outputs import MemoryOut, show_run
 
     actor, files = operator_of(bank), list(walk(paths))
     if not files:
@@ -60,7 +60,7 @@ def import_files(paths: tuple[Path, ...], bank: str, domain: str, as_json: bool,
 
 def _import(actor: "Actor", files: list[Path], domain: str) -> Iterator["Taken | Refused"]:
     from memories.formats.records import Refused
-    from memories.importing.stage import import_file
+    from memories.transfer.importing import import_file
 
     with progress_bar() as progress:
         bar, done = progress.add_task("Importing", total=sum(file.stat().st_size for file in files)), 0

@@ -5,8 +5,8 @@ import time
 import click
 
 from reasoningbank.cli.options import bank_option, json_option, operator_of
-from reasoningbank.cli.support import needs_database
 from reasoningbank.cli.working import IDLE_SECONDS, work_off
+from reasoningbank.runtime.startup import needs_database
 
 
 @click.command()
@@ -20,8 +20,8 @@ from reasoningbank.cli.working import IDLE_SECONDS, work_off
 def retrieve(query: str, bank: str, domain: str, trigger: str, k: int, as_json: bool) -> None:
     """Print what an agent would be told. A preview: it leaves no receipt."""
     from memories.embedding import spaces
-    from memories.inputs import Query, parse
     from memories.retrieve import stage
+    from memories.schemas.inputs import Query, parse
 
     asked = parse(Query, {"query": query, "domain": domain, "trigger": trigger, "k": k, "preview": True})
     spaces.prepare()
@@ -38,10 +38,11 @@ def retrieve(query: str, bank: str, domain: str, trigger: str, k: int, as_json: 
 @needs_database
 def consolidate(bank: str, as_json: bool) -> None:
     """Merge duplicates, flag contradictions and prune, now."""
-    from memories import jobs
-    from memories.consolidate import schedule, stage
+    from memories.consolidate import stage
+    from memories.db import jobs
+    from memories.lessons import schedule
     from memories.models import Status
-    from memories.outputs import ConsolidationOut
+    from memories.schemas.outputs import ConsolidationOut
 
     run = schedule.request_consolidation(operator_of(bank))
     while run.status not in (Status.DONE, Status.FAILED):
@@ -69,13 +70,13 @@ def consolidate(bank: str, as_json: bool) -> None:
 @needs_database
 def relearn(bank: str, domain: str, since: str | None, failed: bool, wait: bool) -> None:
     """Send stored runs through the present judge and distiller. With an LLM, each costs tokens."""
-    from memories import runs
-    from memories.filters import RunFilter
-    from memories.inputs import parse
+    from memories.runs import management
+    from memories.schemas.filters import RunFilter
+    from memories.schemas.inputs import parse
 
     actor = operator_of(bank)
     only = parse(RunFilter, {"domain": domain, "since": since, "status": "failed" if failed else ""})
-    click.echo(f"Runs queued: {runs.relearn(actor, only.runs(actor.bank)):,}.")
+    click.echo(f"Runs queued: {management.relearn(actor, only.runs(actor.bank)):,}.")
     if wait:
         work_off(actor.bank)
 

@@ -5,7 +5,7 @@ import json
 import click
 
 from reasoningbank.cli.options import bank_option, json_option, operator_of
-from reasoningbank.cli.support import needs_database
+from reasoningbank.runtime.startup import needs_database
 
 
 @click.command()

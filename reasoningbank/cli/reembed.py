@@ -2,8 +2,8 @@
 
 import click
 
-from reasoningbank.cli.support import needs_database
 from reasoningbank.cli.working import progress_bar
+from reasoningbank.runtime.startup import needs_database
 
 
 @click.command()

@@ -11,8 +11,8 @@ from contextlib import suppress
 import click
 
 from memories.errors import Unavailable
-from reasoningbank import listener, supervisor
-from reasoningbank.cli.support import ignore_stop_signals, needs_database, public_url, runtime
+from reasoningbank.runtime import listener, supervisor
+from reasoningbank.runtime.startup import ignore_stop_signals, needs_database, public_url, runtime
 
 logger = logging.getLogger(__name__)
 

@@ -23,8 +23,8 @@ def progress_bar() -> "Progress":
 
 def work_off(bank: "Bank") -> None:
     """Until the bank has no unfinished run."""
-    from memories import pipeline
     from memories.models import UNFINISHED, Trajectory
+    from memories.pipeline import workers
 
     unfinished = Trajectory.of(bank).filter(UNFINISHED)
     told: set[str] = set()
@@ -33,7 +33,7 @@ def work_off(bank: "Bank") -> None:
         bar = progress.add_task("Digesting", total=total)
         while left := unfinished.count():
             progress.update(bar, completed=total - left)
-            if not pipeline.work(seconds=1):
+            if not workers.work(seconds=1):
                 for reason in set(unfinished.exclude(error="").values_list("error", flat=True)[:5]) - told:
                     click.echo(f"Waiting: {reason}", err=True)
                     told.add(reason)

@@ -26,7 +26,7 @@ def bring_up_to_date() -> None:
     if executor.migration_plan(executor.loader.graph.leaf_nodes()):
         with set_up_lock():
             _migrate()
-    from memories.upgrade import upgrade_banks  # it needs the models, which this module must do without
+    from memories.lessons.upgrade import upgrade_banks
 
     upgrade_banks()
 

@@ -13,9 +13,9 @@ from memories.access.actors import Actor
 from memories.access.removal import delete_bank
 from memories.errors import Conflict
 from memories.models import Bank
-from reasoningbank.cli.support import ignore_stop_signals
 from reasoningbank.demo.api import PATIENCE_SECONDS, Api
-from reasoningbank.private_server import private_server
+from reasoningbank.runtime.private_server import private_server
+from reasoningbank.runtime.startup import ignore_stop_signals
 
 HOLDOUT_RATE = 0.5
 # Keys are revoked at the end; this covers a demo that is killed outright.

@@ -2,12 +2,12 @@
 
 import math
 
-from memories.views.addresses import bank_path
-from reasoningbank.cli.support import public_url
+from memories.access.addresses import bank_path
 from reasoningbank.demo import hosting
 from reasoningbank.demo.experiment import Run, Simulation, run_tasks
 from reasoningbank.demo.extras import fill_pages
 from reasoningbank.demo.report import Report
+from reasoningbank.runtime.startup import public_url
 
 CURVE_ROWS = 8
 

@@ -6,10 +6,10 @@ from django.conf import settings
 from django.db.migrations.executor import MigrationExecutor
 
 from memories import llm
-from memories.backlog import backlog
 from memories.embedding import spaces
 from memories.errors import Unavailable
 from memories.models import Bank
+from memories.pipeline.queues import backlog
 from reasoningbank.database import schema
 from reasoningbank.doctor import Finding
 

@@ -8,8 +8,8 @@ from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 
 from memories.errors import Refusal
-from reasoningbank.cli.support import runtime
 from reasoningbank.doctor import Finding, machine, safety, servers
+from reasoningbank.runtime.startup import runtime
 
 Line = tuple[str, Finding]
 

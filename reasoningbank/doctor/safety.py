@@ -8,7 +8,7 @@ from django.conf import settings
 from reasoningbank import environment
 from reasoningbank.doctor import Finding
 from reasoningbank.home import secret_key_file
-from reasoningbank.hosts import is_exposed
+from reasoningbank.web.hosts import is_exposed
 
 SHORTEST_SECRET_KEY = 50
 

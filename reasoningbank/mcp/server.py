@@ -12,11 +12,11 @@ from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from memories.access.actors import Actor
 from memories.api.problems import problem
 from memories.errors import Invalid, NotFound
-from memories.formats.nesting import is_deeper
-from memories.inputs import parse
+from memories.formats.json_limits import is_deeper
+from memories.schemas.inputs import parse
 from reasoningbank.mcp.tools import INSTRUCTIONS, TOOLS, Answer, Tool
-from reasoningbank.messages import Message, Receive, Send
-from reasoningbank.threads import in_thread
+from reasoningbank.web.messages import Message, Receive, Send
+from reasoningbank.web.threads import in_thread
 
 
 def _listed(name: str, tool: Tool) -> types.Tool:

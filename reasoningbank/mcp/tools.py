@@ -8,13 +8,13 @@ from uuid import UUID
 from pydantic import BaseModel, model_validator
 
 from memories.access.actors import Actor, Permission
-from memories.checkpoints import NewCheckpoint, checkpoint
-from memories.curate.adding import add_memories
-from memories.fields import Name
-from memories.ingest import record_run
-from memories.inputs import LateReport, NewMemory, NewRun, Query, Report
-from memories.outcomes.reports import report_late, report_on_receipt, report_on_run
+from memories.ingest.checkpoints import NewCheckpoint, checkpoint
+from memories.ingest.runs import record_run
+from memories.lessons.adding import add_memories
 from memories.retrieve.stage import retrieve
+from memories.runs.reports import report_late, report_on_receipt, report_on_run
+from memories.schemas.fields import Name
+from memories.schemas.inputs import LateReport, NewMemory, NewRun, Query, Report
 
 INSTRUCTIONS = (
     "ReasoningBank holds lessons from earlier runs. Call recall before a task, and again when an error is "

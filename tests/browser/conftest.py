@@ -5,7 +5,7 @@ import pytest
 from django.conf import settings
 from playwright.sync_api import expect
 
-from tests.pages.support import PASSWORD, address, signed_in
+from tests.memories.views.support import PASSWORD, address, signed_in
 
 
 @pytest.fixture(autouse=True)

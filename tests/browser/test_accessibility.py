@@ -1,8 +1,8 @@
 from axe_playwright_python.sync_playwright import Axe
 
 from tests.fixtures import chat
-from tests.pages.support import address, run_experiment
-from tests.pages.test_every_page import QUERIES, fill
+from tests.memories.views.support import address, run_experiment
+from tests.memories.views.test_every_page import QUERIES, fill
 
 # A theme changes only colours, so the second needs only the rules that look at them.
 # The slow `region` rule is never more than moderate.

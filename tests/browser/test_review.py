@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
 from tests.browser.keyboard import press
-from tests.pages.support import ALWAYS, NEVER, contradict
+from tests.memories.views.support import ALWAYS, NEVER, contradict
 
 
 def flag_the_squash_lessons(api):

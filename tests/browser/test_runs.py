@@ -2,7 +2,7 @@ from playwright.sync_api import expect
 
 from tests.browser.keyboard import press
 from tests.fixtures import chat, drain
-from tests.pages.support import contradict
+from tests.memories.views.support import contradict
 
 
 def verdict(api, run):

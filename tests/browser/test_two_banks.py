@@ -18,10 +18,10 @@ from memories.access.banks import create_bank
 from memories.access.members import create_user
 from memories.models import Bank, Member, Status, Trajectory
 from tests.fixtures import Api, chat
-from tests.guards.doors import PARAMETER, doors
-from tests.guards.world import SECRET, contents, furnish
-from tests.pages.support import PASSWORD, address, contradict, member_of
-from tests.pages.test_stale_actions import CHANGES
+from tests.memories.api.doors import PARAMETER, doors
+from tests.memories.api.world import SECRET, contents, furnish
+from tests.memories.views.support import PASSWORD, address, contradict, member_of
+from tests.memories.views.test_stale_actions import CHANGES
 
 NAME = "Café 東京 v2.1"
 TYPED = {

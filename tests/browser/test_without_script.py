@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
 from tests.fixtures import chat
-from tests.pages.support import ALWAYS, NEVER, contradict
+from tests.memories.views.support import ALWAYS, NEVER, contradict
 
 
 def test_filtering_deciding_labelling_and_trials_need_no_script(visit, admin):

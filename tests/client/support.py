@@ -10,7 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx
 
-from tests.pages.support import PASSWORD
+from tests.memories.views.support import PASSWORD
 
 # One process in place of five commands, each of which would start Django.
 MAKE_BANK = """

@@ -9,7 +9,7 @@ import pytest
 from pydantic import BaseModel
 from reasoningbank_client import AsyncReasoningBank, ReasoningBank, Refused, Run, Unauthorized
 
-from tests.loop.stories import ERROR, checkout
+from tests.stories import ERROR, checkout
 
 TASK = "Apply my discount coupon to order A1"
 

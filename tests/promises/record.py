@@ -28,9 +28,9 @@ def record(folder):
     from memories.access.banks import create_bank
     from memories.access.keys import hash_token
     from memories.access.members import create_user
-    from memories.export.whole import export_lines
+    from memories.transfer.whole_bank import export_lines
     from tests.fixtures import Api
-    from tests.loop.test_export import fill
+    from tests.memories.transfer.test_export import fill
     from tests.promises.interface import describe
 
     api = Api(create_bank("released"), "admin")

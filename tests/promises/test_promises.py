@@ -12,12 +12,12 @@ from django.core.management import call_command
 
 from memories.access.actors import Actor
 from memories.access.banks import create_bank
-from memories.importing.stage import Taken, import_file
+from memories.transfer.importing import Taken, import_file
 from tests.fixtures import Api
 from tests.harness.server import Server
-from tests.loop.stories import ERROR
 from tests.promises.interface import breaks, describe
 from tests.promises.record import KEY, PASSWORD, RELEASES, USER
+from tests.stories import ERROR
 
 each_release = pytest.mark.parametrize("release", sorted(RELEASES.iterdir()), ids=lambda folder: folder.name)
 

@@ -5,11 +5,11 @@ from pathlib import Path
 import pytest
 
 from memories.access.actors import Actor
-from memories.importing.stage import import_file
 from memories.models import Outcome, Retrieval, Trajectory
-from memories.runs import relearn
+from memories.runs.management import relearn
+from memories.transfer.importing import import_file
 from tests.fixtures import chat, drain
-from tests.loop.stories import NEW_HEAD, rebased_push
+from tests.stories import NEW_HEAD, rebased_push
 
 EXPORT = Path(__file__).with_name("risky-0.1.0.jsonl.gz")
 HELD = {

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from memories.formats.agents.run import Run
 from memories.formats.agents.templates import framed_task
 from memories.formats.content import Role, content_text, result_text, said, thought
-from memories.formats.fields import Object, as_object, choice, objects, string
-from memories.formats.lenient import dig, outcome_of, text_at
+from memories.formats.lenient_json import dig, outcome_of, text_at
 from memories.formats.openai_chat import read_call
 from memories.formats.records import DocumentReader, Record
+from memories.formats.strict_json import Object, as_object, choice, objects, string
 from memories.transcript import Step, ToolCall, ToolResult
 
 _SOURCES: dict[str, Role] = {"system": "system", "user": "user", "agent": "assistant"}

@@ -7,9 +7,9 @@ from memories.formats import anthropic, jsonl
 from memories.formats.agents.run import Run
 from memories.formats.agents.sessions import array_reader, session_reader
 from memories.formats.content import Role
-from memories.formats.fields import Object, as_object, choice, kind_of
-from memories.formats.lenient import dig, text_at
+from memories.formats.lenient_json import dig, text_at
 from memories.formats.source import Source
+from memories.formats.strict_json import Object, as_object, choice, kind_of
 from memories.formats.task import infer_task
 from memories.transcript import Message, Step, ToolCall, ToolResult, Transcript
 

@@ -7,11 +7,11 @@ from memories.formats.agents.run import Run
 from memories.formats.agents.sessions import array_reader, session_reader
 from memories.formats.agents.templates import framed_task
 from memories.formats.content import said
-from memories.formats.fields import Object, as_object, kind_of
-from memories.formats.lenient import decoded, dig, text_at
+from memories.formats.lenient_json import decoded, dig, text_at
 from memories.formats.messages import read_message
 from memories.formats.openai_responses import matches
 from memories.formats.source import Source
+from memories.formats.strict_json import Object, as_object, kind_of
 from memories.transcript import Message, Step, ToolResult
 
 # The first line holds the instructions, which can be longer than the head.

@@ -7,11 +7,11 @@ from memories.formats import jsonl
 from memories.formats.agents.run import Run
 from memories.formats.agents.sessions import array_reader, session_reader
 from memories.formats.content import Role, parts, result_text, said, thought
-from memories.formats.fields import Object, identifier, kind_of, objects, string
-from memories.formats.lenient import dig, text_at
+from memories.formats.lenient_json import dig, text_at
 from memories.formats.openai_chat import read_call
 from memories.formats.records import DocumentReader, Record
 from memories.formats.source import Source
+from memories.formats.strict_json import Object, identifier, kind_of, objects, string
 from memories.formats.task import infer_task
 from memories.transcript import Message, Step, ToolResult, Transcript
 

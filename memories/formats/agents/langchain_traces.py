@@ -10,10 +10,10 @@ from memories.errors import Invalid
 from memories.formats.agents.run import Run
 from memories.formats.content import Role, result_text, said
 from memories.formats.exchanges import messages_in
-from memories.formats.fields import Object, objects, read_arguments
-from memories.formats.lenient import decoded, dig, text_at
+from memories.formats.lenient_json import decoded, dig, text_at
 from memories.formats.messages import read_message
 from memories.formats.records import DocumentReader, Record
+from memories.formats.strict_json import Object, objects, read_arguments
 from memories.transcript import Message, Step, ToolCall, ToolResult
 
 _TEXT_KEYS = ("input", "question", "query", "output", "answer", "result")

@@ -4,9 +4,9 @@ from memories.formats import jsonl
 from memories.formats.agents.run import Run
 from memories.formats.agents.sessions import session_reader
 from memories.formats.exchanges import is_message
-from memories.formats.fields import Object
 from memories.formats.messages import read_message
 from memories.formats.source import Source
+from memories.formats.strict_json import Object
 
 
 def _detect(source: Source) -> bool:

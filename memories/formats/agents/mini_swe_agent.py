@@ -7,10 +7,10 @@ from memories.formats.agents.run import Run
 from memories.formats.agents.templates import framed_task
 from memories.formats.content import content_text, said
 from memories.formats.exchanges import messages_in
-from memories.formats.fields import Object, objects
-from memories.formats.lenient import decoded, dig, text_at
+from memories.formats.lenient_json import decoded, dig, text_at
 from memories.formats.messages import read_message
 from memories.formats.records import DocumentReader, Record
+from memories.formats.strict_json import Object, objects
 from memories.transcript import Message, Step, ToolCall, ToolResult
 
 _FENCE = re.compile(r"```(?:bash|mswea_bash_command)[ \t\r]*\n")

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from memories.formats.agents.run import Run
 from memories.formats.exchanges import is_message, messages_in
-from memories.formats.lenient import dig, outcome_of, text_at
+from memories.formats.lenient_json import dig, outcome_of, text_at
 from memories.formats.messages import read_messages
 from memories.formats.records import DocumentReader, Record
 

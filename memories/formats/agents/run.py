@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from memories.errors import Invalid
-from memories.formats.fields import Object
-from memories.formats.lenient import moment
+from memories.formats.lenient_json import moment
 from memories.formats.records import Record
+from memories.formats.strict_json import Object
 from memories.transcript import Step, ToolCall, Transcript
 
 _UUID = re.compile(r"[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", re.IGNORECASE)

@@ -6,9 +6,9 @@ from typing import Protocol
 from memories.errors import Invalid
 from memories.formats import jsonl
 from memories.formats.agents.run import Run
-from memories.formats.fields import Object, as_object, objects
 from memories.formats.records import DocumentReader, Limits, Reader, Record, Refused
 from memories.formats.source import Source
+from memories.formats.strict_json import Object, as_object, objects
 
 
 class Session(Protocol):

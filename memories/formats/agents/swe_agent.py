@@ -6,11 +6,11 @@ from itertools import takewhile
 from memories.formats.agents.run import Run
 from memories.formats.agents.templates import framed_task
 from memories.formats.content import said
-from memories.formats.fields import Object, objects, string
-from memories.formats.lenient import decoded, dig, text_at
+from memories.formats.lenient_json import decoded, dig, text_at
 from memories.formats.messages import read_message
 from memories.formats.openai_chat import read_calls
 from memories.formats.records import DocumentReader, Record
+from memories.formats.strict_json import Object, objects, string
 from memories.transcript import Step, ToolCall, ToolResult
 
 

@@ -3,9 +3,9 @@
 from typing import Literal
 
 from memories.formats.content import Role, result_text, said
-from memories.formats.fields import Object, kind_of, read_arguments
 from memories.formats.otel.messages import flattened, read_steps
 from memories.formats.otel.spans import Span, first, mapping, mappings, structured, text
+from memories.formats.strict_json import Object, kind_of, read_arguments
 from memories.transcript import Step, ToolCall, ToolResult
 
 Kind = Literal["model", "tool", "agent", "other"]

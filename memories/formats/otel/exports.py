@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from memories.formats.fields import Object
 from memories.formats.otel import otlp
 from memories.formats.otel.spans import (
     Event,
@@ -16,6 +15,7 @@ from memories.formats.otel.spans import (
     text,
     whole,
 )
+from memories.formats.strict_json import Object
 
 
 def read_export(value: object) -> Iterator[Span]:

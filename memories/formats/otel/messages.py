@@ -8,9 +8,9 @@ from contextlib import suppress
 from memories.errors import Invalid
 from memories.formats import langchain, openai_responses
 from memories.formats.content import ROLES, Role, result_text, said, thought
-from memories.formats.fields import Object, kind_of, read_arguments
 from memories.formats.messages import read_messages
 from memories.formats.otel.spans import first, mapping, mappings, structured, text
+from memories.formats.strict_json import Object, kind_of, read_arguments
 from memories.transcript import Step, ToolCall, ToolResult
 
 _SPEAKERS: dict[str, Role] = {**ROLES, "model": "assistant", "agent": "assistant"}

@@ -6,7 +6,7 @@ from functools import lru_cache, partial
 from pydantic import BaseModel
 
 from memories.formats.otel.conventions import Kind, attributes_of, read_content
-from memories.formats.otel.labels import Evaluation, Labels, read_evaluations, read_labels
+from memories.formats.otel.run_attributes import Evaluation, Labels, read_evaluations, read_labels
 from memories.formats.otel.spans import Span, first, text
 from memories.rules.redaction import clean, redact
 from memories.rules.redaction.steps import redact_step

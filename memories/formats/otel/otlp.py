@@ -9,7 +9,6 @@ from google.protobuf.message import DecodeError
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 from memories.errors import Invalid, TooLarge
-from memories.formats.fields import Object, objects
 from memories.formats.otel.spans import (
     MAX_DEPTH,
     Event,
@@ -23,6 +22,7 @@ from memories.formats.otel.spans import (
     whole,
 )
 from memories.formats.otel.wire import has_more_fields
+from memories.formats.strict_json import Object, objects
 
 # The later names are those of OTLP before 1.0, which Grafana Tempo still exports.
 RESOURCE_KEYS = ("resourceSpans", "resource_spans", "batches")

@@ -6,13 +6,13 @@ from collections.abc import Iterable, Iterator
 
 from memories.errors import Invalid
 from memories.formats import jsonl
-from memories.formats.fields import Object
 from memories.formats.otel import limits
 from memories.formats.otel.exports import read_export
 from memories.formats.otel.operations import Operation, read_operations
 from memories.formats.otel.runs import run_body
 from memories.formats.records import Limits, Reader, Record, Refused
 from memories.formats.source import Source
+from memories.formats.strict_json import Object
 
 _KEY = re.compile(r'"(\w{1,30})"\s*:')
 _SIGNS = (

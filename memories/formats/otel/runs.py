@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 from datetime import timedelta
 
-from memories.formats.fields import Object
-from memories.formats.otel.labels import MAX_RECEIPTS, verdict
 from memories.formats.otel.limits import MAX_STEPS
 from memories.formats.otel.operations import Operation
+from memories.formats.otel.run_attributes import MAX_RECEIPTS, verdict
 from memories.formats.otel.spans import EPOCH
 from memories.formats.otel.timeline import read_timeline
+from memories.formats.strict_json import Object
 from memories.transcript import Transcript
 
 

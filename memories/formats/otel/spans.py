@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from memories.formats.fields import Object
-from memories.formats.nesting import is_deeper
+from memories.formats.json_limits import is_deeper
+from memories.formats.strict_json import Object
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 MAX_DEPTH = 50

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from memories.formats.otel.operations import Operation
-from memories.formats.otel.weaving import Call, Weave
+from memories.formats.otel.overlapping_spans import Call, MergedSteps
 from memories.formats.task import infer_task
 from memories.transcript import Message, Step, ToolCall, ToolResult, Transcript
 
@@ -25,14 +25,14 @@ def read_timeline(operations: Iterable[Operation]) -> tuple[str, list[Step]]:
     opening = [op for op in agents if _request(op.inputs) and not (work and work[0].start < op.start)]
     task = _request(opening[0].inputs) if opening else _task_in_prompts(models)
 
-    weave = Weave()
+    merged = MergedSteps()
     if opening and not any(op.inputs for op in models):
-        weave.prompt(opening[0].inputs)
-    _play(work, delegated, weave)
+        merged.prompt(opening[0].inputs)
+    _play(work, delegated, merged)
     if not any(op.outputs for op in models) and (closing := [op for op in agents if op.outputs]):
-        weave.prompt(max(closing, key=lambda op: op.end).outputs)
+        merged.prompt(max(closing, key=lambda op: op.end).outputs)
     earlier = _earlier_calls(models[0].inputs) if models and models[0] is work[0] else 0
-    return task, _without_first_calls(weave.steps, earlier)
+    return task, _without_first_calls(merged.steps, earlier)
 
 
 def _ancestors(operation: Operation, by_id: dict[str, Operation]) -> list[Operation]:
@@ -77,7 +77,7 @@ def _delegated(ordered: list[Operation], above: dict[str, list[Operation]]) -> s
     return found
 
 
-def _play(work: list[Operation], delegated: set[str], weave: Weave) -> None:
+def _play(work: list[Operation], delegated: set[str], merged: MergedSteps) -> None:
     starts = [(op.start, True, index) for index, op in enumerate(work)]
     ends = [(max(op.end, op.start + 1), False, index) for index, op in enumerate(work) if op.kind == "tool"]
     running: dict[int, Call] = {}
@@ -85,14 +85,14 @@ def _play(work: list[Operation], delegated: set[str], weave: Weave) -> None:
         op = work[index]
         match op.inputs, op.outputs:
             case [ToolCall() as call], _ if op.kind == "tool" and starting:
-                running[index] = weave.start_tool(call)
+                running[index] = merged.start_tool(call)
             case _, [ToolResult() as result] if index in running:
-                weave.answer(running.pop(index), result)
+                merged.answer(running.pop(index), result)
             case inputs, outputs:
                 # What one agent tells another is not the user speaking.
                 own = op.span_id not in delegated
-                weave.prompt([step for step in inputs if own or not _is_instruction(step)])
-                weave.reply(outputs)
+                merged.prompt([step for step in inputs if own or not _is_instruction(step)])
+                merged.reply(outputs)
 
 
 def _is_instruction(step: Step) -> bool:

@@ -5,8 +5,8 @@ from itertools import product
 
 from memories.rules.conflicts import lexicon, thesaurus
 from memories.rules.conflicts.claims import Claim
+from memories.rules.conflicts.key_terms import Wording
 from memories.rules.conflicts.reading import Reading
-from memories.rules.conflicts.wording import Wording
 
 _MAX_REWORDED = 4
 _MIN_LENGTH = 7

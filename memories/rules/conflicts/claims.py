@@ -19,7 +19,7 @@ from memories.rules.conflicts.phrases import (
     terms_of,
 )
 from memories.rules.conflicts.quantities import Quantity, is_number, read_quantities
-from memories.rules.conflicts.words import Word, split_words
+from memories.rules.conflicts.tokens import Word, split_words
 
 _SENTENCE_END = re.compile(r"(?<=[.!?;])(?<!e\.g\.)(?<!i\.e\.)\s+|\n+")
 _LABEL = re.compile(r"^(?:[-*•]|\d+[.)]|(?i:note|tip|rule|lesson|important|warning):)\s+")

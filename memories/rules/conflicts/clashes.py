@@ -12,7 +12,7 @@ from memories.rules.conflicts import lexicon, thesaurus
 from memories.rules.conflicts.claims import Claim
 from memories.rules.conflicts.phrases import Terms
 from memories.rules.conflicts.reading import Reading
-from memories.rules.conflicts.words import stem
+from memories.rules.conflicts.tokens import stem
 
 _MIN_OVERLAP = 0.55
 _QUALIFIERS = frozenset(thesaurus.SYNONYMS.get(word, word) for word in map(stem, lexicon.QUALIFIERS))

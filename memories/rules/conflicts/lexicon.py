@@ -1,6 +1,6 @@
 """The classes of English words that the rules know."""
 
-from memories.rules.conflicts.words import stem
+from memories.rules.conflicts.tokens import stem
 from memories.rules.text import wordset
 
 

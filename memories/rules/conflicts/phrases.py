@@ -3,7 +3,7 @@
 from itertools import pairwise
 
 from memories.rules.conflicts import lexicon, thesaurus
-from memories.rules.conflicts.words import Word, stem
+from memories.rules.conflicts.tokens import Word, stem
 
 Terms = frozenset[str]
 

@@ -4,7 +4,7 @@ import math
 import re
 from dataclasses import dataclass
 
-from memories.rules.conflicts.words import Word, stem
+from memories.rules.conflicts.tokens import Word, stem
 
 _NAMES = "zero one two three four five six seven eight nine ten eleven twelve"
 _VALUES = {name: value for value, name in enumerate(_NAMES.split())} | {

@@ -6,10 +6,10 @@ from functools import lru_cache
 
 from memories.rules.conflicts import lexicon
 from memories.rules.conflicts.claims import Claim, read_claims, split_sentences
+from memories.rules.conflicts.key_terms import Wording, read_wording
 from memories.rules.conflicts.phrases import Terms, is_report, reason_start, scope_positions, terms_of
+from memories.rules.conflicts.tokens import fingerprint, split_words, stem
 from memories.rules.conflicts.types import Statement
-from memories.rules.conflicts.wording import Wording, read_wording
-from memories.rules.conflicts.words import fingerprint, split_words, stem
 
 # Claims are compared each with each, so a very long lesson is searched for clashes in its opening only.
 _MAX_SENTENCES = 16

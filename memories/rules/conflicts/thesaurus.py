@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from memories.rules.conflicts.words import stem
+from memories.rules.conflicts.tokens import stem
 
 PHRASES = {
     "in order to": "to",

@@ -1,9 +1,9 @@
 """Lessons without an LLM: `find` reads one run, and `compose` words what many runs have in common."""
 
+from memories.rules.lessons.composing import compose
 from memories.rules.lessons.findings import find, risky_fixes
 from memories.rules.lessons.people import corrections, from_feedback, is_exception
 from memories.rules.lessons.records import Correction, Finding, Lesson, Support
-from memories.rules.lessons.wording import compose
 from memories.rules.traces.masking import error_key
 
 __all__ = [

@@ -13,7 +13,7 @@ from memories.rules.redaction.commands import (
     piped_passwords,
 )
 from memories.rules.redaction.credentials import header_secrets, tokens, url_secrets
-from memories.rules.redaction.fields import field_values
+from memories.rules.redaction.json_keys import field_values
 from memories.rules.redaction.keys import provider_keys
 from memories.rules.redaction.known import KnownSecrets
 from memories.rules.redaction.labelled import labelled_secrets

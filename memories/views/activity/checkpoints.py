@@ -14,7 +14,7 @@ from django.template.response import TemplateResponse
 from memories.access.actors import Actor
 from memories.models import Bank, Checkpoint
 from memories.rules.checkpoints import WHY
-from memories.views.shell import page
+from memories.views.base import page
 
 SESSIONS_A_PAGE = 10
 POINTS_A_LINE = 50

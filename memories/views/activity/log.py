@@ -13,8 +13,8 @@ from django.urls import reverse
 
 from memories.access.actors import Actor
 from memories.models import ApiKey, Event, Memory
+from memories.views.base import page
 from memories.views.listing import paginate
-from memories.views.shell import page
 
 TOPICS = {
     "access": ("Keys and members", ["key", "member", "password"]),

@@ -14,8 +14,8 @@ from memories.access.actors import Actor
 from memories.judge.report_card import report_card
 from memories.llm.spend import start_of_today
 from memories.models import LlmCall
+from memories.views.base import page
 from memories.views.listing import paginate
-from memories.views.shell import page
 
 DAYS = 30
 

@@ -11,14 +11,13 @@ from django.template.response import TemplateResponse
 from pydantic import BaseModel
 
 from memories.access.actors import Actor, Permission
-from memories.backlog import backlog
-from memories.consolidate.schedule import request_consolidation
-from memories.inputs import parse
+from memories.lessons.schedule import request_consolidation
 from memories.models import DECIDED, Consolidation, Matts, Trajectory
-from memories.queues import KINDS, retry_failed, survey
+from memories.pipeline.queues import KINDS, backlog, retry_failed, survey
+from memories.schemas.inputs import parse
 from memories.templatetags.ui import counted
+from memories.views.base import POSTING, page
 from memories.views.listing import paginate
-from memories.views.shell import POSTING, page
 
 
 class Retry(BaseModel):

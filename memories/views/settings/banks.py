@@ -9,15 +9,15 @@ from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 
 from memories.access.actors import Actor, Permission
+from memories.access.addresses import bank_path
 from memories.access.banks import create_bank
 from memories.access.members import find_user, grant
 from memories.access.removal import delete_bank
 from memories.errors import Conflict, Invalid
 from memories.models import Member
-from memories.views.addresses import bank_path
+from memories.views.base import POSTING, READING, page
 from memories.views.forms import posted
 from memories.views.notices import announce
-from memories.views.shell import POSTING, READING, page
 
 
 class BankForm(forms.Form):

@@ -10,17 +10,17 @@ from django.http.response import HttpResponseBase
 from django.shortcuts import redirect
 
 from memories.access.actors import Actor, Permission
-from memories.api.imports import ImportOptions
+from memories.api.transfer import ImportOptions
 from memories.errors import Invalid, Unavailable
-from memories.export.forms import FORMS, download
-from memories.importing.summary import ImportOut
-from memories.importing.uploads import take_upload
-from memories.inputs import parse
 from memories.privacy import erasure
+from memories.schemas.inputs import parse
+from memories.transfer.exporting import FORMS, download
+from memories.transfer.importing import ImportOut
+from memories.transfer.uploads import take_upload
+from memories.views.base import POSTING, READING, page
 from memories.views.forms import showing_refusals
 from memories.views.settings.sections import REDACTION, RETENTION
 from memories.views.settings.tuning import tune
-from memories.views.shell import POSTING, READING, page
 
 EXPORTS = [
     ("jsonl", "Whole bank", "JSON Lines with runs, memories and history. An import restores it."),

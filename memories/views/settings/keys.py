@@ -17,9 +17,9 @@ from memories.access.keys import create_key, revoke_key
 from memories.errors import Invalid
 from memories.models import ApiKey
 from memories.privacy.withdrawal import withdraw_key
+from memories.views.base import POSTING, READING, page
 from memories.views.forms import posted
 from memories.views.listing import paginate
-from memories.views.shell import POSTING, READING, page
 
 LIFETIMES = [("", "Never"), (7, "In 7 days"), (30, "In 30 days"), (90, "In 90 days"), (365, "In a year")]
 

@@ -15,10 +15,10 @@ from memories.access import members as people
 from memories.access.actors import Actor, Permission
 from memories.errors import Conflict, Invalid, NotFound
 from memories.models import Member
+from memories.views.base import POSTING, READING, page
 from memories.views.forms import posted
 from memories.views.listing import paginate
 from memories.views.notices import announce
-from memories.views.shell import POSTING, READING, page
 
 
 class MemberForm(forms.Form):

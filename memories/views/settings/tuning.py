@@ -13,14 +13,14 @@ from django.template.response import TemplateResponse
 
 from memories.access.actors import Actor, Permission
 from memories.access.banks import configure
-from memories.bank_settings import BankSettings
+from memories.db.locks import writing
 from memories.errors import Invalid
-from memories.locks import writing
 from memories.models import Bank
+from memories.models.bank_settings import BankSettings
+from memories.views.base import POSTING, READING, page
 from memories.views.forms import Paragraphs
 from memories.views.settings import sections
 from memories.views.settings.sections import Section, Setting
-from memories.views.shell import POSTING, READING, page
 
 STALE = "It was changed after you opened this page. Check what is marked below, and save again."
 CHANGED_ELSEWHERE = "This was changed after you opened the page. It now shows the new value."

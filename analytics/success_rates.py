@@ -1,0 +1,83 @@
+"""Success rates. Only decided runs enter one."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any, Self
+
+from django.db.models import Count, QuerySet
+from pydantic import Field
+
+from memories.models import Judge, Result, Trajectory
+from memories.rules.intervals import wilson
+from memories.schemas.outputs import Output
+
+# Pages show counts in place of a rate that rests on fewer decided runs.
+FEWEST_FOR_A_RATE = 10
+
+COUNTS = ("runs", "successes", "failures", "aborted", "heuristic_successes", "heuristic_failures")
+PLURALS: dict[str, str] = {Result.SUCCESS: "successes", Result.FAILURE: "failures", Result.ABORTED: "aborted"}
+
+
+class Tally(Output):
+    runs: int = 0
+    successes: int = 0
+    failures: int = 0
+    aborted: int = Field(0, description="Runs that ended for a reason outside the task. They enter no rate.")
+    unknown: int = Field(0, description="Runs with no verdict, an unknown one or only a heuristic one.")
+    heuristic_successes: int = Field(0, description="Of the unknown, those that the heuristic takes for one.")
+    heuristic_failures: int = Field(0, description="Of the unknown, those that the heuristic takes for one.")
+    success_rate: float | None = Field(None, description="Of the decided runs; null without any.")
+    low: float | None = Field(None, description="The lower end of the rate's 95% interval.")
+    high: float | None = None
+
+    @classmethod
+    def from_counts(cls, counts: Any) -> Self:
+        successes, decided = counts["successes"], counts["successes"] + counts["failures"]
+        rate = (
+            {"success_rate": successes / decided, **wilson(successes, decided)._asdict()} if decided else {}
+        )
+        return cls.model_validate({**counts, **rate, "unknown": counts["runs"] - decided - counts["aborted"]})
+
+    def without(self, part: "Tally") -> "Tally":
+        return Tally.from_counts({name: max(0, getattr(self, name) - getattr(part, name)) for name in COUNTS})
+
+    @property
+    def decided(self) -> int:
+        return self.successes + self.failures
+
+    @property
+    def guessed(self) -> int:
+        return self.heuristic_successes + self.heuristic_failures
+
+    @property
+    def steady_rate(self) -> float | None:
+        return self.success_rate if self.decided >= FEWEST_FOR_A_RATE else None
+
+
+def verdict_counts(runs: QuerySet[Trajectory], *fields: str) -> list[dict[str, Any]]:
+    """One pass over an index, which is several times quicker than a filtered count for each figure."""
+    return list(runs.order_by().values(*fields, "outcome", "verdict_source").annotate(runs=Count("*")))
+
+
+def add_up(rows: Iterable[dict[str, Any]]) -> Tally:
+    counts = dict.fromkeys(COUNTS, 0)
+    for row in rows:
+        counts["runs"] += row["runs"]
+        if name := PLURALS.get(row["outcome"]):
+            counts[f"heuristic_{name}" if row["verdict_source"] == Judge.HEURISTIC else name] += row["runs"]
+    return Tally.from_counts(counts)
+
+
+def add_up_by(rows: Iterable[dict[str, Any]], field: str) -> dict[Any, Tally]:
+    groups = defaultdict(list)
+    for row in rows:
+        groups[row[field]].append(row)
+    return {key: add_up(group) for key, group in groups.items()}
+
+
+def tally(runs: QuerySet[Trajectory]) -> Tally:
+    return add_up(verdict_counts(runs))
+
+
+def tally_by(runs: QuerySet[Trajectory], field: str) -> dict[Any, Tally]:
+    return add_up_by(verdict_counts(runs, field), field)

@@ -1,0 +1,35 @@
+from typing import BinaryIO, cast
+
+from django.http import FileResponse
+from ninja import File, Form, Router, UploadedFile
+from pydantic import Field
+
+from memories.api.base import ADMINISTER, REPORT, Request
+from memories.schemas.fields import Domain
+from memories.schemas.inputs import Input
+from memories.transfer.exporting import FORMS, FormName, download
+from memories.transfer.importing import ImportOut
+from memories.transfer.uploads import take_upload
+
+router = Router(tags=["Import and export"])
+
+_FILE = {"description": "The file.", "content": {form.media_type: {} for form in FORMS.values()}}
+
+
+@router.get("/export", auth=ADMINISTER, openapi_extra={"responses": {200: _FILE}})
+def export_bank(request: Request, format: FormName = "jsonl") -> FileResponse:
+    """`jsonl` is the whole bank, and an import restores it. `skill` is a zip of one skill a domain."""
+    return download(request.auth, format)
+
+
+class ImportOptions(Input):
+    domain: Domain = Field("", description="For the records that name none.")
+
+
+@router.post("/imports", response=ImportOut, auth=REPORT)
+def import_upload(request: Request, file: File[UploadedFile], options: Form[ImportOptions]) -> ImportOut:
+    """Bring in a file of runs or memories, in any supported format. Good records are kept if others fail."""
+    report = ImportOut()
+    for item in take_upload(request.auth, file.name or "file", cast(BinaryIO, file), domain=options.domain):
+        report.add(item)
+    return report

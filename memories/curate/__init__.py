@@ -1,1 +1,0 @@
-"""Writing, editing, retiring and deleting memories."""

@@ -1,0 +1,185 @@
+"""Leases on work whose state is in Postgres.
+
+A worker claims a due row and renews its lease while it works. If it dies, the lease runs out and the row
+is due again. Results are written under `under_lease`, so a worker that lost its lease writes nothing.
+"""
+
+import logging
+import threading
+import time
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from datetime import timedelta
+from typing import Any, TypeVar
+
+import celery
+from django.conf import settings
+from django.db import InterfaceError, OperationalError, connection, transaction
+from django.db.models import F, QuerySet
+from django.utils import timezone
+from kombu.exceptions import KombuError
+from redis import RedisError
+
+from memories.db.locks import writing
+from memories.db.sql import fetch
+from memories.errors import Refusal, Unavailable
+from memories.models import UNFINISHED, Job, Status
+
+LEASE = timedelta(seconds=settings.LEASE_SECONDS)
+OUTAGE_PAUSE = timedelta(seconds=10)
+RETRY_PAUSE = timedelta(seconds=5)
+MAX_ATTEMPTS = 3
+# A claim that never reports back may be a job that kills its worker, but is more often a restart.
+MAX_CLAIMS = 6
+
+# Celery queues. Whatever may call the LLM has its own, so that a slow model holds up nothing else.
+QUICK, SLOW = "quick", "llm"
+
+RENEW = "UPDATE {table} SET due_at = %(end)s WHERE id = %(id)s AND lease = %(lease)s RETURNING 1"
+
+log = logging.getLogger(__name__)
+J = TypeVar("J", bound=Job)
+_broker_down_until = 0.0
+
+
+class LeaseLost(Exception):
+    """The job was requeued, deleted or taken over while this worker was at it."""
+
+
+def nudge(queue: str = QUICK) -> None:
+    """Wake a worker once this transaction commits. If Redis is down, the sweep does it later."""
+    transaction.on_commit(lambda: _send_nudge(queue))
+
+
+def _send_nudge(queue: str) -> None:
+    global _broker_down_until
+    if time.monotonic() < _broker_down_until:
+        return
+    try:
+        celery.current_app.send_task("memories.tasks.work", [queue], queue=queue, ignore_result=True)
+    except (KombuError, RedisError, OSError):
+        # Each try can take a second, which requests should not all pay.
+        _broker_down_until = time.monotonic() + RETRY_PAUSE.total_seconds()
+
+
+def enqueue(job: Job, **changes: Any) -> None:
+    """Start a job afresh, cutting off any worker that has it now."""
+    _release(job, status=Status.QUEUED, due_at=timezone.now(), attempts=0, error="", **changes)
+    nudge()
+
+
+def enqueue_all(many: QuerySet[J], **changes: Any) -> int:
+    nudge()
+    return many.update(
+        status=Status.QUEUED, due_at=timezone.now(), attempts=0, error="", lease=None, **changes
+    )
+
+
+def due(jobs: QuerySet[J]) -> QuerySet[J]:
+    return jobs.filter(UNFINISHED, due_at__lte=timezone.now())
+
+
+def explain_wait(jobs: QuerySet[J], reason: str) -> None:
+    """Show on due jobs why nobody takes them. They stay due, and keep their order."""
+    with transaction.atomic():
+        untold = due(jobs).filter(status=Status.QUEUED).exclude(error=reason).order_by()
+        free = untold.select_for_update(skip_locked=True, no_key=True, of=["self"])
+        jobs.model.objects.filter(pk__in=free.values("pk")).update(error=reason)
+
+
+def claim(jobs: QuerySet[J]) -> J | None:
+    with transaction.atomic():
+        job = due(jobs).select_for_update(skip_locked=True, no_key=True, of=["self"]).first()
+        if job:
+            job.status, job.lease, job.due_at = Status.PROCESSING, uuid.uuid4(), timezone.now() + LEASE
+            job.attempts += 1
+            job.save(update_fields=["status", "lease", "due_at", "attempts"])
+    return job
+
+
+def perform(job: J, stage: Callable[[J], None]) -> None:
+    """Run a stage on a claimed job. The stage ends with `finish` or `advance`; failures end here."""
+    held = _held(job)  # taken now: a `finish` that fails to commit has already cleared `job.lease`
+    if job.attempts > MAX_CLAIMS:
+        held.update(status=Status.FAILED, lease=None, error="Its worker ended each time that it ran.")
+        return
+    try:
+        with _heartbeat(job):
+            stage(job)
+    except LeaseLost:
+        pass
+    except Unavailable as outage:
+        _postpone(held, str(outage), OUTAGE_PAUSE, attempts=F("attempts") - 1)
+    except (OperationalError, InterfaceError):
+        _hand_back(held)
+    except Exception as error:
+        if not held.exists():  # it was deleted or requeued under this worker, which is no fault
+            return
+        expected = isinstance(error, Refusal)
+        reason = str(error) if expected else f"Unexpected {type(error).__name__}; see the log."
+        log.error("%s %s failed: %s", job._meta.verbose_name, job.pk, error, exc_info=not expected)
+        if not held.filter(attempts__gte=MAX_ATTEMPTS).update(status=Status.FAILED, lease=None, error=reason):
+            _postpone(held, reason, RETRY_PAUSE)
+
+
+@contextmanager
+def under_lease(job: Job) -> Iterator[None]:
+    """A transaction in the job's bank that only runs if this worker still has the lease."""
+    renew = RENEW.format(table=job._meta.db_table)
+    with writing(job.bank):
+        if not fetch(renew, {"end": timezone.now() + LEASE, "id": job.pk, "lease": job.lease}):
+            raise LeaseLost
+        yield
+
+
+def advance(job: Job, **changes: Any) -> None:
+    """Put a held job back in the queue, for a stage that another worker may do."""
+    _release(job, status=Status.QUEUED, due_at=timezone.now(), attempts=0, error="", **changes)
+
+
+def finish(job: Job, **changes: Any) -> None:
+    _release(job, status=Status.DONE, error="", finished_at=timezone.now(), **changes)
+
+
+def _release(job: Job, **changes: Any) -> None:
+    changes["lease"] = None
+    for name, value in changes.items():
+        setattr(job, name, value)
+    job.save(update_fields=changes)
+
+
+def _postpone(held: QuerySet[J], reason: str, pause: timedelta, **changes: Any) -> None:
+    held.update(status=Status.QUEUED, lease=None, error=reason, due_at=timezone.now() + pause, **changes)
+
+
+def _hand_back(held: QuerySet[J]) -> None:
+    """Wait for the database while the lease lasts, so that its outage does not count against the job."""
+    ends = time.monotonic() + LEASE.total_seconds()
+    while time.monotonic() < ends:
+        connection.close()
+        with suppress(OperationalError, InterfaceError):
+            return _postpone(held, "The database was unavailable.", RETRY_PAUSE, attempts=F("attempts") - 1)
+        time.sleep(0.5)
+    return None
+
+
+def _held(job: J) -> QuerySet[J]:
+    return type(job).objects.filter(pk=job.pk, status=Status.PROCESSING, lease=job.lease)
+
+
+@contextmanager
+def _heartbeat(job: Job) -> Iterator[None]:
+    held, over = _held(job), threading.Event()
+
+    def renew() -> None:
+        while not over.wait(LEASE.total_seconds() / 3):
+            with suppress(OperationalError, InterfaceError):
+                held.update(due_at=timezone.now() + LEASE)
+            connection.close()
+
+    threading.Thread(target=renew, daemon=True).start()
+    try:
+        yield
+    finally:
+        over.set()

@@ -1,0 +1,81 @@
+"""The API's own bodies of runs and memories, with whatever other keys their writer added."""
+
+from collections.abc import Iterator
+from difflib import get_close_matches
+
+from memories.formats.exchanges import system_prompt
+from memories.formats.lenient_json import outcome_of
+from memories.formats.records import DocumentReader, Record
+from memories.formats.strict_json import Object
+
+MEMORY_FIELDS = (
+    "title",
+    "content",
+    "kind",
+    "description",
+    "context",
+    "tags",
+    "domain",
+    "agent",
+    "source_task",
+)
+RUN_FIELDS = (
+    *("messages", "log", "transcript", "task", "task_id", "external_id", "subject_id", "domain", "agent"),
+    *("outcome", "feedback", "retrieval_ids", "matts_id", "lessons", "started_at", "duration_ms", "metadata"),
+    "aborted",
+)
+_RECORDS = {"messages": list, "log": str, "transcript": dict}
+
+
+def _is_run(body: Object) -> bool:
+    only_ours = body.keys() <= set(RUN_FIELDS)
+    return any(key in body and (only_ours or isinstance(body[key], kind)) for key, kind in _RECORDS.items())
+
+
+def _is_memory(body: Object) -> bool:
+    given = {key.lower() for key in body} & {"title", "content"}
+    return len(given) == 2 or (bool(given) and body.keys() <= set(MEMORY_FIELDS))
+
+
+def _detect(value: object) -> bool:
+    return isinstance(value, dict) and (_is_run(value) or _is_memory(value))
+
+
+def _read(body: Object, place: str) -> Iterator[Record]:
+    if _is_run(body):
+        yield Record("trajectory", _run(body), place)
+    else:
+        yield Record("memory", _fields(body, MEMORY_FIELDS), place)
+
+
+def _run(given: Object) -> Object:
+    """Other keys with plain values become metadata; the rest, such as `tools`, are left out."""
+    body = _fields(given, RUN_FIELDS)
+    if isinstance(body.get("messages"), list):
+        body["messages"] = [*system_prompt(given), *body["messages"]]
+    if isinstance(given.get("model"), str):
+        body.setdefault("agent", given["model"])
+    if outcome := outcome_of(given.get("reward")):
+        body.setdefault("outcome", outcome)
+    others = {
+        key: value
+        for key, value in given.items()
+        if key not in (*body, "system", "instructions") and isinstance(value, str | int | float)
+    }
+    if others and isinstance(metadata := body.get("metadata") or {}, dict):
+        body["metadata"] = others | metadata
+    return body
+
+
+def _fields(body: Object, fields: tuple[str, ...]) -> Object:
+    """A misspelt field is kept, so that it is refused by name and its value is not silently lost."""
+    missing = [field for field in fields if field not in body]
+    return {key: value for key, value in body.items() if key in fields or _is_misspelt(key, missing)}
+
+
+def _is_misspelt(key: str, fields: list[str]) -> bool:
+    about_as_long = [field for field in fields if abs(len(field) - len(key)) <= 1]
+    return bool(get_close_matches(key.lower(), about_as_long, cutoff=0.8))
+
+
+READER = DocumentReader("JSON or JSON Lines of runs or memories", _detect, _read)

@@ -1,0 +1,1 @@
+"""Storing what agents send: runs, OpenTelemetry spans and checkpoints."""

@@ -1,0 +1,186 @@
+"""Taking in a run: clean, redact, commit, then answer."""
+
+import json
+import re
+from functools import partial
+from typing import Any, NamedTuple
+from uuid import UUID
+
+from django.conf import settings
+from django.db import IntegrityError
+from django.db.models import Q
+
+from memories.access import audit
+from memories.access.actors import Actor
+from memories.access.banks import hash_subject
+from memories.db import jobs
+from memories.db.locks import taking_in, writing
+from memories.errors import Conflict, Invalid, NotFound
+from memories.formats.log import read_log
+from memories.formats.messages import read_messages
+from memories.formats.task import infer_task
+from memories.lessons.sources import withdraw, withdraw_model_lessons
+from memories.models import Bank, Judge, Matts, Recording, Result, Retrieval, Trajectory
+from memories.rules.prompt import without_prompts
+from memories.rules.redaction import redact, redact_json
+from memories.rules.redaction.steps import redact_step
+from memories.rules.text import abridge, digest
+from memories.rules.traces import count_tools
+from memories.runs.matts import compare_again
+from memories.runs.verdicts import choose_verdict, choose_verdict_and_credit, claim_early_reports
+from memories.schemas.fields import MAX_TASK_CHARS
+from memories.schemas.inputs import NewRun
+from memories.transcript import Transcript
+
+# Fields that 0.1.0 lacked. They enter a run's digest only when used, so that a run which was stored
+# then is known when it comes again.
+LATER_FIELDS = ("aborted",)
+# A plain `TimeoutError` may as well be an evaluator's word that the agent was too slow.
+_OUTAGE = re.compile(
+    r"\w*(?:\wTimeout|Connect|RateLimit|Throttl|Overloaded|Unavailable|InternalServer|ResourceExhausted)\w*:"
+    r"|\w+(?:Error|Exception): (?:(?:Error code|status_code|\w+ error)\W+)?(?:408|429|5\d\d)\b"
+)
+
+
+class Recorded(NamedTuple):
+    run: Trajectory
+    created: bool
+    changed: bool
+
+
+def record_run(actor: Actor, sent: NewRun, *, bulk: bool = False) -> Recorded:
+    """Store a run and queue it. Under a known `external_id`, other content replaces the stored run."""
+    if sent.matts_id:
+        group = Matts.of(actor.bank).find(sent.matts_id)
+        sent = sent.model_copy(
+            update={"task": sent.task or group.task, "domain": sent.domain or group.domain}
+        )
+    fields = actor.bank.settings.redact_fields
+    sent = sent.without(fields)
+    transcript = _redacted(_read(sent), fields)
+    if not (transcript.steps or sent.task or sent.outcome or sent.aborted or sent.feedback or sent.lessons):
+        raise Invalid(f"{'log' if sent.messages is None else 'messages'}: It is empty, and no task is given.")
+    recording = Recording(
+        data=transcript.model_dump(mode="json"),
+        metadata=redact_json(sent.metadata, fields=fields),
+        feedback=sent.feedback,
+        lessons=[lesson.model_dump() for lesson in sent.lessons],
+    )
+    facts = _facts(actor, sent, transcript, recording)
+    known = Trajectory.of(actor.bank).filter(external_id=sent.external_id)
+    if not (sent.external_id and known.exists()):
+        try:
+            return _create(actor, sent, facts, recording, bulk)
+        except IntegrityError:  # the same run came twice at once, and may have been deleted since
+            if not sent.external_id:
+                raise
+    # If it has been deleted by now, other senders are kept out, since one could store it again first.
+    with writing(actor.bank), writing(actor.bank, hold_intake=not known.exists()):
+        run = known.first()
+        if not run:
+            return _create(actor, sent, facts, recording, bulk)
+        if changed := run.digest != facts["digest"]:
+            _replace(actor, run, sent, facts | {"bulk": bulk}, recording)
+    return Recorded(run, created=False, changed=changed)
+
+
+def claimable_receipts(bank: Bank, sent: NewRun) -> set[UUID]:
+    """Of the receipts that a run names, those that are free or its own. Any other has the run refused."""
+    free_or_own = Q(trajectory=None) | Q(trajectory__external_id=sent.external_id)
+    return set(Retrieval.of(bank).filter(free_or_own, id__in=sent.retrieval_ids).values_list("id", flat=True))
+
+
+def _read(sent: NewRun) -> Transcript:
+    if sent.transcript is not None:
+        return sent.transcript
+    if sent.messages:
+        return read_messages(sent.messages, max_steps=settings.MAX_MESSAGES)
+    if sent.log and sent.log.strip():
+        return read_log(sent.log, max_steps=settings.MAX_MESSAGES)
+    return Transcript()
+
+
+def _redacted(transcript: Transcript, fields: list[str]) -> Transcript:
+    scrub = partial(redact, fields=fields)
+    return Transcript(steps=[redact_step(step, scrub, fields) for step in transcript.steps])
+
+
+def _facts(actor: Actor, sent: NewRun, transcript: Transcript, recording: Recording) -> dict[str, Any]:
+    counts = count_tools(transcript)
+    task = redact(without_prompts(sent.task).strip(), fields=actor.bank.settings.redact_fields)
+    unused = {name for name in LATER_FIELDS if not getattr(sent, name)}
+    rest = sent.model_dump_json(exclude={"messages", "log", "transcript", "metadata", "subject_id", *unused})
+    subject = hash_subject(actor.bank, sent.subject_id)
+    facts = {
+        **sent.model_dump(include={"external_id", "task_id", "domain", "agent", "matts_id"}),
+        "digest": digest(json.dumps([recording.data, recording.metadata], sort_keys=True), rest, subject),
+        "task": abridge(task or infer_task(transcript), MAX_TASK_CHARS),
+        "subject": subject,
+        "outcome": Result.ABORTED if _is_aborted(sent) else "",
+        "duration_ms": None if sent.duration_ms is None else round(sent.duration_ms),
+        "step_count": len(transcript.steps),
+        "tool_calls": counts.tool_calls,
+        "tool_results": counts.tool_results,
+        "tool_errors": counts.tool_errors,
+    }
+    return facts | ({"started_at": sent.started_at} if sent.started_at else {})
+
+
+def _is_aborted(sent: NewRun) -> bool:
+    """The 0.1.0 client sends a provider's outage as a failure, with the exception as its feedback."""
+    if "aborted" in sent.model_fields_set:
+        return sent.aborted
+    return sent.outcome == Result.FAILURE and bool(_OUTAGE.match(sent.feedback))
+
+
+def _create(actor: Actor, sent: NewRun, facts: dict[str, Any], recording: Recording, bulk: bool) -> Recorded:
+    with taking_in(actor.bank):
+        run = recording.trajectory = Trajectory.objects.create(**actor.stamp, **facts, bulk=bulk)
+        recording.save(force_insert=True)
+        _attach(actor, run, sent)
+        if sent.outcome:
+            run.verdicts.create(**actor.stamp, **_reported(sent))
+        claim_early_reports(run)
+        choose_verdict(run)
+        audit.record(actor, "run.recorded", run)
+        compare_again(run)
+        jobs.nudge()
+    return Recorded(run, created=True, changed=True)
+
+
+def _replace(
+    actor: Actor, run: Trajectory, sent: NewRun, facts: dict[str, Any], recording: Recording
+) -> None:
+    # An outcome that is only repeated keeps its time, or it would outrank a correction sent since.
+    run.verdicts.filter(sent_apart=False).exclude(**_reported(sent)).delete()
+    if sent.outcome:
+        run.verdicts.get_or_create(**_reported(sent), sent_apart=False, defaults={**actor.stamp})
+    withdraw_model_lessons(run)
+    if run.matts_id != sent.matts_id:
+        withdraw(run.sources.filter(shared=True))
+        compare_again(run)
+    # The content is now this actor's, and goes if their key is withdrawn.
+    jobs.enqueue(run, **facts, **actor.stamp, stage=Trajectory.Stage.SCREEN, note="", expired=False)
+    compare_again(run)
+    recording.trajectory = run
+    recording.save()
+    _attach(actor, run, sent)
+    claim_early_reports(run)
+    choose_verdict_and_credit(run)
+    audit.record(actor, "run.replaced", run)
+
+
+def _reported(sent: NewRun) -> dict[str, Any]:
+    return {"source": Judge.REPORTED, "outcome": sent.outcome or "", "feedback": sent.feedback}
+
+
+def _attach(actor: Actor, run: Trajectory, sent: NewRun) -> None:
+    """Claim the receipts that the run names."""
+    receipts = Retrieval.of(actor.bank).filter(id__in=sent.retrieval_ids)
+    receipts.filter(trajectory=None).update(trajectory=run)
+    owners = dict(receipts.values_list("id", "trajectory"))
+    for receipt_id in sent.retrieval_ids:
+        if receipt_id not in owners:
+            raise NotFound(f"retrieval_ids: This bank has no receipt {receipt_id}.")
+        if owners[receipt_id] != run.id:
+            raise Conflict(f"retrieval_ids: The receipt {receipt_id} belongs to another run.")

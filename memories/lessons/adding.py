@@ -1,0 +1,136 @@
+"""New memories."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
+from uuid import UUID
+
+from memories.access.actors import Actor, Permission
+from memories.db.locks import writing
+from memories.embedding.store import Vectors, index_memories, indexed_text
+from memories.lessons.digests import text_digest
+from memories.lessons.gate import screen
+from memories.lessons.history import entry
+from memories.lessons.schedule import consolidate_if_grown
+from memories.lessons.source_tasks import TaskKey, store_tasks, task_key, unseen_texts
+from memories.models import Bank, Event, Memory, Revision, Source
+from memories.outcomes.figures import recount_sources
+from memories.schemas.inputs import Lesson, NewMemory
+
+PART = 50
+
+
+class Added(NamedTuple):
+    memory: Memory
+    created: bool
+
+
+def starting_status(actor: Actor) -> str:
+    needs_approval = actor.bank.settings.require_approval and not actor.may(Permission.CURATE)
+    return Memory.Status.PENDING if needs_approval else Memory.Status.ACTIVE
+
+
+def draft(actor: Actor, lesson: Lesson, *, origin: str, domain: str, agent: str = "") -> Memory:
+    """An unsaved memory."""
+    wording = lesson.model_dump(include=set(Lesson.model_fields))
+    memory = Memory(**actor.stamp, **wording, origin=origin, domain=domain, agent=agent)
+    memory.status, memory.digest = starting_status(actor), text_digest(memory)
+    return memory
+
+
+def add_memories(actor: Actor, items: Sequence[NewMemory]) -> list[Added]:
+    """Store lessons, ready to be retrieved. The same text in the same domain gives the memory that exists."""
+    items = [item.without(actor.bank.settings.redact_fields) for item in items]
+    origin = Memory.Origin.PERSON if actor.may(Permission.CURATE) else Memory.Origin.AGENT
+    drafts = [draft(actor, item, origin=origin, domain=item.domain, agent=item.agent) for item in items]
+    task_keys = [task_key(item.domain, item.source_task) for item in items]
+    parts = [(drafts[at : at + PART], task_keys[at : at + PART]) for at in range(0, len(drafts), PART)]
+    texts = [[*unseen_drafts(actor.bank, part), *unseen_texts(actor.bank, keys)] for part, keys in parts]
+    # While Postgres indexes one part on one core, the next is embedded on the others.
+    with ThreadPoolExecutor(1) as ahead:
+        loaded = zip(parts, ahead.map(Vectors().load, texts), strict=True)
+        return [
+            added for (part, keys), vectors in loaded for added in _store_part(actor, part, keys, vectors)
+        ]
+
+
+def _store_part(
+    actor: Actor, drafts: list[Memory], task_keys: list[TaskKey], vectors: Vectors
+) -> list[Added]:
+    with writing(actor.bank):
+        added = store_drafts(actor, drafts, vectors)
+        tasks = store_tasks(actor.bank, task_keys, vectors)
+        sources = [
+            Source(**actor.stamp, memory=memory, source_task=tasks.get(key))
+            for (memory, _), key in zip(added, task_keys, strict=True)
+        ]
+        _store_sources(sources, repeated=[memory for memory, created in added if not created])
+    return added
+
+
+def unseen_drafts(bank: Bank, drafts: Sequence[Memory]) -> list[str]:
+    """The texts that `store_drafts` will need vectors for."""
+    stored = _stored(bank, drafts)
+    return [indexed_text(memory) for memory in drafts if (memory.domain, memory.digest) not in stored]
+
+
+def store_drafts(actor: Actor, drafts: Sequence[Memory], vectors: Vectors) -> list[Added]:
+    """Save the drafts that are new. Call it while `writing`, and give each new memory a source."""
+    stored = _stored(actor.bank, drafts)
+    added = []
+    for memory in drafts:
+        kept = stored.setdefault((memory.domain, memory.digest), memory)
+        added.append(Added(kept, created=kept is memory))
+    if new := [memory for memory, created in added if created]:
+        for memory in new:
+            screen(memory)
+        Memory.objects.bulk_create(new)
+        index_memories(new, vectors)
+        Revision.objects.bulk_create(entry(actor, memory, "created") for memory in new)
+        Event.objects.bulk_create(
+            Event(**actor.stamp, action="memory.created", target_id=memory.id) for memory in new
+        )
+        consolidate_if_grown(actor.bank)
+    return added
+
+
+def _stored(bank: Bank, drafts: Sequence[Memory]) -> dict[tuple[str, str], Memory]:
+    if not drafts:
+        return {}
+    domains, digests = {memory.domain for memory in drafts}, {memory.digest for memory in drafts}
+    rows = Memory.of(bank).filter(domain__in=domains, digest__in=digests)
+    return {(memory.domain, memory.digest): memory for memory in rows}
+
+
+def _store_sources(sources: list[Source], *, repeated: list[Memory]) -> None:
+    """Saying a lesson again is more support only when it comes from another task.
+
+    Runs' sources are left out of this, so that what was written down outlives a run that said it too.
+    """
+    seen: set[tuple[UUID, UUID | None]] = set(
+        Source.objects.filter(memory__in=repeated, trajectory=None).values_list("memory", "source_task")
+    )
+    supported = {memory_id for memory_id, _ in seen}
+    new = []
+    for source in sources:
+        identity = (source.memory_id, source.source_task_id)
+        if identity not in seen and (source.source_task_id or source.memory_id not in supported):
+            new.append(source)
+            seen.add(identity)
+            supported.add(source.memory_id)
+    Source.objects.bulk_create(new)
+    known = {memory.id for memory in repeated}
+    Event.objects.bulk_create(
+        Event(
+            bank=said.bank,
+            author=said.author,
+            key=said.key,
+            action="memory.repeated",
+            target_id=said.memory_id,
+        )
+        for said in new
+        if said.memory_id in known
+    )
+    recount_sources([memory.id for memory in repeated])
+    for memory in repeated:
+        memory.refresh_from_db(fields=["source_count"])

@@ -1,0 +1,25 @@
+"""Every change to a memory leaves an entry in its history and in the audit log."""
+
+from typing import Any
+
+from django.utils import timezone
+
+from memories.access import audit
+from memories.access.actors import Actor
+from memories.models import WORDING, Memory, Revision
+
+
+def entry(actor: Actor, memory: Memory, action: str, note: str = "") -> Revision:
+    wording = {name: getattr(memory, name) for name in WORDING}
+    return Revision(
+        **actor.stamp, **wording, memory=memory, revision=memory.revision, action=action, note=note
+    )
+
+
+def change(actor: Actor, memory: Memory, action: str, *, note: str = "", **changes: Any) -> None:
+    changes["updated_at"] = timezone.now()
+    for name, value in changes.items():
+        setattr(memory, name, value)
+    memory.save(update_fields=changes)
+    entry(actor, memory, action, note).save()
+    audit.record(actor, f"memory.{action}", memory)

@@ -1,0 +1,54 @@
+"""Deleting memories, for good."""
+
+from collections.abc import Iterable
+from uuid import UUID
+
+from memories.access import audit
+from memories.access.actors import Actor
+from memories.db.locks import writing
+from memories.lessons.contradictions import flag
+from memories.lessons.source_tasks import drop_unused
+from memories.lessons.status import UNSUPPORTED, activate, merge, retire_unsupported
+from memories.models import Contradiction, Memory
+from memories.outcomes.figures import reached_by, recount_sources, refigure
+
+
+def delete_memory(actor: Actor, memory_id: UUID | str) -> None:
+    with writing(actor.bank):
+        memory = Memory.of(actor.bank).find(memory_id)
+        audit.record(actor, "memory.deleted", memory)
+        purge([memory])
+
+
+def purge(memories: Iterable[Memory]) -> None:
+    """Delete memories with their history, vectors and outcomes. Their duplicates take their place."""
+    for memory_id in [memory.id for memory in memories]:
+        # Read afresh: it may be a duplicate of the one before.
+        _purge(Memory.objects.get(id=memory_id))
+
+
+def _purge(memory: Memory) -> None:
+    affected = reached_by([memory.id]) - {memory.id}
+    tasks = set(memory.sources.values_list("source_task", flat=True))
+    for duplicate in memory.duplicates.all():
+        _succeed(memory, duplicate)
+        affected.add(duplicate.id)
+    for pair in Contradiction.objects.filter(merged=memory).exclude(a=memory).exclude(b=memory):
+        pair.delete()
+        flag(pair.a, pair.b, reason=pair.reason, score=pair.score)
+    memory.delete()
+    refigure(affected)
+    recount_sources(affected)
+    retire_unsupported(affected)
+    drop_unused(tasks)
+
+
+def _succeed(memory: Memory, duplicate: Memory) -> None:
+    """Give a duplicate the standing of the memory that it pointed at."""
+    actor, reason = Actor.system(memory.bank, "deletion"), memory.retired_reason
+    if memory.merged_into:
+        merge(actor, duplicate, into=memory.merged_into)
+    elif memory.status == Memory.Status.RETIRED and reason != UNSUPPORTED:
+        activate(actor, duplicate, "unmerged", status=Memory.Status.RETIRED, retired_reason=reason)
+    else:
+        activate(actor, duplicate, "unmerged")

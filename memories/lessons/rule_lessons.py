@@ -1,0 +1,180 @@
+"""Rule-made lessons. Each is composed from all the findings of one signature in one domain."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+from uuid import UUID
+
+from django.db.models import QuerySet, Value
+from django.db.models.functions import Replace
+
+from memories.access.actors import Actor
+from memories.embedding.store import Vectors, indexed_text
+from memories.lessons.adding import starting_status, store_drafts
+from memories.lessons.findings import compose_lessons
+from memories.lessons.history import change
+from memories.lessons.sources import source_of, withdraw
+from memories.lessons.status import UNSUPPORTED
+from memories.models import Bank, Finding, Memory, Result, Source, Trajectory
+from memories.outcomes.figures import recount_sources
+from memories.rules import lessons
+from memories.rules.text import digest
+
+# What follows the findings. A lesson's vector stays, since its title and context only ever change their form.
+FLUID = ("kind", "title", "description", "content", "context")
+ERASED = "[erased]"
+
+
+def replace_findings(run: Trajectory, found: Sequence[lessons.Finding]) -> None:
+    """Store a run's findings, and update the lessons of those it no longer has. Call it while `writing`."""
+    kept = {(run.domain, finding.signature) for finding in found}
+    if earlier := list(run.findings.all()):
+        run.findings.all().delete()
+    echoes = _echoed_signatures(run) if found else set()
+    Finding.objects.bulk_create(
+        Finding(bank=run.bank, trajectory=run, domain=run.domain, echo=new.signature in echoes, **asdict(new))
+        for new in found
+    )
+    lost = [finding for finding in earlier if (finding.domain, finding.signature) not in kept]
+    composed = _composed(run.bank, lost)
+    for signature, memory in _stored(run.bank, lost).items():
+        _refresh(memory, composed.get(signature))
+
+
+def erase_findings(run: Trajectory) -> None:
+    """For a run that is being deleted. A fix that no other run had also goes from its lesson's history."""
+    fixes = [finding for finding in run.findings.all() if "fix" in finding.details]
+    replace_findings(run, [])
+    stored = _stored(run.bank, fixes)
+    for finding in fixes:
+        memory, fix = stored.get(finding.signature), finding.details["fix"]
+        others = Finding.of(run.bank).filter(
+            domain=finding.domain, signature=finding.signature, details__fix=fix
+        )
+        if memory and fix not in memory.content and not others.exists():
+            memory.history.filter(content__contains=fix).update(
+                content=Replace("content", Value(fix), Value(ERASED)), note=""
+            )
+
+
+def shown_to(run: Trajectory) -> QuerySet[Memory]:
+    receipts = run.retrievals.values_list("memory_ids", flat=True)
+    return Memory.objects.filter(id__in={memory_id for shown in receipts for memory_id in shown})
+
+
+def coming_texts(actor: Actor, run: Trajectory, findings: Sequence[Finding]) -> list[str]:
+    """The texts that `learn` will need vectors for."""
+    stored = _stored(run.bank, findings)
+    unlearned = [finding for finding in findings if finding.signature not in stored]
+    composed = _composed(run.bank, unlearned)
+    return [
+        indexed_text(_draft(actor, run, finding, composed[finding.signature]))
+        for finding in unlearned
+        if finding.signature in composed
+    ]
+
+
+def learn(
+    actor: Actor, run: Trajectory, findings: Sequence[Finding], vectors: Vectors, *, create: bool
+) -> dict[UUID, list[int]]:
+    """Bring the findings' lessons up to date. Returns those that this run supports, with its steps."""
+    stored = _stored(run.bank, findings)
+    findings = [finding for finding in findings if create or finding.signature in stored]
+    composed = _composed(run.bank, findings)
+    supported = {}
+    for finding in findings:
+        memory, lesson = stored.get(finding.signature), composed.get(finding.signature)
+        if memory:
+            _refresh(memory, lesson)
+        if not lesson:
+            continue
+        if not memory or memory.retired_reason == UNSUPPORTED:
+            memory = memory or store_drafts(actor, [_draft(actor, run, finding, lesson)], vectors)[0].memory
+            _cite_earlier_runs(memory, finding)
+        if finding.kind == "error" or run.outcome == Result.SUCCESS:
+            supported[memory.id] = finding.steps
+    return supported
+
+
+def _echoed_signatures(run: Trajectory) -> set[str]:
+    """Of the lessons that the run was shown, less those that an earlier part of this same run taught."""
+    shown = shown_to(run).filter(domain=run.domain).exclude(sources__trajectory=run)
+    return set(shown.values_list("signature", flat=True))
+
+
+def _composed(bank: Bank, findings: Sequence[Finding]) -> dict[str, lessons.Lesson]:
+    return compose_lessons(bank, findings[0].domain, [f.signature for f in findings]) if findings else {}
+
+
+def _stored(bank: Bank, findings: Sequence[Finding]) -> dict[str, Memory]:
+    if not findings:
+        return {}
+    digests = [digest(finding.signature) for finding in findings]
+    memories = Memory.objects.filter(bank=bank, domain=findings[0].domain, digest__in=digests)
+    return {memory.signature: memory for memory in memories}
+
+
+def _draft(actor: Actor, run: Trajectory, finding: Finding, lesson: lessons.Lesson) -> Memory:
+    return Memory(
+        **actor.stamp,
+        **asdict(lesson),
+        origin=Memory.Origin.RULE,
+        status=starting_status(actor),
+        domain=finding.domain,
+        agent=run.agent,
+        signature=finding.signature,
+        digest=digest(finding.signature),
+        error=finding.details.get("error", ""),
+    )
+
+
+def _refresh(memory: Memory, lesson: lessons.Lesson | None) -> None:
+    """New words are a new revision, and pass the gate like the first."""
+    row = Memory.objects.filter(id=memory.id)
+    if not lesson:
+        row.update(evidence="")
+        withdraw(memory.sources.all())
+    elif memory.taken_up:
+        # The counts are about the fix that the rules would name, which may not be what the text says.
+        says_the_same = (lesson.kind, lesson.content) == (memory.kind, memory.content)
+        row.update(evidence=lesson.evidence if says_the_same else "")
+    else:
+        row.update(evidence=lesson.evidence)
+        _reword(memory, lesson)
+
+
+def _reword(memory: Memory, lesson: lessons.Lesson) -> None:
+    actor = Actor.system(memory.bank, "distiller")
+    wording = {name: value for name in FLUID if (value := getattr(lesson, name)) != getattr(memory, name)}
+    if not wording and (memory.hold_reason or not lesson.hold_reason):
+        return  # words that were held stay held, even if the run that showed their risk has gone
+    changes: dict[str, Any] = {
+        **wording,
+        "hold_reason": lesson.hold_reason,
+        "revision": memory.revision + bool(wording),
+    }
+    if lesson.hold_reason and memory.status == Memory.Status.ACTIVE:
+        changes["status"] = Memory.Status.PENDING
+    elif memory.hold_reason and not lesson.hold_reason and _is_freed(memory, lesson):
+        changes |= {"status": starting_status(actor), "retired_reason": "", "examined": False}
+    change(actor, memory, "reworded" if wording else "held", note=lesson.hold_reason, **changes)
+
+
+def _is_freed(memory: Memory, lesson: lessons.Lesson) -> bool:
+    """A reviewer who retired a risky fix has said nothing against a harmless one for the same error."""
+    refused = memory.status == Memory.Status.RETIRED and memory.retired_reason != UNSUPPORTED
+    return memory.status == Memory.Status.PENDING or (refused and lesson.kind == "strategy")
+
+
+def _cite_earlier_runs(memory: Memory, finding: Finding) -> None:
+    alike = Finding.objects.filter(bank=memory.bank_id, domain=memory.domain, signature=memory.signature)
+    earlier = alike.filter(echo=False).exclude(id=finding.id).select_related("trajectory")
+    if finding.kind == "sequence":
+        earlier = earlier.filter(trajectory__outcome=Result.SUCCESS)
+    Source.objects.bulk_create(
+        (source_of(other.trajectory, memory=memory, steps=other.steps) for other in earlier),
+        update_conflicts=True,
+        unique_fields=["memory", "trajectory"],
+        update_fields=["withdrawn"],
+    )
+    recount_sources([memory.id])

@@ -1,0 +1,49 @@
+"""When consolidation runs: on demand, as the bank grows, and daily."""
+
+from datetime import timedelta
+
+from django.db.models import Exists, OuterRef, QuerySet
+from django.utils import timezone
+
+from memories.access import audit
+from memories.access.actors import Actor
+from memories.db import jobs
+from memories.db.locks import writing
+from memories.models import UNFINISHED, Bank, Consolidation, Memory, Status
+
+NEW_MEMORIES = 20
+
+
+def request_consolidation(actor: Actor, trigger: str = Consolidation.Trigger.DEMAND) -> Consolidation:
+    """A run that has not started yet, and so will see every memory that exists now."""
+    with writing(actor.bank):
+        waiting = Consolidation.of(actor.bank).filter(status=Status.QUEUED, trigger=trigger).first()
+        jobs.nudge()
+        run = waiting or Consolidation.objects.create(**actor.stamp, trigger=trigger)
+        if trigger == Consolidation.Trigger.DEMAND:
+            audit.record(actor, "consolidation.requested", run)
+    return run
+
+
+def unexamined(bank: Bank) -> QuerySet[Memory]:
+    return Memory.of(bank).filter(status=Memory.Status.ACTIVE, examined=False).order_by("created_at")
+
+
+def consolidate_if_grown(bank: Bank) -> None:
+    if unexamined(bank)[:NEW_MEMORIES].count() == NEW_MEMORIES:
+        request_consolidation(Actor.system(bank, "schedule"), Consolidation.Trigger.GROWTH)
+
+
+def request_daily_consolidations() -> None:
+    since = timezone.now() - timedelta(days=1)
+    recent = Consolidation.objects.filter(trigger=Consolidation.Trigger.DAILY, created_at__gt=since)
+    for bank in Bank.objects.filter(created_at__lte=since).exclude(id__in=recent.values("bank")):
+        request_consolidation(Actor.system(bank, "schedule"), Consolidation.Trigger.DAILY)
+
+
+def runnable_consolidations() -> QuerySet[Consolidation]:
+    """Only each bank's oldest unfinished run, so that a bank has one at a time."""
+    older = Consolidation.objects.filter(
+        UNFINISHED, bank=OuterRef("bank"), created_at__lt=OuterRef("created_at")
+    )
+    return Consolidation.objects.filter(~Exists(older)).order_by("due_at")

@@ -1,0 +1,89 @@
+"""The distinct tasks that runs and lessons came from. Retrieval compares a query with these too."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+from uuid import UUID
+
+from memories.db.sql import fetch
+from memories.embedding.embedders import MAX_CHARS
+from memories.embedding.store import Vectors, store_vectors
+from memories.models import Bank, SourceTask, TaskVector
+from memories.rules.text import digest
+
+# It follows the task's latest 100 runs, so that it keeps up with the agent and its cost is bounded.
+TALLY = """
+    WITH runs AS (
+        SELECT id FROM memories_trajectory WHERE source_task_id = %(task)s ORDER BY started_at DESC LIMIT 100
+    ), met AS (
+        SELECT runs.id, signature FROM runs, LATERAL (
+            SELECT signature FROM memories_finding WHERE trajectory_id = runs.id AND kind = 'error' OFFSET 0
+        ) errors
+    ), warned AS (
+        SELECT runs.id, signature FROM runs, LATERAL (
+            SELECT unnest(memory_ids) AS id FROM memories_retrieval
+            WHERE trajectory_id = runs.id AND trigger = 'task'
+        ) shown, LATERAL (SELECT signature FROM memories_memory WHERE id = shown.id AND error <> '' LIMIT 1) m
+        EXCEPT TABLE met
+    )
+    UPDATE memories_sourcetask SET runs = (SELECT count(*) FROM runs),
+        errors = (SELECT coalesce(jsonb_object_agg(signature, n), '{}') FROM (
+            SELECT signature, count(*) AS n FROM met GROUP BY signature) counted),
+        warned = (SELECT coalesce(jsonb_object_agg(signature, n), '{}') FROM (
+            SELECT signature, count(*) AS n FROM warned GROUP BY signature) counted)
+    WHERE id = %(task)s RETURNING id
+"""
+
+
+class TaskKey(NamedTuple):
+    domain: str
+    text: str
+
+
+def task_key(domain: str, task: str) -> TaskKey:
+    return TaskKey(domain, " ".join(task[: MAX_CHARS * 4].split())[:MAX_CHARS])
+
+
+def unseen_texts(bank: Bank, keys: Iterable[TaskKey]) -> list[str]:
+    """The texts that `store_tasks` will need vectors for."""
+    wanted = {key for key in keys if key.text}
+    return [key.text for key in wanted - _stored(bank, wanted).keys()]
+
+
+def store_tasks(bank: Bank, keys: Iterable[TaskKey], vectors: Vectors) -> dict[TaskKey, SourceTask]:
+    wanted = {key for key in keys if key.text}
+    stored = _stored(bank, wanted)
+    for key, task in stored.items():
+        if not task.text:
+            SourceTask.objects.filter(id=task.id).update(text=key.text)
+    new = {
+        key: SourceTask(bank=bank, domain=key.domain, text=key.text, digest=digest(key.text))
+        for key in wanted - stored.keys()
+    }
+    SourceTask.objects.bulk_create(new.values())
+    store_vectors(TaskVector, vectors.space, {task.id: vectors[task.text] for task in new.values()})
+    return stored | new
+
+
+def tally_errors(task_id: UUID) -> None:
+    """Count which errors the task's runs met.
+
+    Runs that were warned of an error and avoided it are counted apart. Otherwise a lesson that works
+    would make its error look rare, and stop being served.
+    """
+    fetch(TALLY, {"task": task_id})
+
+
+def drop_unused(task_ids: Iterable[UUID | None]) -> None:
+    ids = [task_id for task_id in task_ids if task_id]
+    SourceTask.objects.filter(id__in=ids, trajectories=None, sources=None).delete()
+
+
+def _stored(bank: Bank, keys: set[TaskKey]) -> dict[TaskKey, SourceTask]:
+    if not keys:
+        return {}
+    rows = SourceTask.of(bank).filter(
+        domain__in={key.domain for key in keys}, digest__in={digest(key.text) for key in keys}
+    )
+    # By digest, since retention may have taken the text.
+    found = {(task.domain, task.digest): task for task in rows}
+    return {key: task for key in keys if (task := found.get((key.domain, digest(key.text))))}

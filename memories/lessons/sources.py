@@ -1,0 +1,77 @@
+"""Which runs support which memories, and what becomes of a memory that none supports.
+
+Call these while `writing`.
+"""
+
+from collections.abc import Collection, Mapping
+from uuid import UUID
+
+from django.db.models import QuerySet
+
+from memories.access.actors import Actor
+from memories.lessons.adding import starting_status
+from memories.lessons.removal import purge
+from memories.lessons.status import UNSUPPORTED, activate, retire_unsupported, unsupported
+from memories.models import Memory, Source, Trajectory
+from memories.outcomes.figures import recount_sources, with_survivors
+
+
+def replace_support(run: Trajectory, steps: Mapping[UUID, list[int]]) -> None:
+    """Make the run a source of exactly these memories, besides those that it shares with other runs."""
+    live = dict(run.sources.filter(withdrawn=False).values_list("memory", "shared"))
+    if steps:
+        support(run, steps, known=live)
+    if lost := [memory_id for memory_id, shared in live.items() if not shared and memory_id not in steps]:
+        withdraw(run.sources.filter(memory__in=lost))
+
+
+def support(
+    run: Trajectory, steps: Mapping[UUID, list[int]], *, known: Collection[UUID] = (), shared: bool = False
+) -> None:
+    """Make the run a source of these memories, each with the steps that taught it."""
+    sources = [
+        source_of(run, memory_id=memory_id, steps=cited, shared=shared) for memory_id, cited in steps.items()
+    ]
+    Source.objects.bulk_create(
+        sources,
+        update_conflicts=True,
+        unique_fields=["memory", "trajectory"],
+        update_fields=["steps", "withdrawn", "source_task"],
+    )
+    if fresh := steps.keys() - known:
+        recount_sources(fresh, supported=True)
+        actor = Actor.system(run.bank, "distiller")
+        for memory in Memory.objects.filter(id__in=with_survivors(fresh), retired_reason=UNSUPPORTED):
+            activate(actor, memory, "supported", status=starting_status(actor))
+
+
+def source_of(run: Trajectory, **fields: object) -> Source:
+    return Source(
+        bank_id=run.bank_id,
+        author=run.author,
+        key_id=run.key_id,
+        trajectory=run,
+        source_task_id=run.source_task_id,
+        **fields,
+    )
+
+
+def withdraw(sources: QuerySet[Source]) -> None:
+    """A lesson left with no support is retired if it was ever used. If not, it is only derived data: gone."""
+    live = sources.filter(withdrawn=False)
+    if memory_ids := set(live.values_list("memory", flat=True)):
+        live.update(withdrawn=True)
+        recount_sources(memory_ids)
+        pooled = with_survivors(memory_ids)
+        purge(memory for memory in unsupported(pooled) if not _was_used(memory))
+        retire_unsupported(pooled)
+
+
+def withdraw_model_lessons(run: Trajectory) -> None:
+    """What an LLM drew from a wrong verdict goes at once, since redoing it may have to wait."""
+    withdraw(run.sources.filter(memory__origin=Memory.Origin.LLM))
+
+
+def _was_used(memory: Memory) -> bool:
+    served = memory.bank.retrieval_set.filter(memory_ids__contains=[memory.id])
+    return memory.outcomes.exists() or served.exists()

@@ -1,0 +1,94 @@
+"""Moving a memory between pending, active, merged and retired. Each move can be undone."""
+
+from collections.abc import Iterable
+from uuid import UUID
+
+from django.db.models import QuerySet
+
+from memories.access.actors import Actor
+from memories.db.locks import writing
+from memories.errors import Conflict
+from memories.lessons.digests import pair_digest
+from memories.lessons.gate import standing
+from memories.lessons.history import change
+from memories.models import Distinction, Memory
+from memories.outcomes.figures import reached_by, recount_sources, refigure, with_survivors
+
+UNSUPPORTED = "No run supports it any more."
+
+
+def retire_memory(actor: Actor, memory_id: UUID | str, reason: str = "") -> Memory:
+    with writing(actor.bank):
+        memory = Memory.of(actor.bank).find(memory_id)
+        if memory.status == Memory.Status.MERGED:
+            raise Conflict(f"This memory was merged into {memory.merged_into_id}: retire that one.")
+        if memory.status != Memory.Status.RETIRED:
+            retire(actor, memory, reason or f"Retired by {actor.name}.")
+    return memory
+
+
+def restore_memory(actor: Actor, memory_id: UUID | str) -> Memory:
+    """Serve a retired memory again, or undo a merge. It counts as approved, so pruning leaves it."""
+    with writing(actor.bank):
+        memory = Memory.of(actor.bank).find(memory_id)
+        if memory.merged_into_id:
+            survivors = with_survivors([memory.merged_into_id])
+            Distinction.objects.bulk_create(
+                Distinction(bank=actor.bank, memory=memory, other=other, texts=pair_digest(memory, other))
+                for other in Memory.objects.filter(id__in=survivors)
+            )
+            activate(actor, memory, "unmerged")
+            retire_unsupported(survivors)
+        elif memory.status == Memory.Status.RETIRED:
+            activate(actor, memory, "restored", approved=True)
+    memory.refresh_from_db()
+    return memory
+
+
+def approve_memory(actor: Actor, memory_id: UUID | str) -> Memory:
+    with writing(actor.bank):
+        memory = Memory.of(actor.bank).find(memory_id)
+        if memory.status not in (Memory.Status.PENDING, Memory.Status.ACTIVE):
+            raise Conflict(f"This memory is {memory.status}: restore it instead.")
+        if not memory.approved:
+            change(actor, memory, "approved", status=Memory.Status.ACTIVE, approved=True)
+    return memory
+
+
+def retire(actor: Actor, memory: Memory, reason: str) -> None:
+    change(actor, memory, "retired", note=reason, status=Memory.Status.RETIRED, retired_reason=reason)
+
+
+def unsupported(memory_ids: Iterable[UUID]) -> QuerySet[Memory]:
+    """Those with no source, not even a duplicate's, that no person has taken up and nothing has retired."""
+    bare = Memory.objects.filter(id__in=memory_ids, source_count=0)
+    return bare.filter(pinned=False, approved=False, edited=False).exclude(status=Memory.Status.RETIRED)
+
+
+def retire_unsupported(memory_ids: Iterable[UUID]) -> None:
+    for memory in unsupported(memory_ids).exclude(status=Memory.Status.MERGED):
+        retire(Actor.system(memory.bank, "distiller"), memory, UNSUPPORTED)
+
+
+def activate(
+    actor: Actor, memory: Memory, action: str, *, status: str = Memory.Status.ACTIVE, **changes: object
+) -> None:
+    """Bring a memory back. One that the gate holds comes back as pending, unless it is approved."""
+    pooled = reached_by([memory.id])
+    vars(memory).update(changes)
+    served = {
+        "status": standing(memory, wanted=status),
+        "merged_into": None,
+        "retired_reason": "",
+        "examined": False,
+    }
+    change(actor, memory, action, note="", **served | changes)
+    refigure(pooled)
+    recount_sources(pooled)
+
+
+def merge(actor: Actor, memory: Memory, *, into: Memory, note: str = "") -> None:
+    """Point a memory at another. No rows move: figures pool through the pointer."""
+    change(actor, memory, "merged", note=note, status=Memory.Status.MERGED, merged_into=into)
+    refigure([memory.id])
+    recount_sources([into.id])

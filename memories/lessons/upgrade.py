@@ -1,0 +1,122 @@
+"""Bringing a bank's rows from an earlier release up to this one's rules, after a migration or a restore.
+
+It rewords and deletes nothing. Lessons that would not pass the gate today go to review.
+"""
+
+from uuid import UUID
+
+from django.db.models import F, Func, OuterRef, Subquery, Value
+from django.db.models.expressions import CombinedExpression
+
+from memories.access.actors import Actor
+from memories.db.locks import writing
+from memories.lessons.gate import doubt_of_run, hazard_in_wording, standing
+from memories.lessons.history import change
+from memories.models import Bank, Finding, Memory, Outcome, Retrieval
+from memories.models.banks import RELEASE
+from memories.rules import lessons, safety
+from memories.rules.echoes import without_echoes
+from memories.rules.lessons.people import CORRECTION, FROM_A_USER, REJECTED
+from memories.rules.lessons.records import VAGUE_FIXES
+
+# Where a new default would change what agents are served, a bank from 0.1.0 keeps what it had.
+DEFAULTS_OF_0_1 = {"review_feedback": False}
+NO_WHOLE_FIX = "It names only a part of what its run did, or a step that did not do the job."
+FROM_A_CRASH = "It is the text of an exception, which says nothing about how to do the task."
+
+
+def upgrade_banks() -> None:
+    for bank_id in Bank.objects.exclude(release=RELEASE).values_list("id", flat=True):
+        upgrade(bank_id)
+
+
+def upgrade(bank_id: UUID) -> None:
+    """All of it or nothing, and only once."""
+    bank = Bank.objects.get(id=bank_id)
+    with writing(bank):
+        bank.refresh_from_db()
+        if bank.release == RELEASE:
+            return
+        _keep_baselines(bank)
+        _judge_findings(bank)
+        for memory in Memory.of(bank).exclude(origin=Memory.Origin.PERSON).iterator(200):
+            _screen(Actor.system(bank, "upgrade"), memory)
+        Bank.objects.filter(id=bank_id).update(release=RELEASE, overrides=DEFAULTS_OF_0_1 | bank.overrides)
+
+
+def _keep_baselines(bank: Bank) -> None:
+    """Receipts now keep the baseline that their outcomes were measured against."""
+    outcomes = Outcome.of(bank).exclude(retrieval=None)
+    measured = Subquery(outcomes.filter(retrieval=OuterRef("pk")).values("baseline")[:1])
+    Retrieval.of(bank).filter(id__in=outcomes.values("retrieval")).update(baseline=measured)
+
+
+def _judge_findings(bank: Bank) -> None:
+    """Findings now say what is risky in them. One run is read again for all that have the same fix."""
+    findings = Finding.of(bank)
+    alike = ("domain", "signature", "variant")
+    for finding in (
+        findings.order_by(*alike, "trajectory__expired", "created_at").distinct(*alike).iterator(200)
+    ):
+        if hazard := _hazard_of(finding):
+            marked = CombinedExpression(
+                F("details"), "||", Func(Value("hazard"), Value(hazard), function="jsonb_build_object")
+            )
+            findings.filter(**{name: getattr(finding, name) for name in alike}).update(details=marked)
+
+
+def _hazard_of(old: Finding) -> str:
+    error, fix, run = old.details.get("error", ""), old.details.get("fix", ""), old.trajectory
+    if safety.gives_orders(error):
+        return safety.GIVES_ORDERS
+    if not old.variant or old.variant in VAGUE_FIXES:
+        return ""
+    if run.expired:
+        return safety.hazard_in_text(fix) or NO_WHOLE_FIX * ("…" in fix)
+    found = lessons.find(without_echoes(run.recording.transcript))
+    now = next((finding.details for finding in found if finding.signature == old.signature), {})
+    same_fix = old.kind == "sequence" or ("…" not in fix and now.get("fix"))
+    return now.get("hazard") or REJECTED * now.get("rejected", False) or NO_WHOLE_FIX * (not same_fix)
+
+
+def _screen(actor: Actor, memory: Memory) -> None:
+    if memory.edited and memory.history.values("content").distinct().count() > 1:
+        # A person wrote its content, so it needs no approval, and the rules' counts are not about it.
+        Memory.objects.filter(id=memory.id).update(evidence="")
+    elif reason := _reason_to_hold(memory):
+        memory.hold_reason = reason
+        if standing(memory, wanted=memory.status) != memory.status:
+            change(actor, memory, "held", note=reason, hold_reason=reason, status=Memory.Status.PENDING)
+        else:
+            memory.save(update_fields=["hold_reason"])
+
+
+def _reason_to_hold(memory: Memory) -> str:
+    if memory.signature:
+        return _hazard_of_rule_lesson(memory)
+    if memory.origin == Memory.Origin.RULE and memory.description == CORRECTION:
+        return FROM_A_USER
+    if memory.origin == Memory.Origin.RULE and lessons.is_exception(
+        memory.content.partition("feedback: ")[2]
+    ):
+        return FROM_A_CRASH
+    sources = memory.sources.exclude(trajectory=None).select_related("trajectory__recording")[:3]
+    if not sources and memory.origin == Memory.Origin.AGENT:  # an agent wrote it down itself
+        return ""
+    doubts = (
+        doubt_of_run(memory, s.trajectory.recording.transcript, s.steps) for s in sources if s.trajectory
+    )
+    return hazard_in_wording(memory) or next(filter(None, doubts), "")
+
+
+def _hazard_of_rule_lesson(memory: Memory) -> str:
+    """That of the finding which its words come from. 0.1.0 also quoted what an error went on to advise."""
+    risky = Finding.of(memory.bank).filter(
+        domain=memory.domain, signature=memory.signature, details__has_key="hazard"
+    )
+    for details in risky.distinct("variant").values_list("details", flat=True):
+        words = [details.get("fix", ""), *details.get("tools", [])]
+        if details["hazard"] == safety.GIVES_ORDERS or all(word in memory.content for word in words):
+            return str(details["hazard"])
+    advice = memory.content.partition("The error adds: “")[2].partition("”")[0]
+    return safety.hazard_in_text(advice) or safety.GIVES_ORDERS * safety.takes_over(memory.content)

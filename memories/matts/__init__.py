@@ -1,1 +1,0 @@
-"""Memory-aware test-time scaling: the caller runs several rollouts of a task, and we compare them."""

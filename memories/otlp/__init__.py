@@ -1,1 +1,0 @@
-"""Receiving OpenTelemetry traces, and making a run of each."""

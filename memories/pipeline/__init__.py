@@ -1,0 +1,1 @@
+"""Background work. `run.py` tells a run's life in order, from its arrival to its lessons."""

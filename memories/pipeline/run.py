@@ -1,0 +1,76 @@
+"""A run's life in order, from its arrival to its lessons.
+
+1. It arrives. `ingest.runs.record_run` redacts, stores and queues it before the agent gets its 202.
+2. A worker calls `screen`, below, which does all that needs no LLM.
+3. If the LLM has to read the run, it waits in the slower queue for `judge_and_distill`.
+
+`workers` says which step takes which runs. A verdict that comes later, in `runs.verdicts`, credits the
+memories again and sends the run back to be distilled.
+"""
+
+from memories import llm
+from memories.db import jobs
+from memories.distill.llm import needs_distilling
+from memories.distill.stage import distill
+from memories.embedding.store import Vectors
+from memories.judge.heuristic import judge_by_heuristic
+from memories.judge.llm import judge, needs_judging
+from memories.lessons.rule_lessons import replace_findings
+from memories.lessons.source_tasks import drop_unused, store_tasks, tally_errors, task_key, unseen_texts
+from memories.models import Judge, SourceTask, Trajectory
+from memories.rules.echoes import without_echoes
+from memories.rules.lessons import find
+from memories.rules.traces import analyze
+from memories.runs.verdicts import choose_verdict_and_credit, claim_early_reports
+
+
+def screen(run: Trajectory) -> None:
+    # Read the run. This can be slow, so it comes before the bank is locked.
+    recording = run.recording
+    transcript = without_echoes(recording.transcript)
+    recording.insights = [insight.model_dump() for insight in analyze(transcript, run.bank.settings.insights)]
+    findings = [] if run.aborted or llm.is_own_call(transcript) else find(transcript)
+    guess = judge_by_heuristic(run, transcript)
+    task = task_key(run.domain, "" if run.aborted else run.task)
+    vectors = Vectors().load(unseen_texts(run.bank, [task]))
+
+    with jobs.under_lease(run):
+        recording.save(update_fields=["insights", "features"])
+
+        # Judge it, and credit the memories that it was shown. Any other verdict outranks the guess.
+        run.verdicts.filter(source=Judge.HEURISTIC).delete()
+        if not run.aborted:
+            guess.save()
+        claim_early_reports(run)
+        choose_verdict_and_credit(run)
+
+        # Store its findings and its task. Rule-made lessons are composed from the first, and found by both.
+        replace_findings(run, findings)
+        _assign_task(run, store_tasks(run.bank, [task], vectors).get(task))
+
+        if needs_judging(run, transcript):
+            return jobs.advance(run, stage=Trajectory.Stage.JUDGE)
+        run.stage = Trajectory.Stage.DISTILL
+        run.save(update_fields=["stage"])
+        if needs_distilling(run, transcript):
+            return jobs.advance(run)
+
+    # Distill it: store its lessons, each of which passes the gate in `lessons.gate`.
+    return distill(run)
+
+
+def judge_and_distill(run: Trajectory) -> None:
+    """The LLM's verdict is committed first, so that it is not paid for again if distilling fails."""
+    judge(run)
+    distill(run)
+
+
+def _assign_task(run: Trajectory, task: SourceTask | None) -> None:
+    """A run that was sent again may have had another task before."""
+    earlier, run.source_task = run.source_task_id, task
+    run.save(update_fields=["source_task"])
+    for task_id in filter(None, {earlier, run.source_task_id}):
+        tally_errors(task_id)
+    if earlier and earlier != run.source_task_id:
+        run.sources.update(source_task=task)
+        drop_unused([earlier])

@@ -1,0 +1,78 @@
+"""Labelling runs that have no verdict that counts, taking a label back, and correcting a verdict."""
+
+from uuid import UUID
+
+from django.db.models import QuerySet
+
+from memories.access import audit
+from memories.access.actors import Actor
+from memories.db import jobs
+from memories.db.locks import writing
+from memories.errors import Conflict
+from memories.models import Judge, Trajectory, Verdict
+from memories.runs.verdicts import choose_verdict_and_credit, overrule, redo_lessons
+from memories.schemas.inputs import Report
+
+
+def label_run(actor: Actor, run_id: UUID, report: Report) -> Verdict:
+    """A run that was judged in the meantime is a Conflict: its labeller has not seen that verdict."""
+    with writing(actor.bank):
+        run = Trajectory.of(actor.bank).find(run_id)
+        if run.decided:
+            holding = run.verdicts.filter(source=run.verdict_source).latest("created_at")
+            raise Conflict(f"{holding.author or 'Someone'} has already judged this run a {run.outcome}.")
+        overrule(actor, run, report, Judge.HUMAN)
+        return _human_verdicts(run).latest("created_at")
+
+
+def unlabel_run(actor: Actor, run_id: UUID, label_id: UUID | None) -> None:
+    """The verdict before it holds again, and lessons and credits follow.
+
+    Without `label_id`, the label is the run's first human verdict, since any later one is a correction.
+    """
+    with writing(actor.bank):
+        run = Trajectory.of(actor.bank).find(run_id)
+        verdicts = list(_human_verdicts(run))
+        if not verdicts:
+            raise Conflict("Your label has been undone already.")
+        label = verdicts[-1]
+        if label.id != (label_id or verdicts[0].id) or label.author != actor.name:
+            raise Conflict(
+                f"Your label is no longer the one that holds on this run: {label.author} has since "
+                f"judged it a {label.outcome}. Nothing was undone."
+            )
+        audit.record(actor, "verdict.withdrawn", run, outcome=label.outcome)
+        label.delete()
+        choose_verdict_and_credit(run)
+        redo_lessons(run)
+        if not run.outcome:
+            jobs.enqueue(run, stage=Trajectory.Stage.SCREEN)
+
+
+def standing_label(actor: Actor, label_id: UUID) -> Verdict | None:
+    """This label, if it is the actor's and no person has judged its run since."""
+    own = Verdict.of(actor.bank).filter(id=label_id, author=actor.name, source=Judge.HUMAN)
+    label = own.select_related("trajectory").first()
+    return label if label and label.trajectory and label == _human_verdicts(label.trajectory).last() else None
+
+
+def correct_run(actor: Actor, run_id: UUID, report: Report, *, seen: str | None) -> None:
+    """Replace a run's verdict, unless a person gave one that the actor has not `seen`: see `version`."""
+    with writing(actor.bank):
+        run = Trajectory.of(actor.bank).find(run_id)
+        last = _human_verdicts(run).last()
+        if last and seen not in (None, version(run)):
+            report = report.without(actor.bank.settings.redact_fields)
+            if report.outcome != last.outcome or report.feedback not in ("", last.feedback):
+                raise Conflict(f"{last.author} judged this run a {last.outcome} after you opened it.")
+        overrule(actor, run, report, Judge.HUMAN)
+
+
+def version(run: Trajectory) -> str:
+    """The id of the last verdict that a person gave, or nothing."""
+    last = _human_verdicts(run).last() if run.verdict_source == Judge.HUMAN else None
+    return str(last.id) if last else ""
+
+
+def _human_verdicts(run: Trajectory) -> QuerySet[Verdict]:
+    return run.verdicts.filter(source=Judge.HUMAN).order_by("created_at")

@@ -1,0 +1,1 @@
+"""Operations on stored runs that several stages share: verdicts, reports, retries and deletion."""

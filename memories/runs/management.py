@@ -1,0 +1,75 @@
+"""Retrying, relearning and deleting runs."""
+
+from uuid import UUID
+
+from django.db.models import Q, QuerySet
+
+from memories.access import audit
+from memories.access.actors import Actor
+from memories.db import jobs
+from memories.db.locks import writing
+from memories.errors import Conflict
+from memories.lessons.removal import purge
+from memories.lessons.rule_lessons import erase_findings
+from memories.lessons.source_tasks import drop_unused, tally_errors
+from memories.models import FittedJudge, Judge, Matts, Memory, Outcome, Source, Trace, Trajectory, Verdict
+from memories.outcomes.credit import trial_name
+from memories.outcomes.figures import recount_sources, refigure
+from memories.outcomes.task_means import changing
+from memories.runs.matts import compare_again
+
+
+def retry_run(actor: Actor, run_id: UUID | str) -> Trajectory:
+    """Send a run through the present judge and distiller. What it taught stays until that is done."""
+    with writing(actor.bank):
+        run = Trajectory.of(actor.bank).find(run_id)
+        if run.expired:
+            raise Conflict("This run's transcript has passed the bank's retention, and is gone.")
+        run.verdicts.filter(source=Judge.LLM).delete()
+        jobs.enqueue(run, stage=Trajectory.Stage.SCREEN, bulk=False)
+        compare_again(run)
+        audit.record(actor, "run.retried", run)
+    return run
+
+
+def relearn(actor: Actor, runs: QuerySet[Trajectory]) -> int:
+    """Retry many runs at once, behind any live ones. Returns how many."""
+    chosen = Trajectory.of(actor.bank).filter(id__in=runs.values("id"), expired=False)
+    with writing(actor.bank):
+        Verdict.objects.filter(trajectory__in=chosen, source=Judge.LLM).delete()
+        jobs.enqueue_all(Matts.objects.filter(rollouts__in=chosen).exclude(status=Matts.OPEN))
+        count = jobs.enqueue_all(chosen, stage=Trajectory.Stage.SCREEN, bulk=True)
+        audit.record(actor, "runs.relearned", count=count)
+    return count
+
+
+def delete_run(actor: Actor, run_id: UUID | str) -> None:
+    """Delete a run with its receipts, its credits, and every lesson that only it supported."""
+    with writing(actor.bank):
+        run = Trajectory.of(actor.bank).find(run_id)
+        audit.record(actor, "run.deleted", run)
+        taught = set(run.sources.values_list("memory", flat=True))
+        credits = Outcome.of(actor.bank).filter(
+            Q(retrieval__in=run.retrievals.all()) | Q(trial=trial_name(run.external_id, run.id))
+        )
+        credited = set(credits.values_list("memory", flat=True))
+        credits.delete()
+        run.sources.all().delete()
+        supported = Source.objects.filter(memory__in=taught, withdrawn=False).values("memory")
+        purge(Memory.objects.filter(id__in=taught).exclude(id__in=supported))
+        erase_findings(run)
+        waiting = Q(external_id=run.external_id, trajectory=None) & ~Q(external_id="")
+        receipts = actor.bank.retrieval_set.filter(Q(trajectory=run) | waiting)
+        with changing(receipts.all()):
+            receipts.delete()
+        compare_again(run)
+        FittedJudge.of(actor.bank).filter(domain=run.domain).delete()
+        # Locked, so that no span arrives in the middle of the cascade.
+        list(Trace.objects.filter(run=run).select_for_update().order_by("trace_id"))
+        run.delete()
+        Matts.objects.filter(id__in=[run.matts_id] if run.matts_id else [], rollouts=None).delete()
+        recount_sources(taught)
+        refigure(credited)
+        if run.source_task_id:
+            tally_errors(run.source_task_id)
+            drop_unused([run.source_task_id])

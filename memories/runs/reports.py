@@ -1,0 +1,84 @@
+"""The ways in which callers say how a task ended."""
+
+import uuid
+from uuid import UUID
+
+from django.utils import timezone
+
+from memories.access import audit
+from memories.access.actors import Actor, Permission
+from memories.db.locks import writing
+from memories.models import Judge, Memory, Outcome, Retrieval, Trajectory, Verdict
+from memories.outcomes.baselines import direct_baseline
+from memories.outcomes.credit import credit_receipts, task_name, trial_name
+from memories.outcomes.figures import refigure
+from memories.runs.verdicts import overrule
+from memories.schemas.inputs import LateReport, NewOutcome, Report
+
+
+def report_on_run(actor: Actor, run_id: UUID | str, report: Report) -> Trajectory:
+    """A human verdict from someone who may overrule, else a reported one."""
+    source = Judge.HUMAN if actor.may(Permission.CURATE) else Judge.REPORTED
+    with writing(actor.bank):
+        run = Trajectory.of(actor.bank).find(run_id)
+        overrule(actor, run, report, source)
+    return run
+
+
+def report_late(actor: Actor, report: LateReport) -> Trajectory | None:
+    """The run that the caller's id names; None if it has not come yet, and the verdict waits for it."""
+    report = report.without(actor.bank.settings.redact_fields)
+    with writing(actor.bank, hold_intake=True):
+        if run := Trajectory.of(actor.bank).filter(external_id=report.external_id).first():
+            overrule(actor, run, report, Judge.REPORTED)
+            return run
+        waiting = Verdict.of(actor.bank).filter(trajectory=None, external_id=report.external_id)
+        waiting.delete()
+        verdict = waiting.create(**actor.stamp, **report.model_dump(), source=Judge.REPORTED, sent_apart=True)
+        if receipts := _conversation(actor, report.external_id):
+            credit_receipts(receipts, report.outcome)
+        audit.record(actor, "verdict.kept", verdict, outcome=report.outcome)
+    return None
+
+
+def report_on_receipt(actor: Actor, receipt_id: UUID | str, report: Report) -> Retrieval:
+    with writing(actor.bank, hold_intake=True):
+        receipt = Retrieval.of(actor.bank).find(receipt_id)
+        if receipt.trajectory:
+            overrule(actor, receipt.trajectory, report, Judge.REPORTED)
+        elif receipt.external_id:
+            report_late(actor, LateReport(**report.model_dump(), external_id=receipt.external_id))
+        elif receipt.outcome != report.outcome:
+            credit_receipts([receipt], report.outcome)
+            audit.record(actor, "receipt.reported", receipt, outcome=report.outcome)
+    receipt.refresh_from_db()
+    return receipt
+
+
+def report_on_memory(actor: Actor, memory_id: UUID | str, report: NewOutcome) -> Memory:
+    """An outcome for one memory. A later report with the same `external_id` replaces it."""
+    report = report.without(actor.bank.settings.redact_fields)
+    trial = trial_name(report.external_id, uuid.uuid4())
+    now = timezone.now()
+    occurred_at = min(report.occurred_at or now, now)
+    with writing(actor.bank):
+        memory = Memory.of(actor.bank).find(memory_id)
+        if not memory.outcomes.filter(trial=trial, retrieval__isnull=False).exists():
+            details = {
+                **actor.stamp,
+                **report.model_dump(include={"impact", "description", "context"}),
+                "task": task_name(report.task_id, trial),
+                "success": report.outcome == "success",
+                "baseline": direct_baseline(memory, occurred_at),
+                "occurred_at": occurred_at,
+            }
+            Outcome.objects.update_or_create(memory=memory, trial=trial, defaults=details)
+            refigure([memory.id])
+            audit.record(actor, "memory.reported", memory, outcome=report.outcome)
+    memory.refresh_from_db()
+    return memory
+
+
+def _conversation(actor: Actor, external_id: str) -> list[Retrieval]:
+    receipts = Retrieval.of(actor.bank).filter(external_id=external_id, trajectory=None)
+    return list(receipts.order_by("created_at"))

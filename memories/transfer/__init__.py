@@ -1,0 +1,1 @@
+"""Importing files into a bank, exporting a bank, and restoring such an export."""

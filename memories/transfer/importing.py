@@ -1,0 +1,141 @@
+"""Bringing a file's runs and memories into a bank. Good records are kept whatever the others are."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import BinaryIO
+from uuid import UUID
+
+from django.conf import settings
+from pydantic import Field
+from pydantic_core import to_jsonable_python
+
+from memories.access.actors import Actor
+from memories.errors import Refusal, Unavailable
+from memories.formats.files import read_file
+from memories.formats.records import Record, Refused
+from memories.ingest.runs import claimable_receipts, record_run
+from memories.lessons.adding import add_memories
+from memories.models import Bank, Matts, Memory, Trajectory
+from memories.rules.redaction import clean
+from memories.rules.text import digest
+from memories.schemas.inputs import NewMemory, NewRun, parse
+from memories.schemas.outputs import Output
+from memories.transfer.restoring import restore_bank
+
+MEMORIES_AT_ONCE = 200
+
+
+@dataclass(frozen=True)
+class Taken:
+    row: Trajectory | Memory | Bank
+    changed: bool
+    notes: Sequence[str] = ()
+    """For a bank that was restored, what became of its settings."""
+
+
+def import_file(actor: Actor, name: str, data: BinaryIO, *, domain: str = "") -> Iterator[Taken | Refused]:
+    """`domain` is for the records that name none. Importing the same file again changes nothing."""
+    batch: list[NewMemory] = []
+    occurrences: Counter[str] = Counter()
+    records = read_file(name, data, max_line_bytes=settings.MAX_BODY_BYTES, max_depth=settings.MAX_NESTING)
+    for record in records:
+        if isinstance(record, Refused):
+            yield record
+            continue
+        if record.kind == "export":
+            yield from _restore(actor, record, records)
+            break
+        body = record.body | {"domain": record.body.get("domain") or domain}
+        if batch and (record.kind != "memory" or len(batch) == MEMORIES_AT_ONCE):
+            yield from _flush(actor, batch)
+        try:
+            if record.kind == "memory":
+                batch.append(parse(NewMemory, body))
+            else:
+                run = parse(NewRun, body)
+                run.external_id = run.external_id or _stable_id(record, occurrences)
+                recorded = record_run(actor, _without_strangers(actor, run), bulk=True)
+                yield Taken(recorded.run, recorded.changed)
+        except Unavailable:
+            raise
+        except Refusal as refusal:
+            yield Refused(record.place, str(refusal))
+    yield from _flush(actor, batch)
+
+
+def _without_strangers(actor: Actor, run: NewRun) -> NewRun:
+    """A file may come from another bank: the run is kept, without receipts or a group that it cannot join."""
+    if run.retrieval_ids:
+        known = claimable_receipts(actor.bank, run)
+        run.retrieval_ids = [receipt_id for receipt_id in run.retrieval_ids if receipt_id in known]
+    if run.matts_id and not Matts.of(actor.bank).filter(id=run.matts_id).exists():
+        run.matts_id = None
+    return run
+
+
+def _restore(actor: Actor, header: Record, rest: Iterator[Record | Refused]) -> Iterator[Taken | Refused]:
+    try:
+        notes = restore_bank(actor, header, rest)
+    except Unavailable:
+        raise
+    except Refusal as refusal:
+        yield Refused(header.place, str(refusal))
+        return
+    changed = notes is not None
+    yield Taken(actor.bank, changed, notes or ())
+    yield from (Taken(run, changed) for run in Trajectory.of(actor.bank).iterator())
+    yield from (Taken(memory, changed) for memory in Memory.of(actor.bank).iterator())
+
+
+def _flush(actor: Actor, batch: list[NewMemory]) -> list[Taken]:
+    taken = [Taken(memory, created) for memory, created in add_memories(actor, batch)] if batch else []
+    batch.clear()
+    return taken
+
+
+def _stable_id(record: Record, occurrences: Counter[str]) -> str:
+    """An id for a run that has none. Equal runs in one file stay separate runs."""
+    content = digest(json.dumps(record.body, sort_keys=True, default=to_jsonable_python))[:24]
+    occurrences[content] += 1
+    return f"import:{content}:{occurrences[content]}"
+
+
+MAX_IDS = 1000
+MAX_REFUSALS = 100
+
+
+class RefusalOut(Output):
+    place: str = Field(description="The file's name, with a line number or an index.")
+    reason: str
+
+
+class ImportOut(Output):
+    trajectories: int = 0
+    memories: int = 0
+    unchanged: int = Field(0, description="How many of those the bank already had.")
+    refused: int = 0
+    trajectory_ids: list[UUID] = Field([], description=f"The first {MAX_IDS}.")
+    memory_ids: list[UUID] = Field([], description=f"The first {MAX_IDS}.")
+    refusals: list[RefusalOut] = Field([], description=f"The first {MAX_REFUSALS}.")
+    notes: list[str] = Field([], description="After a restore, each setting that changed or was kept.")
+
+    def add(self, item: Taken | Refused) -> None:
+        if isinstance(item, Refused):
+            self.refused += 1
+            if self.refused <= MAX_REFUSALS:
+                self.refusals.append(RefusalOut(place=clean(item.place), reason=clean(item.reason)))
+            return
+        if isinstance(item.row, Bank):
+            self.notes += item.notes
+            return
+        self.unchanged += not item.changed
+        if isinstance(item.row, Trajectory):
+            self.trajectories += 1
+            ids = self.trajectory_ids
+        else:
+            self.memories += 1
+            ids = self.memory_ids
+        if len(ids) < MAX_IDS:
+            ids.append(item.row.id)

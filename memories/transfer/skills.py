@@ -1,0 +1,74 @@
+"""An Agent Skill for each domain, from its trusted lessons."""
+
+import io
+import json
+import re
+import unicodedata
+import zipfile
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from django.db.models import Q
+
+from memories.models import Bank, Contradiction, Memory
+from memories.rules.prompt import count_tokens
+from memories.rules.text import digest, shorten
+from memories.transfer.documents import active, plain, section
+
+# The specification advises under 500 lines and 5,000 tokens. What is left over goes in a reference file.
+MOST_LINES, MOST_TOKENS = 450, 4500
+OVERFLOW = "references/more-lessons.md"
+
+_BACKED = Q(successes__gt=0) | Q(source_count__gte=2) | Q(origin=Memory.Origin.PERSON)
+_TRUSTED = Q(pinned=True) | Q(approved=True) | (_BACKED & Q(confidence__gte=0.5, harmful=False))
+
+
+def skill_files(bank: Bank) -> Iterator[tuple[str, str]]:
+    """Each file's path and text. Neither side of an open contradiction is trusted."""
+    disputes = Contradiction.awaiting(bank)
+    lessons = active(bank).filter(_TRUSTED).exclude(kind=Memory.Kind.REFLECTION)
+    lessons = lessons.exclude(id__in=disputes.values("a")).exclude(id__in=disputes.values("b"))
+    taken: set[str] = set()
+    for domain, memories in groupby(lessons.iterator(), lambda memory: memory.domain):
+        taken.add(name := _name(domain, taken))
+        for path, text in _skill(name, domain, list(memories)):
+            yield f"{name}/{path}", text
+
+
+def skills_archive(bank: Bank) -> Iterator[bytes]:
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as files:
+        for path, text in skill_files(bank):
+            files.writestr(path, text)
+    yield archive.getvalue()
+
+
+def _name(domain: str, taken: set[str]) -> str:
+    ascii_form = unicodedata.normalize("NFKD", domain or "general").encode("ascii", "ignore").decode().lower()
+    slug = "-".join(re.findall(r"[a-z0-9]+", ascii_form))[:46].strip("-")
+    name = f"{slug}-lessons"
+    return name if slug and name not in taken else f"{name}-{digest(domain)[:8]}".lstrip("-")
+
+
+def _skill(name: str, domain: str, memories: Sequence[Memory]) -> Iterator[tuple[str, str]]:
+    subject = f"tasks in {domain}" if domain else "any task"
+    topics = "; ".join(shorten(memory.title, 90) for memory in memories[:5])
+    description = (
+        f"Lessons learned from earlier agent runs. Use before starting on {subject}, "
+        f"and after a tool error there. Covers: {topics}"
+    )
+    # A JSON string is valid YAML. Some readers end the front matter at any three dashes, or refuse tags.
+    printable = "".join(char if char.isprintable() and char not in "<>" else " " for char in description)
+    quoted = json.dumps(shorten(re.sub("-{3,}", "-", printable), 1024), ensure_ascii=False)
+    text = f"---\nname: {name}\ndescription: {quoted}\n---\n\n# Lessons for {plain(subject)}\n"
+    sections = [section(memory, level=2) for memory in memories]
+    while sections and _fits(text + sections[0]):
+        text += sections.pop(0)
+    if sections:
+        text += f"\n## More\n\n{len(sections)} more lessons are in [{OVERFLOW}]({OVERFLOW}).\n"
+        yield OVERFLOW, f"# More lessons for {plain(subject)}\n{''.join(sections)}"
+    yield "SKILL.md", text
+
+
+def _fits(text: str) -> bool:
+    return text.count("\n") <= MOST_LINES and count_tokens(text) <= MOST_TOKENS

@@ -1,0 +1,1 @@
+"""What a request passes before Django's views, and the health and metrics routes."""

@@ -1,0 +1,107 @@
+"""Signed-in people, and a way to read what a page says."""
+
+import html
+import re
+from html.parser import HTMLParser
+
+from django.test import Client
+
+from memories.access.actors import Actor
+from memories.access.addresses import bank_path
+from memories.access.members import create_user, grant
+
+PASSWORD = "a dummy password"
+ALWAYS, NEVER = "Always squash commits before merging", "Never squash commits before merging"
+
+
+def join(bank, role, name=None):
+    return create_user(Actor.operator(bank), name=name or role, role=role, password=PASSWORD).user
+
+
+class Tab(Client):
+    """A client on one bank, in which a test may write "/memories" for "/banks/acme/memories"."""
+
+    def __init__(self, bank):
+        super().__init__()
+        self.bank = bank
+
+    def generic(self, method, path, *arguments, **options):
+        whole = path if path.startswith("/banks/") else address(self.bank, path)
+        return super().generic(method, whole, *arguments, **options)
+
+
+def address(bank, path="/"):
+    return bank_path(bank.name) + path.removeprefix("/")
+
+
+def signed_in(bank, role, name=None):
+    return _as(join(bank, role, name), Tab(bank))
+
+
+def member_of(*banks, role="admin", name="maya"):
+    """A client that sends each address exactly as it is written."""
+    user = join(banks[0], role, name)
+    for bank in banks[1:]:
+        grant(Actor.operator(bank), user=user, role=role)
+    return _as(user, Client())
+
+
+def _as(user, client):
+    client.force_login(user, backend="django.contrib.auth.backends.ModelBackend")
+    return client
+
+
+def words(response):
+    return " ".join(html.unescape(re.sub(r"<[^>]+>", " ", response.text)).split())
+
+
+def href(response, text):
+    """Where the first link that starts with this text leads."""
+    return html.unescape(re.search(rf'href="([^"]*)"[^>]*>{re.escape(text)}', response.text)[1])
+
+
+class _Forms(HTMLParser):
+    """Each form's address, and what a browser would send from its inputs and text areas."""
+
+    def __init__(self):
+        super().__init__()
+        self.found, self._area = [], None
+
+    def handle_starttag(self, tag, attributes):
+        given = dict(attributes)
+        if tag == "form":
+            self.found.append((given.get("action"), {}))
+        elif tag == "textarea":
+            self._area = given["name"]
+        elif tag == "input" and "name" in given and (given.get("type") != "checkbox" or "checked" in given):
+            self.found[-1][1][given["name"]] = given.get("value", "on" if "checked" in given else "")
+
+    def handle_data(self, data):
+        if self._area:
+            self.found[-1][1][self._area], self._area = data, None
+
+
+def send(page, form, **typed):
+    """Send the first form of a page that has `form` in its address or as its section. Follows redirects."""
+    parser = _Forms()
+    parser.feed(page.text)
+    action, fields = next((a, f) for a, f in parser.found if form in (a or "") or form == f.get("section"))
+    return page.client.post(action or page.wsgi_request.get_full_path(), fields | typed, follow=True)
+
+
+def contradict(api, a=ALWAYS, b=NEVER):
+    first, second = api.add(a, domain="git"), api.add(b, domain="git")
+    api.post(f"/memories/{first['id']}/links", {"target_id": second["id"], "kind": "contradicts"})
+    return next(p for p in api.get("/contradictions", status="open")["items"] if p["a"]["id"] == first["id"])
+
+
+def run_experiment(admin, *, helps):
+    """Ten tasks or more in each arm, each tried twice. Memory decides every outcome."""
+    admin.patch("/bank", {"holdout_rate": 0.5})
+    tasks = {True: 0, False: 0}
+    while min(tasks.values()) < 10:
+        for _ in range(2):
+            receipt = admin.retrieve("Ship it", task_id=f"task {sum(tasks.values())}", domain="web")
+            outcome = "failure" if receipt["holdout"] == helps else "success"
+            admin.post(f"/retrievals/{receipt['id']}/outcome", {"outcome": outcome})
+        tasks[receipt["holdout"]] += 1

@@ -1,8 +1,0 @@
-import pytest
-
-from tests.pages.support import signed_in
-
-
-@pytest.fixture
-def owner(bank):
-    return signed_in(bank, "admin", "olga")

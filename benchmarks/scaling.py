@@ -27,20 +27,16 @@ def measure(data_folder: Path, size: int) -> Timings:
 def report_recall(data_folder: Path) -> None:
     """The share of the true 5 nearest that the search behind a retrieval finds, on one warm connection."""
     with large_bank(data_folder, SIZES[-1]) as actor:
-        from memories.db.sql import Half, fetch
         from memories.embedding import spaces
-        from memories.embedding.nearest import EXACT, Target, literal, nearest
-        from memories.embedding.scope import memories_in
-        from memories.retrieve.candidates import NEAR_MEMORIES
+        from memories.embedding.nearest import RowFilter, nearest
+        from memories.retrieve.search import NEAR_MEMORIES
 
         model, vectors = spaces.serving().id, spaces.embed(queries(data_folder)[:100])
         for name, domain in FILTERS.items():
-            among = memories_in(actor.bank.id, domain, "family")
-            exact = EXACT.format(**vars(among), model=literal(model), limit=5)
-            shares = []
+            rows, shares = RowFilter.memories(actor.bank.id, domain, "family"), []
             for vector in vectors:
-                found = dict(nearest(among, Target(model, vector), NEAR_MEMORIES))
-                shares += [pk in found for pk, _ in fetch(exact, among.params | {"vector": Half(vector)})]
+                found = nearest(rows, model, vector, NEAR_MEMORIES)
+                shares += [pk in found for pk in nearest(rows, model, vector, 5, exact=True)]
             click.echo(f"Recall of the top 5 at {SIZES[-1]:,}, {name}: {fmean(shares):.3f}")
 
 

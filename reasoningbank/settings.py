@@ -59,6 +59,7 @@ DATABASES: dict[str, dict[str, Any]] = {
         "OPTIONS": {
             "connect_timeout": 5,
             "application_name": "reasoningbank",
+            "prepare_threshold": 5,  # Django's default would switch off prepared statements
             **_database.get("OPTIONS", {}),
             # The pool backs off while it retries, so a short `reconnect_timeout` ends an outage sooner.
             "pool": {

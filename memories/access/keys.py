@@ -5,11 +5,12 @@ import secrets
 from datetime import datetime
 from uuid import UUID
 
+from django.db import DEFAULT_DB_ALIAS
 from django.utils import timezone
 
 from memories.access import audit
 from memories.access.actors import Actor
-from memories.db.sql import columns, fetch, instance
+from memories.db.sql import columns, fetch
 from memories.errors import Unauthorized
 from memories.models import ApiKey, Bank
 
@@ -58,8 +59,9 @@ def authenticate(authorization: str) -> Actor:
     rows = fetch(_KEY_AND_BANK, {"digest": hash_token(token.strip())})
     if not rows:
         raise Unauthorized("This API key is not known here.")
-    key = instance(ApiKey, rows[0])
-    key.bank = instance(Bank, rows[0][len(ApiKey._meta.concrete_fields) :])
+    [row], width = rows, len(ApiKey._meta.concrete_fields)
+    key = ApiKey.from_db(DEFAULT_DB_ALIAS, (), row[:width])
+    key.bank = Bank.from_db(DEFAULT_DB_ALIAS, (), row[width:])
     if key.state != "active":
         raise Unauthorized(f"This API key is {key.state}.")
     return Actor.for_key(key)

@@ -9,8 +9,7 @@ import numpy as np
 from django.db.models import Q
 
 from memories import llm
-from memories.embedding.nearest import Target, nearest
-from memories.embedding.scope import memories_in
+from memories.embedding.nearest import RowFilter, nearest
 from memories.embedding.spaces import serving
 from memories.lessons.pairs import Classed
 from memories.llm.comparing import relate
@@ -47,8 +46,8 @@ def _neighbours(memory: Memory) -> list[Neighbour]:
     stored = memory.vectors.filter(model=model).values_list("embedding", flat=True).first()
     if stored is None:
         return []
-    target = Target(model, np.array(stored, dtype=np.float32))
-    cosines = dict(nearest(memories_in(memory.bank_id, memory.domain, "kin"), target, NEIGHBOURS + 1))
+    family = RowFilter.memories(memory.bank_id, memory.domain, "family_only")
+    cosines = nearest(family, model, np.array(stored, dtype=np.float32), NEIGHBOURS + 1)
     close = [pk for pk, cosine in cosines.items() if cosine >= NOMINATION_COSINE and pk != memory.id]
     others = Memory.objects.in_bulk(close) | _rivals(memory)
     return [

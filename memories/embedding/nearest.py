@@ -1,115 +1,113 @@
-"""Nearest neighbours under a filter that never costs results.
+"""Nearest neighbours among the memories or tasks that a filter keeps.
 
 A filter that keeps few of a table's rows is searched exactly, which is quick. Any other walks the HNSW
-index until enough rows have passed, and is searched exactly after all if the walk ends short. The choice
-is made here and not by the planner, whose cached plan cannot know what a filter keeps.
+index until enough rows have passed, and is searched exactly after all if the walk ends short. We choose,
+and not Postgres, because its cached plan cannot know how many rows a filter keeps.
+
+In the SQL, `{name}` is a part of the statement, and `%(name)s` is a value that is sent with it.
 """
 
 import math
 import time
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any, Self
 from uuid import UUID
 
+from pgvector import HalfVector
 from psycopg import sql
 
-from memories.db.sql import Half, fetch
+from memories.db.sql import fetch
 from memories.embedding.embedders import Vector
+from memories.rules.domains import family
 
-ALWAYS_EXACT, NEVER_EXACT = 300, 4000
-INDEXED_SHARE = 0.25
-# Either way of searching is right, so a count that is a little old can only cost time.
+# A filter is searched exactly if it keeps few rows, or a moderate number that are a small share of the index.
+FEW_ROWS, MODERATE_ROWS, SMALL_SHARE = 300, 4000, 0.25
+# Both ways of searching give right results, so a count that is a little old can only cost time.
 COUNTS_LAST_SECONDS = 20
 
 COUNT = """
     SELECT count(*), (SELECT reltuples FROM pg_class WHERE oid = '{vectors}'::regclass)
-    FROM (SELECT FROM {owners} o WHERE {where} LIMIT {most}) counted
+    FROM (SELECT FROM {owners} o WHERE {condition} LIMIT %(limit)s) counted
 """
 EXACT = """
     SELECT o.id, -(v.embedding <#> %(vector)s::halfvec) AS cosine FROM {owners} o,
     LATERAL (SELECT embedding FROM {vectors} WHERE owner_id = o.id AND model = {model} LIMIT 1) v
-    WHERE {where} ORDER BY cosine DESC LIMIT {limit}
+    WHERE {condition} ORDER BY cosine DESC LIMIT %(limit)s
 """
-# The limit is worked out just before the walk starts, so each walk in a statement has its own breadth.
+# Postgres evaluates LIMIT just before it walks the index, so setting `ef_search` there saves a round trip.
 INDEXED = """
-    SELECT owner_id AS id, -distance AS cosine FROM (
+    SELECT owner_id, -distance FROM (
         SELECT owner_id, embedding::halfvec({size}) <#> %(vector)s::halfvec AS distance FROM {vectors} v
-        WHERE model = {model} AND (SELECT {where} FROM {owners} o WHERE o.id = v.owner_id)
-        ORDER BY distance LIMIT (SELECT {limit} FROM set_config('hnsw.ef_search', '{breadth}', true))
+        WHERE model = {model} AND (SELECT {condition} FROM {owners} o WHERE o.id = v.owner_id)
+        ORDER BY distance LIMIT (SELECT %(limit)s FROM set_config('hnsw.ef_search', %(ef_search)s, true))
     ) walked
 """
 
+# Every name that starts with "root." lies between these two bounds, which an index can compare.
+_UNDER_ROOT = "o.domain = %(root)s OR (o.domain ~>=~ %(below)s AND o.domain ~<~ %(beyond)s)"
+_FILTERS = {"kind": "o.kind = %(kind)s", "agent": "o.agent = %(agent)s", "tags": "o.tags @> %(tags)s::text[]"}
+
 
 @dataclass(frozen=True)
-class Among:
-    """Rows of a table, as a condition on its alias `o`. Users' values go in `values` only."""
+class RowFilter:
+    """The rows that a search may return: an SQL condition on the table `owners`, whose alias is `o`."""
 
     owners: str
     vectors: str
-    where: str
+    condition: str
     values: tuple[tuple[str, Any], ...]
+    """Those of the condition's parameters, as tuples so that a filter can be a cache's key."""
+
+    @classmethod
+    def memories(cls, bank_id: UUID, domain: str, scope: str, **filters: Any) -> Self:
+        """Active memories. `filters` may give a `kind`, an `agent` and `tags`."""
+        in_domain, params = _domain_condition(bank_id, domain, scope)
+        given = {name: tuple(value) if name == "tags" else value for name, value in filters.items() if value}
+        condition = " AND ".join([in_domain, "o.status = 'active'", *(_FILTERS[name] for name in given)])
+        return cls("memories_memory", "memories_memoryvector", condition, (*(params | given).items(),))
+
+    @classmethod
+    def tasks(cls, bank_id: UUID, domain: str, scope: str) -> Self:
+        condition, params = _domain_condition(bank_id, domain, scope)
+        return cls("memories_sourcetask", "memories_taskvector", condition, (*params.items(),))
 
     @property
     def params(self) -> dict[str, Any]:
         return {name: list(value) if isinstance(value, tuple) else value for name, value in self.values}
 
 
-class Target(NamedTuple):
-    """A vector to search near, and the model that made it: only that model's vectors are compared."""
-
-    model: str
-    vector: Vector
-
-
-class Searches(NamedTuple):
-    """Statements that select `id` and `cosine`, given a `vector`. They are the same if few rows are kept."""
-
-    first: str
-    exact: str
-    limit: int
-
-    def after(self, rows: int) -> str:
-        """The one to trust, when the first gave this many rows."""
-        return self.first if rows == self.limit else self.exact
-
-
-def searches(among: Among, target: Target, limit: int) -> Searches:
-    breadth = _breadth(among, int(time.monotonic() / COUNTS_LAST_SECONDS))
-    shape = among.owners, among.vectors, among.where, target.model, len(target.vector), limit
-    return Searches(_statement(*shape, breadth), _statement(*shape, None), limit)
-
-
-def nearest(among: Among, target: Target, limit: int) -> list[tuple[UUID, float]]:
-    """The closest rows' ids and cosines."""
-    ways, params = searches(among, target, limit), among.params | {"vector": Half(target.vector)}
-    rows = fetch(ways.first, params)
-    return rows if ways.after(len(rows)) == ways.first else fetch(ways.exact, params)
-
-
-def literal(text: str) -> str:
-    """A partial index is used only for a value that stands in the statement itself."""
-    return sql.Literal(text).as_string().replace("%", "%%")
+def nearest(
+    rows: RowFilter, model: str, vector: Vector, limit: int, *, exact: bool = False
+) -> dict[UUID, float]:
+    """The closest rows' ids, with their cosine similarity. Only vectors that `model` made are compared."""
+    # Each model has a partial index, which Postgres uses only if the model's name is in the statement itself.
+    parts = vars(rows) | {"model": sql.Literal(model).as_string().replace("%", "%%"), "size": len(vector)}
+    params = rows.params | {"vector": HalfVector(vector), "limit": limit}
+    if not exact and (ef_search := _ef_search(rows, int(time.monotonic() / COUNTS_LAST_SECONDS))):
+        found = fetch(INDEXED.format(**parts), params | {"ef_search": str(max(ef_search, limit))})
+        if len(found) == limit:
+            return dict(found)
+    return dict(fetch(EXACT.format(**parts), params))
 
 
 @lru_cache(maxsize=4096)
-def _breadth(among: Among, _period: int) -> int | None:
-    """How many neighbours a walk keeps in view; None if so few rows are kept that an exact search is better.
+def _ef_search(rows: RowFilter, _period: int) -> int | None:
+    """How many neighbours an index walk keeps in view, or None if an exact search is better.
 
     For the same recall it must grow with the index: 28 at 10,000 vectors, and 48 at 100,000.
     """
-    count = COUNT.format(owners=among.owners, vectors=among.vectors, where=among.where, most=NEVER_EXACT)
-    [(kept, indexed)] = fetch(count, among.params)
-    if kept <= ALWAYS_EXACT or kept < min(NEVER_EXACT, INDEXED_SHARE * indexed):
+    [(kept, indexed)] = fetch(COUNT.format(**vars(rows)), rows.params | {"limit": MODERATE_ROWS})
+    if kept <= FEW_ROWS or kept < min(MODERATE_ROWS, SMALL_SHARE * indexed):
         return None
     return 4 * math.ceil(math.pow(max(kept, indexed), 0.25) / 1.5)
 
 
-@lru_cache(maxsize=256)
-def _statement(
-    owners: str, vectors: str, where: str, model: str, size: int, limit: int, breadth: int | None
-) -> str:
-    names = {"owners": owners, "vectors": vectors, "where": where, "model": literal(model), "limit": limit}
-    return (
-        INDEXED.format(**names, size=size, breadth=max(breadth, limit)) if breadth else EXACT.format(**names)
-    )
+def _domain_condition(bank_id: UUID, domain: str, scope: str) -> tuple[str, dict[str, Any]]:
+    """`scope` is as in POST /retrieve. `family_only` also leaves out the memories that have no domain."""
+    if scope == "bank" or (not domain and scope != "family_only"):
+        return "o.bank_id = %(bank)s", {"bank": bank_id}
+    root = domain if scope == "domain" else family(domain)
+    within = f"{_UNDER_ROOT} OR o.domain = ''" if scope == "family" else _UNDER_ROOT
+    params = {"bank": bank_id, "root": root, "below": f"{root}.", "beyond": f"{root}/"}
+    return f"o.bank_id = %(bank)s AND ({within})", params

@@ -14,7 +14,6 @@ import numpy as np
 from django.conf import settings
 from django.db import transaction
 
-from memories.db.sql import columns, fetch, instance
 from memories.embedding.calibration import PROBE, calibrate
 from memories.embedding.embedders import Embedder, Vector, open_embedder, unit_vectors
 from memories.embedding.indexes import create_indexes
@@ -87,8 +86,7 @@ def warm() -> None:
 @lru_cache(maxsize=1)
 def _serving(_period: int) -> Space:
     unprepared = Space(id=settings.EMBEDDER, embedder=settings.EMBEDDER, base_url=settings.EMBEDDER_BASE_URL)
-    rows = fetch(f"SELECT {columns(Space, 's')} FROM memories_space s WHERE serving", {})
-    return instance(Space, rows[0]) if rows else unprepared
+    return Space.objects.filter(serving=True).first() or unprepared
 
 
 @lru_cache(maxsize=1)

@@ -3,7 +3,9 @@
 from collections.abc import Iterable, Mapping, Sequence
 from uuid import UUID
 
-from memories.db.sql import Half, copy
+from pgvector import HalfVector
+
+from memories.db.sql import copy
 from memories.embedding.embedders import Vector
 from memories.embedding.spaces import embed, serving
 from memories.models import Memory, MemoryVector, Space, TaskVector, Term
@@ -44,7 +46,7 @@ def index_memories(memories: Sequence[Memory], vectors: Vectors) -> None:
 def store_vectors(
     table: type[MemoryVector | TaskVector], space: Space, by_owner: Mapping[UUID, Vector]
 ) -> None:
-    rows = ((owner, space.id, Half(vector).packed) for owner, vector in by_owner.items())
+    rows = ((owner, space.id, HalfVector(vector).to_binary()) for owner, vector in by_owner.items())
     if by_owner:
         copy(table, {"owner_id": "uuid", "model": "text", "embedding": "bytea"}, rows)
 

@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from datetime import datetime
 from uuid import UUID
 
+from django.db import DEFAULT_DB_ALIAS
+
 from memories.access.actors import Actor
 from memories.access.banks import hash_subject
-from memories.db.sql import columns, fetch, instance
+from memories.db.sql import columns, fetch
 from memories.models import Bank, Memory
 from memories.schemas.inputs import Query
 
@@ -55,5 +57,5 @@ def already_shown(bank: Bank, external_id: str) -> set[UUID]:
 
 
 def _memories(statement: str, params: dict[str, object]) -> dict[UUID, Memory]:
-    memories = (instance(Memory, row) for row in fetch(statement, params))
+    memories = (Memory.from_db(DEFAULT_DB_ALIAS, (), row) for row in fetch(statement, params))
     return {memory.id: memory for memory in memories}

@@ -1,7 +1,6 @@
-"""A retrieval from start to end: the holdout, the search, the pick and the receipt."""
+"""A retrieval from start to end: the holdout, the search, the ranking and the receipt."""
 
 from dataclasses import dataclass
-from datetime import datetime
 from uuid import UUID
 
 from django.db.models import Q
@@ -10,11 +9,12 @@ from django.utils import timezone
 from memories.access.actors import Actor, Permission
 from memories.models import Bank, Contradiction, Matts, Memory, Retrieval
 from memories.outcomes.figures import with_survivors
-from memories.retrieve.candidates import Candidate, nominate
 from memories.retrieve.receipts import already_shown, leave_receipt
+from memories.retrieve.search import find_candidates
 from memories.rules import prompt, ranking
 from memories.rules.confidence import trust
 from memories.rules.holdout import is_held_out
+from memories.rules.ranking import Candidate
 from memories.rules.text import abridge
 from memories.runs.matts import lessons_of
 from memories.schemas.inputs import Query
@@ -52,7 +52,7 @@ def retrieve(actor: Actor, query: Query) -> Answer:
     text = abridge(prompt.without_prompts(query.query), MAX_QUERY_CHARS)
     arm, now = _arm(actor.bank, query), timezone.now()
     holdout = arm == Retrieval.Arm.HOLDOUT
-    served, others = ([], []) if holdout else _search(actor.bank, query, text, now)
+    served, others = ([], []) if holdout else _choose(actor.bank, query, text)
     receipt_id, memories = leave_receipt(
         actor, query, text, [item.memory.id for item in served], arm=arm, now=now
     )
@@ -69,37 +69,29 @@ def _arm(bank: Bank, query: Query) -> str:
     return Retrieval.Arm.HOLDOUT if held_out else Retrieval.Arm.MEMORY
 
 
-def _search(bank: Bank, query: Query, text: str, now: datetime) -> tuple[list[Candidate], list[Candidate]]:
+def _choose(bank: Bank, query: Query, text: str) -> tuple[list[Candidate], list[Candidate]]:
     """The memories to serve, and the others that were looked at."""
-    shown, given = already_shown(bank, query.external_id), _given(bank, query)
-    candidates = {
-        item.memory.id: item for item in nominate(bank, query, text, now, spare=len(shown), given=given)
-    }
+    shown, required = already_shown(bank, query.external_id), _from_earlier_attempts(bank, query)
+    found = find_candidates(bank, query, text, spare=len(shown), required=required)
+    candidates = {item.memory.id: item for item in found}
     _settle_disputes(bank, candidates, shown)
     for memory_id in shown & candidates.keys():
         candidates[memory_id].refusal = "This conversation has already seen it."
     eligible = [item for item in candidates.values() if not item.refusal]
     budget = query.max_tokens - prompt.FRAME_TOKENS
-    served = ranking.pick([item for item in eligible if item.memory.id in given], k=len(given), budget=budget)
-    served += _pick(
-        [item for item in eligible if item.memory.id not in given],
+    served = ranking.pick(
+        [item for item in eligible if item.memory.id in required], k=len(required), budget=budget
+    )
+    served += ranking.pick_with_pinned(
+        [item for item in eligible if item.memory.id not in required],
         k=query.k - len(served),
         budget=budget - sum(item.tokens for item in served),
     )
     return served, [item for item in candidates.values() if item not in served]
 
 
-def _pick(eligible: list[Candidate], *, k: int, budget: int) -> list[Candidate]:
-    """Relevant pinned memories keep their places. They leave the last for the rest, unless `k` is 1."""
-    pinned = [item for item in eligible if item.memory.pinned]
-    kept = ranking.pick(pinned, k=k - 1 if k > 1 else k, budget=budget)
-    rest = [item for item in eligible if item not in kept]
-    picked = ranking.pick(rest, k=k - len(kept), budget=budget - sum(item.tokens for item in kept))
-    return sorted(kept + picked, key=lambda item: -item.score) if kept else picked
-
-
-def _given(bank: Bank, query: Query) -> list[UUID]:
-    """What earlier attempts in a sequence taught: served whatever its rank."""
+def _from_earlier_attempts(bank: Bank, query: Query) -> list[UUID]:
+    """The lessons of earlier attempts in a sequential MaTTS group. They are served whatever their rank."""
     group = Matts.of(bank).find(query.matts_id) if query.matts_id else None
     return list(with_survivors(lessons_of(group))) if group and group.mode == Matts.Mode.SEQUENTIAL else []
 

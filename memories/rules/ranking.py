@@ -1,16 +1,24 @@
-"""Ordering relevant memories, and picking a varied few that fit a budget."""
+"""Ranking a retrieval's candidates, and picking a varied few that fit a budget."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import timedelta
-from typing import Protocol, Self, TypeVar
+from datetime import datetime, timedelta
+from functools import cached_property
+from typing import Self
 
+import numpy as np
+from numpy.typing import NDArray
+from pgvector import HalfVector
 from pydantic import BaseModel, ConfigDict, Field
 
+from memories.rules import prompt
+from memories.rules.relevance import NEAR_EQUAL, Match
+
 RECENCY_HALF_LIFE = timedelta(days=30)
-LEADING_BAND = 0.1
 MMR_LAMBDA = 0.9
+# Neighbours are all somewhat alike. Only past this cosine does one begin to repeat another.
+REPEATS_FROM = 0.8
 
 
 class Weights(BaseModel):
@@ -35,34 +43,63 @@ class Factors:
         )
 
 
-def recency(age: timedelta) -> float:
-    return float(0.5 ** max(0, age / RECENCY_HALF_LIFE))
+@dataclass(eq=False)
+class Candidate:
+    memory: Match
+    relevance: float
+    refusal: str
+    """Why it is not to be served. It is empty if it may be."""
+    weights: Weights
+    now: datetime
+    disputed: bool = False
 
+    @cached_property
+    def factors(self) -> Factors:
+        recency = 0.5 ** max(0, (self.now - self.memory.supported_at) / RECENCY_HALF_LIFE)
+        return Factors(self.relevance, recency, self.memory.confidence)
 
-class Rankable(Protocol):
+    @cached_property
+    def score(self) -> float:
+        return self.factors.score(self.weights)
+
+    @cached_property
+    def entry(self) -> str:
+        return prompt.render_entry(self.memory, disputed=self.disputed)
+
     @property
-    def factors(self) -> Factors: ...
-    @property
-    def score(self) -> float: ...
-    @property
-    def tokens(self) -> int: ...
-    def overlap(self, other: Self) -> float: ...
+    def tokens(self) -> int:
+        return prompt.count_tokens(self.entry)
+
+    @cached_property
+    def vector(self) -> NDArray[np.float32]:
+        return np.asarray(HalfVector.from_binary(self.memory.packed_vector).to_numpy(), np.float32)
+
+    def overlap(self, other: Self) -> float:
+        """From 0 to 1. Lessons repeat one another by what they say, and by coming from the same task."""
+        if self.memory.task and self.memory.task == other.memory.task:
+            return 1
+        return max(0, float(self.vector @ other.vector) - REPEATS_FROM) / (1 - REPEATS_FROM)
 
 
-R = TypeVar("R", bound=Rankable)
+def pick_with_pinned(candidates: Sequence[Candidate], *, k: int, budget: int) -> list[Candidate]:
+    """Pinned memories are picked first. They leave one place for the others, unless `k` is 1."""
+    pinned = pick([item for item in candidates if item.memory.pinned], k=k - 1 if k > 1 else k, budget=budget)
+    rest = [item for item in candidates if item not in pinned]
+    others = pick(rest, k=k - len(pinned), budget=budget - sum(item.tokens for item in pinned))
+    return sorted(pinned + others, key=lambda item: -item.score) if pinned else others
 
 
-def pick(candidates: Sequence[R], *, k: int, budget: int) -> list[R]:
+def pick(candidates: Sequence[Candidate], *, k: int, budget: int) -> list[Candidate]:
     """Up to `k` whole memories by maximal marginal relevance.
 
     Each pick is made among those close to the best relevance that is left, so a fresh or trusted but
     weak match never displaces a clearly better one.
     """
-    picked: list[R] = []
+    picked: list[Candidate] = []
     left = sorted(candidates, key=lambda candidate: -candidate.factors.relevance)
 
     while left and len(picked) < k:
-        cutoff = left[0].factors.relevance - LEADING_BAND
+        cutoff = left[0].factors.relevance - NEAR_EQUAL
         best = _most_useful(
             [candidate for candidate in left if candidate.factors.relevance >= cutoff], picked
         )
@@ -73,7 +110,7 @@ def pick(candidates: Sequence[R], *, k: int, budget: int) -> list[R]:
     return picked
 
 
-def _most_useful(leaders: list[R], picked: list[R]) -> R:
+def _most_useful(leaders: list[Candidate], picked: list[Candidate]) -> Candidate:
     best, most = leaders[0], -math.inf
     for candidate in sorted(leaders, key=lambda candidate: -candidate.score):
         if MMR_LAMBDA * candidate.score <= most:

@@ -1,36 +1,192 @@
-"""How relevant a memory is to a query."""
+"""How relevant each memory is to a query, and whether it may be served. docs/concepts.md has the formula."""
 
 import math
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from datetime import datetime
+from typing import NamedTuple
+from uuid import UUID
+
+from memories.rules import terms
 
 DEFAULT_FLOOR = 0.45
 TASK_WEIGHT = 0.5
 WORDS_SHARE = 0.2
 OTHER_DOMAIN = 0.95
-# Once one memory has passed the model's floor, the query is on topic. Others that are about as relevant may
-# then lie under the floor, by this share of its distance from 1.
+# Memories count as about equally relevant when they are this close.
+NEAR_EQUAL = 0.1
+# The near equals of a memory that passed may lie under the floor, by this share of its distance from 1.
 FLOOR_SLACK = 0.3
-# A rare name that is much of the query, or a rare code, makes a memory at least this relevant.
-NAMED = 0.6
-# A query this like an error's lesson is asking about that error, whatever its trigger says.
-QUOTED = 0.7
+# The least relevance of a memory that shares a rare code or identifier with the query.
+SHARES_A_NAME = 0.6
+# At this cosine with an error's lesson, a query is about that error whatever its trigger says.
+QUOTES_THE_ERROR = 0.7
 # Where the model cannot read the query's script, a memory must have this share of the query's text.
 FOREIGN_FLOOR = 0.2
 SAME_TASK = 0.95
 
 # An error's lesson is served for a task when this share of the runs on similar tasks met the error.
 LIKELY_SHARE = 0.3
-# Runs that are assumed not to have met it, so that one distant task cannot decide alone.
+# This many imagined runs did not meet the error, so that one distant task cannot decide alone.
 PRIOR_RUNS = 0.5
+
+UNDER_THE_FLOOR = "It is under the relevance floor."
+
+
+class Question(NamedTuple):
+    """What is known of a query before any memory is looked at."""
+
+    text: str
+    domain: str
+    trigger: str
+    error: str
+    """The text as a masked error, or empty if it does not look like one."""
+    terms: list[str]
+    floor: float
+    floor_is_strict: bool
+    is_unreadable: bool
+    """The embedding model cannot read the text's script."""
+    required: Collection[UUID]
+    likely_errors: Mapping[str, float]
+
+
+class Match(NamedTuple):
+    """A memory that the search found, and how it compares with the query."""
+
+    id: UUID
+    kind: str
+    title: str
+    content: str
+    context: str
+    evidence: str
+    domain: str
+    error: str
+    signature: str
+    pinned: bool
+    confidence: float
+    supported_at: datetime
+    flagged: bool | None
+    packed_vector: bytes
+    rare_terms: list[str] | None
+    cosine: float
+    task: str | None
+    """The id of the memory's source task that is nearest to the query."""
+    task_cosine: float | None
+    """Between that task and the query."""
+    cosine_with_task: float | None
+    """Between that task and the memory."""
+
+    @property
+    def text(self) -> str:
+        return f"{self.title} {self.context} {self.content}"
+
+
+class Assessment(NamedTuple):
+    relevance: float
+    refusal: str = ""
+    """Why the memory is not to be served. It is empty if it may be."""
+
+
+class SimilarTask(NamedTuple):
+    cosine: float
+    runs: int
+    errors: dict[str, int]
+    """How many of its runs met each error, by the error's signature."""
+    warned: dict[str, int]
+    """How many were warned of each error, and avoided it."""
+
+
+def likely_errors(tasks: Sequence[SimilarTask], floor: float) -> dict[str, float]:
+    """Errors that runs on these tasks often meet, each with the cosine of the nearest task that met it."""
+    all_runs, met, cosines = PRIOR_RUNS, defaultdict[str, float](float), dict[str, float]()
+    for task in tasks:
+        weight = ((task.cosine - floor) / max(1 - floor, 1e-6)) ** 2
+        all_runs += weight * task.runs
+        for signature, runs in (*task.errors.items(), *task.warned.items()):
+            met[signature] += weight * runs
+            cosines[signature] = max(task.cosine, cosines.get(signature, 0))
+    return {signature: cosines[signature] for signature in met if met[signature] >= LIKELY_SHARE * all_runs}
+
+
+def assess(matches: Sequence[Match], question: Question) -> list[Assessment]:
+    shares = terms.shared_words(question.text, [match.text for match in matches])
+    assessed = {}
+    for match, words in zip(matches, shares, strict=True):
+        score, refusal = _assess(match, words, question)
+        discount = OTHER_DOMAIN if question.domain and match.domain != question.domain else 1
+        assessed[match.id] = Assessment(min(1.0, score * discount), refusal)
+    if not (question.floor_is_strict or question.is_unreadable):
+        assessed |= _near_equals([match for match in matches if not match.error], assessed, question.floor)
+    return list(assessed.values())
+
+
+def _assess(match: Match, words: float, question: Question) -> Assessment:
+    if match.id in question.required or (match.error and match.error == question.error):
+        return Assessment(1.0)
+    if match.error:
+        return _assess_error_lesson(match, words, question)
+    score = _blend(_cosine_in_context(match), words)
+    if _shares_a_name(match, question):
+        return Assessment(max(score, SHARES_A_NAME + WORDS_SHARE * words))
+    if question.is_unreadable:  # to an English model, all text in another script looks alike
+        share = terms.covered(question.text, match.text)
+        passes = share >= FOREIGN_FLOOR or (match.task_cosine or 0) > SAME_TASK
+        return Assessment((score + share) / 2, "" if passes else UNDER_THE_FLOOR)
+    return Assessment(score, "" if _best_cosine(match) >= question.floor else UNDER_THE_FLOOR)
+
+
+def _assess_error_lesson(match: Match, words: float, question: Question) -> Assessment:
+    score, is_near = _blend(match.cosine, words), match.cosine >= question.floor
+    if (question.trigger == "error" or question.error) and (is_near or _shares_a_name(match, question)):
+        return Assessment(score)
+    if match.signature in question.likely_errors:
+        return Assessment(question.likely_errors[match.signature])
+    if match.cosine >= QUOTES_THE_ERROR:
+        return Assessment(score)
+    return Assessment(score, "Runs on similar tasks seldom meet it." if is_near else UNDER_THE_FLOOR)
+
+
+def _near_equals(
+    matches: Sequence[Match], assessed: Mapping[UUID, Assessment], floor: float
+) -> dict[UUID, Assessment]:
+    """Once one memory passes the floor, the query is on topic, so those about as relevant pass too."""
+    scores = [(match, *assessed[match.id]) for match in matches]
+    best = max((score for _, score, refusal in scores if not refusal), default=math.inf)
+    lowered_floor = floor - FLOOR_SLACK * (1 - floor)
+    return {
+        match.id: Assessment(score)
+        for match, score, _ in scores
+        if score >= best - NEAR_EQUAL and _best_cosine(match) >= lowered_floor
+    }
 
 
 def in_context(lesson: float, task: float, between: float) -> float:
     """The query's cosine with a lesson's vector plus some of its task's, from the cosines among the three.
 
-    Unlike their mean, it rises when the two match different parts of the query.
+    Unlike the mean of two cosines, this rises when lesson and task match different parts of the query.
     """
     length = math.sqrt(1 + TASK_WEIGHT**2 + 2 * TASK_WEIGHT * between)
     return min(1.0, (lesson + TASK_WEIGHT * task) / length)
 
 
-def blend(cosine: float, words: float) -> float:
+def _cosine_in_context(match: Match) -> float:
+    if match.task_cosine is None or match.cosine_with_task is None:
+        return match.cosine
+    return in_context(match.cosine, match.task_cosine, match.cosine_with_task)
+
+
+def _best_cosine(match: Match) -> float:
+    """The figure that must reach the floor: the query's best cosine with the lesson, its task or both."""
+    return max(match.cosine, match.task_cosine or 0, _cosine_in_context(match))
+
+
+def _blend(cosine: float, words: float) -> float:
     return max(0.0, (1 - WORDS_SHARE) * cosine + WORDS_SHARE * words)
+
+
+def _shares_a_name(match: Match, question: Question) -> bool:
+    """One rare code is enough. Rare identifiers count if they are a third of those in the query."""
+    names = [term for term in match.rare_terms or () if terms.is_name(term)]
+    return bool(names) and (
+        any(map(terms.is_code, names)) or 3 * len(names) >= sum(map(terms.is_name, question.terms))
+    )

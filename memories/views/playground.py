@@ -10,9 +10,9 @@ from django.template.response import TemplateResponse
 
 from memories.access.actors import Actor
 from memories.models import Memory, Retrieval, Trajectory
-from memories.retrieve.candidates import Candidate
 from memories.retrieve.stage import MAX_QUERY_CHARS, Answer, retrieve
 from memories.rules.prompt import count_tokens
+from memories.rules.ranking import Candidate
 from memories.schemas.inputs import Query, parse
 from memories.views.base import page
 from memories.views.forms import Paragraphs, showing_refusals

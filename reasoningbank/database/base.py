@@ -2,6 +2,8 @@ import select
 from typing import Any
 
 from django.db.backends.postgresql import base
+from pgvector import HalfVector
+from pgvector.psycopg.halfvec import HalfVectorBinaryDumper
 
 # See memories.embedding.nearest. Without these, searches are slower but just as right.
 SESSION = """
@@ -31,6 +33,8 @@ class DatabaseWrapper(base.DatabaseWrapper):
         """The pool calls this once for each connection that it opens."""
         super()._configure_connection(connection)  # type: ignore[misc]
         connection.execute(SESSION)
+        # With no type id, which differs between databases. Each statement casts the value to `halfvec`.
+        connection.adapters.register_dumper(HalfVector, HalfVectorBinaryDumper)
         return True
 
 

@@ -39,7 +39,7 @@ def test_a_crowded_neighbour_costs_a_small_bank_no_results(agent, outsider, monk
     for number in range(6):
         agent.add(f"Mind the refund policy, part {number}")
     if force_the_index:
-        monkeypatch.setattr(nearest, "_breadth", lambda *_: 20)
+        monkeypatch.setattr(nearest, "_ef_search", lambda *_: 20)
         connection.cursor().execute("SET LOCAL enable_seqscan = off; SET LOCAL hnsw.max_scan_tuples = 100")
     for _ in range(8):  # a prepared statement's plan can change after five runs
         assert len(agent.titles(QUERY, k=5)) == 5
@@ -53,7 +53,7 @@ def test_a_crowded_neighbour_hides_no_source_task(agent, outsider, monkeypatch):
     for number in range(5):
         agent.add(f"Zebra crossing {number}", source_task=f"Paint road number {number}")
     agent.add("Open the second drawer", source_task="Look up the rules for refunds before you promise one")
-    monkeypatch.setattr(nearest, "_breadth", lambda *_: 1)
+    monkeypatch.setattr(nearest, "_ef_search", lambda *_: 1)
     connection.cursor().execute("SET LOCAL enable_seqscan = off; SET LOCAL hnsw.iterative_scan = off")
     assert agent.titles(QUERY, k=1) == ["Open the second drawer"]
 

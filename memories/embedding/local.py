@@ -20,7 +20,7 @@ MOST_TOKENS = 512
 
 
 class Session:
-    def __init__(self, model: Path | bytes, *, threads: int = 1) -> None:
+    def __init__(self, model: Path, *, threads: int = 1) -> None:
         os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # it is read on import
         import onnxruntime
 

@@ -19,7 +19,6 @@ class Files(NamedTuple):
 def find_files(name: str, cache: Path, *, download: bool) -> Files:
     """A folder of that name, or an earlier download. Only a model that is neither needs the network."""
     own, kept = Path(name).expanduser(), cache / name.replace("/", "--")
-    fused = cache / f"{kept.name}.fused.onnx"
     if model := _model_in(own):
         return Files(own, model)
     if not (model := _model_in(kept)):
@@ -28,9 +27,8 @@ def find_files(name: str, cache: Path, *, download: bool) -> Files:
         if name.startswith(("/", ".", "~")) or Path(name).exists():
             files = ", ".join(MODEL_FILES)
             raise Unavailable(f"The folder {name} must hold tokenizer files and one of: {files}.")
-        fused.unlink(missing_ok=True)  # of an earlier download
         model = _download(name, kept)
-    return Files(kept, _quickest(model, fused, make=download))
+    return Files(kept, model)
 
 
 def cause_of(error: Exception) -> str:
@@ -43,15 +41,6 @@ def _model_in(folder: Path) -> Path | None:
     if not all((folder / file).is_file() for file in (TOKENIZER, TOKENIZER_CONFIG)):
         return None
     return next((folder / file for file in MODEL_FILES if (folder / file).is_file()), None)
-
-
-def _quickest(model: Path, fused: Path, *, make: bool) -> Path:
-    """Only downloads get a fused copy, since a user's folder may come to hold another model."""
-    if make and not fused.exists():
-        from memories.embedding.fusion import fuse
-
-        fuse(model, fused)
-    return fused if fused.exists() and fused.stat().st_size else model
 
 
 def _download(name: str, folder: Path) -> Path:

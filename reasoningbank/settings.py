@@ -64,7 +64,7 @@ DATABASES: dict[str, dict[str, Any]] = {
             # The pool backs off while it retries, so a short `reconnect_timeout` ends an outage sooner.
             "pool": {
                 "min_size": 1,
-                "max_size": WEB_THREADS + 2 * SIDE_THREADS,
+                "max_size": WEB_THREADS + SIDE_THREADS,
                 "timeout": 5,
                 "reconnect_timeout": 2,
             },

@@ -37,10 +37,10 @@ EXACT = """
 """
 # Postgres evaluates LIMIT just before it walks the index, so setting `ef_search` there saves a round trip.
 INDEXED = """
-    SELECT owner_id, -distance FROM (
+    SELECT owner_id AS id, -distance AS cosine FROM (
         SELECT owner_id, embedding::halfvec({size}) <#> %(vector)s::halfvec AS distance FROM {vectors} v
         WHERE model = {model} AND (SELECT {condition} FROM {owners} o WHERE o.id = v.owner_id)
-        ORDER BY distance LIMIT (SELECT %(limit)s FROM set_config('hnsw.ef_search', %(ef_search)s, true))
+        ORDER BY distance LIMIT (SELECT %(limit)s FROM set_config('hnsw.ef_search', '{ef_search}', true))
     ) walked
 """
 
@@ -81,14 +81,21 @@ def nearest(
     rows: RowFilter, model: str, vector: Vector, limit: int, *, exact: bool = False
 ) -> dict[UUID, float]:
     """The closest rows' ids, with their cosine similarity. Only vectors that `model` made are compared."""
-    # Each model has a partial index, which Postgres uses only if the model's name is in the statement itself.
-    parts = vars(rows) | {"model": sql.Literal(model).as_string().replace("%", "%%"), "size": len(vector)}
-    params = rows.params | {"vector": HalfVector(vector), "limit": limit}
-    if not exact and (ef_search := _ef_search(rows, int(time.monotonic() / COUNTS_LAST_SECONDS))):
-        found = fetch(INDEXED.format(**parts), params | {"ef_search": str(max(ef_search, limit))})
+    searches = searches_to_try(rows, model, len(vector), limit)
+    for search in searches[-1:] if exact else searches:
+        found = fetch(search, rows.params | {"vector": HalfVector(vector), "limit": limit})
         if len(found) == limit:
-            return dict(found)
-    return dict(fetch(EXACT.format(**parts), params))
+            break
+    return dict(found)
+
+
+def searches_to_try(rows: RowFilter, model: str, size: int, limit: int) -> list[str]:
+    """SQL that selects ids and cosines, given `vector` and `limit`. If one finds too few, try the next."""
+    # Each model has a partial index, which Postgres uses only if the model's name is in the statement itself.
+    parts = vars(rows) | {"model": sql.Literal(model).as_string().replace("%", "%%"), "size": size}
+    ef_search = _ef_search(rows, int(time.monotonic() / COUNTS_LAST_SECONDS))
+    walk = [INDEXED.format(**parts, ef_search=max(ef_search, limit))] if ef_search else []
+    return [*walk, EXACT.format(**parts)]
 
 
 @lru_cache(maxsize=4096)

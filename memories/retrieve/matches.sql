@@ -1,8 +1,12 @@
 -- Every memory that may answer a query, with what ranking needs. The columns are the fields of `Match`.
--- `in_scope` is the query's condition on a memory `o`. A LATERAL with a LIMIT makes Postgres look a row up
--- by its index, whatever it believes of the table's size. The operator <#> gives a cosine's negative.
+-- `nearest` and `in_scope`, the query's condition on a memory `o`, come from memories.embedding.nearest.
+-- A LATERAL with a LIMIT makes Postgres look a row up by its index, whatever it believes of the table's size.
+-- The operator <#> gives a cosine's negative.
 
-WITH from_similar_tasks AS (
+WITH nearest AS (
+    {nearest}
+
+), from_similar_tasks AS (
     SELECT lesson.id, (array_agg(task.id::text ORDER BY task.rank))[1] AS task
     FROM unnest(%(similar_tasks)s::uuid[]) WITH ORDINALITY task (id, rank),
     LATERAL (
@@ -43,7 +47,8 @@ WITH from_similar_tasks AS (
 
 ), candidates AS (
     SELECT id, max(task) AS task, max(terms) AS terms FROM (
-        SELECT unnest(%(ids)s::uuid[]) AS id, NULL AS task, NULL::text[] AS terms
+        SELECT id, NULL AS task, NULL::text[] AS terms FROM nearest
+        UNION ALL SELECT unnest(%(required)s::uuid[]), NULL, NULL
         UNION ALL SELECT id, task, NULL FROM from_similar_tasks
         UNION ALL SELECT id, NULL, terms FROM with_rare_terms
         UNION ALL SELECT id, NULL, NULL FROM nearest_pinned
@@ -58,6 +63,7 @@ SELECT m.id, m.kind, m.title, m.content, m.context, m.evidence, m.domain, m.erro
     nearest_task.cosine AS task_cosine,
     nearest_task.cosine_with_memory AS cosine_with_task,
     candidates.terms AS rare_terms,
+    (SELECT count(*) FROM nearest) AS neighbours_found,
     (SELECT true FROM memories_contradiction WHERE a_id = m.id AND status = 'open' LIMIT 1)
         OR (SELECT true FROM memories_contradiction WHERE b_id = m.id AND status = 'open' LIMIT 1) AS flagged
 FROM candidates

@@ -1,6 +1,7 @@
-"""Finding the candidates for a query: its nearest memories and tasks, and then `matches.sql`."""
+"""Finding the candidates for a query: its nearest tasks, and then the memories of `matches.sql`."""
 
 import math
+import re
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from uuid import UUID
@@ -9,7 +10,7 @@ from django.utils import timezone
 from pgvector import HalfVector
 
 from memories.db.sql import fetch
-from memories.embedding.nearest import RowFilter, nearest
+from memories.embedding.nearest import RowFilter, nearest, searches_to_try
 from memories.embedding.spaces import embed, serving
 from memories.models import Bank
 from memories.rules import relevance, terms
@@ -23,7 +24,8 @@ SIMILAR_TASKS = 4
 # A term that more of the bank's memories have says little, and would be slow to follow.
 RARE = 8
 
-MATCHES = Path(__file__).with_name("matches.sql").read_text(encoding="utf-8")
+# Without comments and indents it is under 4 KB, past which psycopg would parse it again for every call.
+MATCHES = re.sub("--.*|  +", "", Path(__file__).with_name("matches.sql").read_text(encoding="utf-8"))
 TALLIES = """
     SELECT task.* FROM unnest(%(ids)s::uuid[]) wanted,
     LATERAL (SELECT id, runs, errors, warned FROM memories_sourcetask WHERE id = wanted LIMIT 1) task
@@ -41,7 +43,6 @@ def find_candidates(
         bank.id, query.domain, query.scope, kind=query.kind, agent=query.from_agent, tags=query.tags
     )
     limit = min(NEAR_MEMORIES * math.ceil((2 * query.k + spare) / NEAR_MEMORIES), 1000)
-    near_memories = nearest(memories, space.id, vector, limit)
     near_tasks = nearest(RowFilter.tasks(bank.id, query.domain, query.scope), space.id, vector, NEAR_TASKS)
     similar = {task: cosine for task, cosine in near_tasks.items() if cosine >= floor}
 
@@ -60,7 +61,7 @@ def find_candidates(
     params = memories.params | {
         "model": space.id,
         "vector": HalfVector(vector),
-        "ids": [str(memory_id) for memory_id in (*near_memories, *required)],
+        "required": list(required),
         "similar_tasks": [str(task) for task in sorted(similar, key=lambda t: -similar[t])[:SIMILAR_TASKS]],
         "likely_errors": list(question.likely_errors),
         "error": question.error,
@@ -68,7 +69,12 @@ def find_candidates(
         "rare": RARE,
         "limit": limit,
     }
-    matches = fetch(MATCHES.format(in_scope=memories.condition), params, into=relevance.Match)
+    for search in searches_to_try(memories, space.id, len(vector), limit):
+        matches = fetch(
+            MATCHES.format(nearest=search, in_scope=memories.condition), params, into=relevance.Match
+        )
+        if matches and matches[0].neighbours_found == limit:
+            break
     now = timezone.now()
     return [
         Candidate(match, score, refusal, bank.settings.weights, now)

@@ -68,6 +68,7 @@ class Match(NamedTuple):
     flagged: bool | None
     packed_vector: bytes
     rare_terms: list[str] | None
+    neighbours_found: int
     cosine: float
     task: str | None
     """The id of the memory's source task that is nearest to the query."""

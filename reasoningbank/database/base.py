@@ -23,6 +23,12 @@ class DatabaseWrapper(base.DatabaseWrapper):
             connection = super().get_new_connection(conn_params)
         return connection
 
+    def close_if_dropped(self) -> None:
+        """For a connection that was kept, and so has not come through the pool."""
+        if self.connection and _was_dropped(self.connection.fileno()):
+            self.connection.close()
+            self.close()
+
     def _configure_connection(self, connection: Any) -> bool:
         """The pool calls this once for each connection that it opens."""
         super()._configure_connection(connection)  # type: ignore[misc]

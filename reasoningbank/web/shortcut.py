@@ -23,7 +23,7 @@ HEADERS = [(b"content-type", b"application/json; charset=utf-8"), (b"x-content-t
 
 
 def with_shortcut(app: App) -> App:
-    threads = Threads()  # apart from those of MCP and Django, so that slow writes never hold up a retrieval
+    threads = Threads("retrieve", keep_connections=True)  # its own, so that slow writes never hold it up
 
     async def wrapped(scope: Message, receive: Receive, send: Send) -> None:
         if scope["type"] != "http" or scope["path"] != PATH or scope["method"] != "POST":

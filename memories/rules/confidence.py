@@ -15,7 +15,7 @@ TASKS_TO_PROVE_HARM = 10
 
 @dataclass(frozen=True)
 class Evidence:
-    """One outcome. Those with one `trial` are the same run; those with one `task` are not independent."""
+    """One outcome. Outcomes with the same `trial` are one run; with the same `task`, not independent."""
 
     trial: str
     task: str
@@ -64,12 +64,12 @@ def figure(evidence: Iterable[Evidence], *, now: datetime) -> Figures:
 
 
 def shrunk_rate(successes: int, decided: int) -> float:
-    """A success rate that starts at 0.5 and follows the runs as they add up."""
+    """A smoothed success rate, which is 0.5 with no runs and nears the observed rate with many."""
     return (successes + 1) / (decided + 2)
 
 
 def _once_each(evidence: Iterable[Evidence]) -> list[Evidence]:
-    """A run that reached a memory by several roads counts once, by the most direct."""
+    """Keeps one outcome per run, preferring a direct one to one that came through a linked memory."""
     ordered = sorted(evidence, key=lambda item: (not item.linked, item.weight, item.baseline, item.success))
     return list({item.trial: item for item in ordered}.values())
 

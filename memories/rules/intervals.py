@@ -14,7 +14,7 @@ class Interval(NamedTuple):
 
 
 def wilson(successes: float, total: float) -> Interval:
-    """The interval of an observed rate. `total` must be positive."""
+    """The Wilson score interval of an observed rate. `total` must be positive."""
     rate, shrink = successes / total, 1 + Z**2 / total
     centre = (rate + Z**2 / (2 * total)) / shrink
     margin = Z * math.sqrt(rate * (1 - rate) / total + Z**2 / (4 * total**2)) / shrink

@@ -9,9 +9,9 @@ from typing import Self
 from memories.rules.intervals import Interval, Z
 
 FEWEST_TASKS = 10
-# The difference to look for before anything is known, and the least that is ever worth waiting for.
+# The lift to plan for before there is data, and the smallest lift worth collecting data for.
 PLANNED_LIFT, SMALLEST_LIFT = 0.10, 0.05
-_POWER = 0.8416  # of finding a real difference 4 times in 5
+_POWER = 0.8416  # the z-score for 80% statistical power
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Sample:
 
     @property
     def spread(self) -> float:
-        """With one success and one failure added, so that an arm that never varied is not taken as sure."""
+        """The variance, with one success and one failure added so that it is never zero."""
         size, total, squares = self.size + 2, self.total + 1, self.squares + 1
         return (squares - total**2 / size) / (size - 1)
 
@@ -51,7 +51,10 @@ class Lift:
 
 
 def measure(with_memory: Sample, holdout: Sample) -> Lift | None:
-    """Each value is one task's mean success, since a task's runs are not independent. None if too few."""
+    """The lift, or None with too few tasks.
+
+    Each value in a sample is one task's mean success, since a task's runs are not independent.
+    """
     if min(with_memory.size, holdout.size) < FEWEST_TASKS:
         return None
     difference = with_memory.mean - holdout.mean

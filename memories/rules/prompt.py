@@ -41,7 +41,7 @@ def render_prompt(entries: Iterable[str]) -> str:
 
 
 def count_tokens(text: str) -> int:
-    """An estimate that errs high for English, since the agent's tokenizer is unknown."""
+    """Estimates the token count, erring high for English, since the agent's tokenizer is unknown."""
     ascii_chars = len(text.encode("ascii", "ignore"))
     return math.ceil(ascii_chars / 3.5) + len(text) - ascii_chars
 

@@ -1,5 +1,3 @@
-"""Telling whether a text was lifted from another."""
-
 import re
 from itertools import pairwise
 

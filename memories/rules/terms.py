@@ -1,4 +1,4 @@
-"""The words of a text, for what vectors miss: exact codes and names, and scripts that a model cannot read."""
+"""Lexical matching for what embeddings miss: exact codes and names, and scripts the model cannot read."""
 
 import math
 import re
@@ -19,12 +19,12 @@ _TOKEN = re.compile(r"[A-Za-z0-9](?:[A-Za-z0-9_.-]{2,62})[A-Za-z0-9]")
 _IS_NAME = re.compile(r"_|[a-z][A-Z]|[A-Za-z][.-]?\d|\d[A-Za-z]{3}|\w\w\.[A-Za-z]{2}|^[A-Z]{5,}$")
 _IS_CODE = re.compile(r"[a-z].*\d{2}")
 _SUFFIX = re.compile(r"(?<=...)(?:ations?|ing|ies|ed|es|s|e|y)$")
-# It lists the characters that stay too, since `translate` is slow to find that one is missing.
+# Unchanged ASCII characters map to themselves, since `str.translate` is slow on missing keys.
 _SEPARATORS = {code: code for code in range(128)} | dict.fromkeys(map(ord, f"\t\n\r{punctuation}“”‘’«»"), 32)
 
 
 def distinctive(text: str) -> list[str]:
-    """What is worth an index: codes, identifiers, and the pieces of text in other scripts."""
+    """The terms worth indexing: codes, identifiers, and fragments of non-Latin text."""
     names = (
         token.lower() for token in _TOKEN.findall(text) if _IS_NAME.search(token) and token != "REDACTED"
     )
@@ -34,25 +34,25 @@ def distinctive(text: str) -> list[str]:
 
 
 def is_name(term: str) -> bool:
-    """Whether a distinctive term is whole, and not a piece of text in another script."""
+    """Whether a term from `distinctive` is a code or identifier, and not a fragment of non-Latin text."""
     return term.isascii()
 
 
 def is_code(term: str) -> bool:
-    """Such as `ora-01555` or `ts2345`: it means one thing wherever it stands."""
+    """Whether the term is a code such as `ora-01555` or `ts2345`, which means the same in any context."""
     return bool(_IS_CODE.match(term))
 
 
 def is_foreign(text: str) -> bool:
-    """Whether its letters are mostly outside the Latin script."""
+    """Whether the text's letters are mostly outside the Latin script."""
     return not text.isascii() and 2 * len(_FOREIGN_LETTER.findall(text)) > sum(map(str.isalpha, text))
 
 
 def shared_words(query: str, texts: Sequence[str]) -> list[float]:
     """For each text, the share of the query's words that it has, from 0 to 1.
 
-    A word weighs more the fewer of these texts have it. They are the query's nearest neighbours, so this
-    favours what tells them apart, and needs no count of words over the whole bank.
+    Words are weighted by inverse document frequency among `texts`, the query's nearest neighbours. That
+    favours the words that tell them apart, and needs no word counts over the whole bank.
     """
     plain = [f" {text.lower().translate(_SEPARATORS)}" for text in texts]
     shares, total = [0.0] * len(texts), 0.0
@@ -72,13 +72,13 @@ def shared_words(query: str, texts: Sequence[str]) -> list[float]:
 
 
 def covered(query: str, text: str) -> float:
-    """The share of the query's pieces in other scripts that the text has too."""
+    """The share of the query's non-Latin fragments that the text also has."""
     pieces, lowered = set(_foreign_pieces(query)), text.lower()
     return sum(piece in lowered for piece in pieces) / max(1, len(pieces))
 
 
 def _needles(query: str) -> list[str]:
-    """A stem with a space before it matches any word that starts with it."""
+    """The substrings to search for. A stem with a leading space matches any word that starts with it."""
     stems = (f" {_SUFFIX.sub('', word)}" for word in _LATIN_WORD.findall(query.lower()))
     needles = (stem if len(stem) > 3 else f"{stem} " for stem in stems)
     pieces = [] if query.isascii() else _foreign_pieces(query)
@@ -86,6 +86,6 @@ def _needles(query: str) -> list[str]:
 
 
 def _foreign_pieces(text: str) -> list[str]:
-    """Pairs of characters where there are no spaces; elsewhere the start of each word, for a stem."""
+    """Fragments of non-Latin text: character pairs in unspaced scripts, else each word's first 5 letters."""
     pairs = [run[at : at + 2] for run in _UNSPACED_RUN.findall(text) for at in range(len(run) - 1)]
     return pairs + [word[:5] for word in _FOREIGN_WORD.findall(text.lower())]

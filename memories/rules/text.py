@@ -1,5 +1,3 @@
-"""Small helpers for text."""
-
 import hashlib
 
 

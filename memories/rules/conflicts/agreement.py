@@ -1,5 +1,3 @@
-"""Tell when one lesson repeats, contains or narrows another."""
-
 from difflib import SequenceMatcher
 from itertools import product
 
@@ -14,9 +12,9 @@ _MAX_LENGTH = 300
 
 
 def says_the_same(a: Reading, b: Reading, *, allow_rewording: bool) -> bool:
-    """Whether the words are the same, in the same order, but for fillers, inflections and synonyms.
+    """Whether the lessons have the same words in the same order, ignoring fillers, inflections and synonyms.
 
-    With `allow_rewording`, a few words of the reason may differ too, and in the advice only words of grammar.
+    With `allow_rewording`, a few words of the reason may differ too, and so may function words in the advice.
     """
     same_title = _terms(a.title) == _terms(b.title) or (a.is_title_redundant and b.is_title_redundant)
     if not (same_title and a.body and _terms(a.context_wording) == _terms(b.context_wording)):

@@ -37,7 +37,7 @@ class Claim:
 
     quote: str
     negated: bool
-    is_advice: bool  # as against a report of what happened
+    is_advice: bool  # False for a report of what happened
     sequence: tuple[str, ...]
     terms: Terms
     scope: Terms  # the terms that say where or when
@@ -54,7 +54,7 @@ def split_sentences(text: str) -> list[str]:
 
 
 def read_claims(sentence: str, *, is_warning: bool) -> list[Claim]:
-    """`is_warning` says that the lesson is a guardrail, whose reports tell of what to avoid."""
+    """The sentence's claims. With `is_warning` (a guardrail), a report of an action advises against it."""
     claims = []
     for clause in _NEW_CLAUSE.split(" ".join(sentence.split())):
         contrast = _CONTRAST.search(clause)

@@ -1,7 +1,7 @@
 """Find two claims that cannot both be followed.
 
-Each rule needs a signal (negation, opposites, numbers, order, a rival choice) and needs the rest of the
-two claims to be about the same thing. The second need is what keeps the review queue short.
+Each rule needs a signal (negation, opposites, numbers, order, a rival choice), and the rest of the two claims
+must be about the same thing. That second condition keeps the review queue short.
 """
 
 from collections.abc import Iterator
@@ -39,7 +39,7 @@ def strongest_clash(a: Reading, b: Reading) -> Clash | None:
 
 
 def scopes_differ(a: Reading, b: Reading) -> bool:
-    """Whether the lessons say, in the same place, that they apply to different things."""
+    """Whether the lessons' contexts, titles or first sentences limit them to different cases."""
     places = ((a.context, b.context), (a.title_scope, b.title_scope))
     if any(x - y and y - x for x, y in places):
         return True
@@ -48,7 +48,7 @@ def scopes_differ(a: Reading, b: Reading) -> bool:
 
 
 def _spelled_out(claim: Claim, lesson: Reading) -> Claim:
-    """A title's "retry on timeout" means no more than the content's "retry reads on timeout"."""
+    """The lesson's fuller form of a claim, if any: "retry reads on timeout" for "retry on timeout"."""
     fuller = (own for own in lesson.claims if own.negated == claim.negated and own.terms > claim.terms)
     return next(fuller, claim)
 
@@ -83,14 +83,14 @@ def _problems(x: Claim, y: Claim) -> Iterator[tuple[float, str]]:
 
 
 def _opposites(x: Claim, y: Claim) -> Terms:
-    """One pair of opposed terms. Opposed scopes ("on success", "on failure") are no disagreement."""
+    """One pair of opposite terms, if any. Opposite scopes ("on success", "on failure") do not count."""
     own_x, own_y = x.terms - y.terms - x.scope, y.terms - x.terms - y.scope
     pairs = [sorted(pair) for pair in product(own_x, own_y) if thesaurus.are_opposites(*pair)]
     return frozenset(min(pairs, default=()))
 
 
 def _numbers_clash(x: Claim, y: Claim) -> bool:
-    """Two numbers that both differ are a case and its value, as in "on 429 wait 5" and "on 503 wait 60"."""
+    """Whether exactly one number conflicts. "On 429 wait 5" and "on 503 wait 60" are separate cases."""
     if len(x.quantities) != len(y.quantities):
         return False
     clashing = [(p, q) for p, q in zip(x.quantities, y.quantities, strict=True) if p.excludes(q)]
@@ -110,7 +110,7 @@ def _are_rivals(x: Claim, y: Claim) -> bool:
 
 
 def _overlap_with_ban(x: Claim, y: Claim) -> float:
-    """A ban that is narrower than the advice is an exception to it, and both can stand."""
+    """How far a ban overlaps the advice; 0 if the ban is only a narrow exception to that advice."""
     ban, advice = (x, y) if x.negated else (y, x)
     narrowing = ban.terms - advice.terms
     if (x.terms ^ y.terms) & _QUALIFIERS or (ban.numbers and ban.numbers != advice.numbers):
@@ -143,6 +143,6 @@ def _overlap(x: Claim, y: Claim, ignore: Terms = frozenset()) -> float:
 
 
 def _slots(claim: Claim, own: Terms, ignore: Terms) -> set[tuple[str, str]]:
-    """The neighbours of a claim's own terms. "Retry reads" and "retry payments" fill one slot differently."""
+    """The word pairs around a claim's unshared terms: "retry reads" and "retry payments" give (retry, *)."""
     sequence = ["*" if term in own else "~" if term in ignore else term for term in claim.sequence]
     return {pair for pair in pairwise(sequence) if pair.count("*") == 1}

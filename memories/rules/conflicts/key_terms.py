@@ -22,7 +22,10 @@ Wording = tuple[Token, ...]
 
 
 def read_wording(sentence: str, *, backs_advice: bool = False) -> Wording:
-    """With `backs_advice`, another sentence gives the advice, so a report here is only its reason."""
+    """The sentence's key terms. `backs_advice` means that the advice is in another sentence.
+
+    A report of what happened is then treated as the reason for that advice.
+    """
     words = split_words(
         _PHRASE.sub(lambda match: thesaurus.PHRASES.get(match[0].lower(), match[0]), sentence)
     )
@@ -40,7 +43,7 @@ def read_wording(sentence: str, *, backs_advice: bool = False) -> Wording:
 
 
 def _outcome_positions(words: list[Word]) -> set[int]:
-    """What a report says came of its subject: the verb and what follows, short of where it happened."""
+    """The positions of a report's verb and the words after it, except those that say where or when."""
     start = min(_verb_positions(words), default=len(words))
     if words[0].plain in ("this", "that", "it", "they"):
         start = 0
@@ -59,7 +62,7 @@ def _verb_positions(words: list[Word]) -> set[int]:
 
 
 def _is_name(words: list[Word], at: int) -> bool:
-    """Names are compared letter for letter: the "order table" is not the "orders table"."""
+    """Whether the word is a name, which must match exactly: the "order table" is not the "orders table"."""
     is_named = any(
         word.plain in lexicon.NAMED_THINGS for word in words[max(0, at - 1) : at + 2] if word != words[at]
     )

@@ -1,5 +1,3 @@
-"""The classes of English words that the rules know."""
-
 from memories.rules.conflicts.tokens import stem
 from memories.rules.text import wordset
 
@@ -13,7 +11,7 @@ FILLERS = wordset(
     "a an the their its your our that you please always should must do does simply really very just also "
     "actually ever ,"
 )
-# These hold a sentence together. A reason may gain or lose them and stay the same reason.
+# Function words, which can be added to a lesson's reason or dropped without changing it.
 GLUE = wordset(
     "it they them this these is are be was were will can would to of and then there own still up out"
 )
@@ -24,7 +22,7 @@ GRAMMAR = FILLERS | wordset(
     "this those through to until upon via was we were what when whenever where which while who will with "
     "within would immer siempre toujours sempre всегда"
 )
-# These can come or go, and the places can stand for each other, without changing the advice.
+# Adding or dropping SLIGHT_WORDS, or swapping one of PLACES for another, does not change the advice.
 SLIGHT_WORDS = wordset("it them they this these is are be of own there any all each every")
 PLACES = wordset("in on at into onto inside across")
 SUBJECTS = wordset("the a an this that these it they i we")
@@ -35,7 +33,7 @@ NEGATORS = wordset(
     "not never no avoid avoiding refrain forbidden prohibited unnecessary discouraged nicht nie niemals "
     "nunca jamais não никогда не"
 )
-# These forbid only at the head of a clause: "Stop polling", "Skip the linter".
+# These words negate only at the start of a clause: "Stop polling", "Skip the linter".
 LEADING_NEGATORS = wordset("stop skip omit quit")
 # "Never forget to X" asks for X.
 NEGATIVE_VERBS = wordset("forget fail neglect hesitate skip omit")
@@ -63,7 +61,7 @@ IMPERATIVES = (
     | _stems("avoid check verify confirm read write wait ask send show start pass retry remove")
     | _stems("delete create treat include exclude validate escalate enable disable choose store never do")
 )
-# After these comes the thing chosen, of which there can be only one.
+# These verbs introduce an exclusive choice, as in "use pnpm".
 CHOICE_VERBS = _stems("use prefer choose pick adopt")
 CHOICE_MARKERS = wordset("with using via as")
 PLACING_VERBS = _stems("store keep put save write hold place host")

@@ -60,7 +60,10 @@ def is_number(word: Word) -> bool:
 
 
 def read_quantities(words: list[Word], *, negated: bool) -> list[Quantity]:
-    """Under a negation a bound turns round ("never more than 5"), and an exact number allows any other."""
+    """The ranges that the numbers in a clause allow.
+
+    Negation flips a bound ("never more than 5" is at most 5), and makes an exact number allow any value.
+    """
     quantities = []
     for at, word in enumerate(words):
         if not is_number(word):

@@ -11,7 +11,7 @@ from memories.rules.conflicts.phrases import Terms, is_report, reason_start, sco
 from memories.rules.conflicts.tokens import fingerprint, split_words, stem
 from memories.rules.conflicts.types import Statement
 
-# Claims are compared each with each, so a very long lesson is searched for clashes in its opening only.
+# Claims are compared pairwise, so only the opening of a very long lesson is searched for clashes.
 _MAX_SENTENCES = 16
 _MAX_SENTENCE_LENGTH = 600
 _LABEL = re.compile(r"([a-z]+)(?:[ #_-]*\d+)?(?:[ _-]+[a-z]|(?<=\d)[a-z])?")
@@ -90,7 +90,10 @@ def _advice(sentences: list[str], *, is_warning: bool) -> tuple[Claim, ...]:
 
 
 def _opening_scope(title: str, sentence: str) -> Terms:
-    """The first sentence limits the whole lesson if it opens with a condition or spells the title out."""
+    """The first sentence's scope, if it opens with a condition or restates the title.
+
+    Such a scope limits the whole lesson.
+    """
     words, heading = split_words(sentence), terms_of(split_words(title))
     is_condition = any(word.plain in lexicon.SCOPE_MARKERS for word in words[:1])
     restates_title = 2 * len(heading & terms_of(words)) > len(heading) and not is_report(words)

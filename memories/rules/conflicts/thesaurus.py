@@ -1,5 +1,3 @@
-"""Words that mean the same, and words that mean the opposite."""
-
 from collections import defaultdict
 
 from memories.rules.conflicts.tokens import stem
@@ -39,7 +37,7 @@ PHRASES = {
     "resulted in": "caused",
 }
 
-# Bars and line ends separate the groups. A merge relies on these, so only close synonyms belong here.
+# `|` and line breaks separate the groups. A merge relies on these, so only close synonyms belong here.
 _SYNONYMS = """
     put place | exact accurate | reliable dependable | stable steady | normal ordinary regular
     new fresh | completely wholly | constantly continually | silently quietly | often commonly

@@ -1,5 +1,3 @@
-"""Split text into words that can be compared."""
-
 import re
 import unicodedata
 from functools import lru_cache

@@ -1,5 +1,3 @@
-"""What `classify` takes and gives."""
-
 from dataclasses import dataclass
 from enum import StrEnum
 

@@ -42,7 +42,7 @@ class Ending:
     work: list[Exchange]
     """The calls that were answered, without bookkeeping."""
     reply: str
-    """What the agent said after the last of them."""
+    """What the agent said after the last of those calls."""
     last_words: str
     """The run's last step, if that is a message that is not the user's."""
 
@@ -59,7 +59,7 @@ class Rule:
 
 
 def tests_passed(output: str) -> bool | None:
-    """By a test runner's summary; None without one."""
+    """Whether the test runner's summary in the output shows a pass; None if there is no summary."""
     if _TESTS_FAIL.search(output[-_TAIL:]):
         return False
     return True if _TESTS_PASS.search(output[-_TAIL:]) else None
@@ -71,7 +71,7 @@ def _looped(ending: Ending) -> bool:
 
 
 def _ended_on_error(ending: Ending) -> bool:
-    """A look-up that finds nothing may be the answer, unless the agent then says nothing."""
+    """Whether the last call failed. A failed lookup that the agent then reports on may be a valid answer."""
     if not (ending.work and ending.work[-1].error_line):
         return False
     return not (ending.reply and is_lookup(ending.work[-1].tool))
@@ -98,7 +98,7 @@ RULES = {
 
 
 def endings(transcript: Transcript, calls: list[Exchange]) -> list[str]:
-    """The names of the rules that apply, the most telling first."""
+    """The names of the rules that apply, in order of priority."""
     work = [each for each in calls if each.result and not is_bookkeeping(each.call.name)]
     after = transcript.steps[work[-1].steps[-1] + 1 :] if work else transcript.steps
     replies = [step.text for step in after if isinstance(step, Message) and step.role == "assistant"]

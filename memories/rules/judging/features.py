@@ -1,4 +1,4 @@
-"""What the model sees of a run. It comes from the transcript alone, and no word of that is kept."""
+"""The judge model's features of a run. They come from the transcript alone, and store none of its words."""
 
 import math
 import re
@@ -13,7 +13,7 @@ from memories.rules.traces.tools import is_bookkeeping, is_lookup
 from memories.transcript import Message, Transcript
 
 VERSION = 1
-# Few enough that each bucket stands for countless words.
+# Words are hashed into so few buckets that a bucket cannot reveal its word.
 BUCKETS = 1024
 GROUPS = 4
 _WORD = re.compile(r"\b[^\W\d_]{2,20}\b")

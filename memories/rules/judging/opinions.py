@@ -1,4 +1,4 @@
-"""What a domain's labelled runs say about the rules and the model, and the opinions that follow."""
+"""Fits the heuristic judge to a domain's labelled runs, and gives its verdicts."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -16,7 +16,7 @@ from memories.rules.judging.regression import Floats, calibrate, logistic, matri
 MIN_LABELS = 30
 MIN_TASKS = 10
 MIN_OF_EACH_OUTCOME = 5
-# No single verdict is given at worse odds than the first; together they must reach the second.
+# Each of the model's verdicts needs a probability of MIN_CHANCE; together they must reach MIN_PRECISION.
 MIN_CHANCE = 0.7
 MIN_PRECISION = 0.83
 MIN_STANDARD_ERRORS = 3
@@ -38,7 +38,7 @@ class Opinion(NamedTuple):
 
 
 class Model(BaseModel):
-    """Gives the log-odds of success. A threshold is a chance of that outcome; None means never say it."""
+    """Predicts the log-odds of success. Each `*_from` is the probability a verdict needs; None is never."""
 
     weights: list[float]
     intercept: float
@@ -84,7 +84,7 @@ class Fit(BaseModel):
 
 
 def fit(examples: Sequence[Example]) -> Fit:
-    """There is a model only where, on tasks that it has not seen, it is precise and beats guessing."""
+    """Measures the rules, and adds a model only if it is precise and beats guessing on held-out tasks."""
     fitted = Fit(labels=len(examples), rule_precision={name: _precision(name, examples) for name in RULES})
     successes = sum(example.success for example in examples)
     if (
@@ -103,7 +103,10 @@ def _precision(rule: str, examples: Sequence[Example]) -> float:
 
 
 def _model(examples: Sequence[Example], left: NDArray[np.bool_]) -> Model | None:
-    """It learns from all examples, but is measured on those `left` by the rules: it will judge no others."""
+    """Trains on all examples, but validates only on those `left` undecided by the rules.
+
+    Those are the only runs that the model will judge.
+    """
     features, outcomes, tasks = zip(*examples, strict=True)
     targets = np.array(outcomes, dtype=float)
     weights, intercept, scores = regress(matrix(features), targets, tasks)
@@ -124,9 +127,9 @@ def _model(examples: Sequence[Example], left: NDArray[np.bool_]) -> Model | None
 
 
 def _informative(scores: Floats, targets: Floats, tasks: NDArray[np.str_]) -> bool:
-    """Whether scores go with outcomes beyond chance, taking the runs of one task as one piece of evidence.
+    """Whether scores correlate with outcomes beyond chance, counting each task as one sample.
 
-    Without this test, the search for thresholds now and then finds a lucky streak in noise.
+    Without this test, the search for thresholds sometimes finds a lucky streak in noise.
     """
     names, task_of = np.unique(tasks, return_inverse=True)
     if len(names) < MIN_TASKS:
@@ -136,7 +139,7 @@ def _informative(scores: Floats, targets: Floats, tasks: NDArray[np.str_]) -> bo
 
 
 def _threshold(chances: Floats, happened: Floats) -> float | None:
-    """The lowest chance from which saying an outcome was precise, and clearly beat always saying it."""
+    """The lowest probability from which predictions were precise and clearly beat the base rate."""
     order = np.argsort(-chances)
     ranked, right, guessing = np.append(chances[order], 0), happened[order].cumsum(), happened.mean()
     for count in range(int((ranked >= MIN_CHANCE).sum()), 0, -1):

@@ -16,12 +16,12 @@ class Panel(BaseModel):
     fold_of: dict[str, int] = {}
 
     def fit_for(self, run: str) -> Fit:
-        """A run that was an example gets a fit made without any run of its task."""
+        """The fit to judge a run with. A training run gets one that saw no run of its task."""
         return self.without_fold[self.fold_of[run]] if run in self.fold_of else self.whole
 
 
 def fit_panel(examples: Mapping[str, Example]) -> Panel:
-    """`examples` are keyed by the names under which their runs will ask for a fit."""
+    """`examples` is keyed by the run names that `Panel.fit_for` will be given."""
     tasks = dict.fromkeys(example.task for example in examples.values())
     folds = {task: number % FOLDS for number, task in enumerate(tasks)}
     # On cores that are shared with other workers, BLAS threads mostly wait for each other.

@@ -1,4 +1,4 @@
-"""Ridge regression, chosen because leaving out each task in turn costs no more than one fit."""
+"""Ridge regression, chosen because leave-one-task-out validation costs no more than one fit."""
 
 from collections.abc import Sequence
 
@@ -10,12 +10,12 @@ from memories.rules.judging.features import BUCKETS, GROUPS, Features
 Floats = NDArray[np.float64]
 PENALTY = 6.0
 SIZE_WEIGHT = 0.2
-# Keeps a size that hardly varies among the examples from dominating a run where it does.
+# A floor on standard deviation, so that scaling cannot blow up a size feature that hardly varies.
 _LEAST_SPREAD = 0.25
 
 
 def matrix(runs: Sequence[Features]) -> Floats:
-    """One row a run: each group's buckets at unit length, then the sizes."""
+    """The feature matrix, a row per run: each group's buckets scaled to unit length, then the sizes."""
     rows = np.zeros((len(runs), GROUPS * BUCKETS + len(runs[0]["sizes"])))
     for row, run in zip(rows, runs, strict=True):
         for number, buckets in enumerate(run["groups"]):

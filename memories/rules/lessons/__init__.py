@@ -1,4 +1,4 @@
-"""Lessons without an LLM: `find` reads one run, and `compose` words what many runs have in common."""
+"""Lessons without an LLM: `find` reads one run, and `compose` writes a lesson from many runs' findings."""
 
 from memories.rules.lessons.composing import compose
 from memories.rules.lessons.findings import find, risky_fixes

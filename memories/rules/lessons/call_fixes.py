@@ -1,4 +1,4 @@
-"""Words the fix for a failed API call: which arguments changed, and where their new values came from."""
+"""Describes the fix for a failed API call: which arguments changed, and where the new values came from."""
 
 import json
 import re
@@ -77,7 +77,7 @@ def _changed(
 def sources_of(
     values: list[str], step: int, transcript: Transcript, by_result: dict[int, Exchange]
 ) -> list[str]:
-    """The lookups that returned one of these values shortly before a step, oldest first; else the user."""
+    """The lookup tools that returned any of `values` just before `step`, oldest first, or else the user."""
     values = [value for value in values if len(value) >= 4][:8]
     tools, told = [], False
     for index in range(max(step - _LOOKBACK, 0), step) if values else ():
@@ -92,20 +92,20 @@ def sources_of(
 
 
 def _unchanged(recovery: Recovery) -> Fix:
-    """The same call worked later. The fix is all that changed things meanwhile, else a look or a wait."""
+    """The fix when the same call worked later: the writes in between, or else the last lookup or a wait."""
     worked = [call for call in recovery.between if call.worked]
     work = [call for call in worked if not is_bookkeeping(call.tool)]
     changes = [call for call in work if not is_lookup(call.tool) or _writes_sql(call)]
     calls = changes or work[-1:] or [call for call in worked if is_pause(call.tool)]
     if not changes and any("[REDACTED" in value for value in leaves(recovery.retry.call.arguments)):
-        return Fix("rewrite", "changing the call")  # it may differ in what was redacted
+        return Fix("rewrite", "changing the call")  # the redacted values may have differed
     if not calls:
         return Fix("retry", "try the same call once more, as the error can pass", clear=True)
     tools = list(dict.fromkeys(call.tool for call in calls))
     actions = tuple(action for call in changes for action in Action.of_call(call.call))
     if len(changes) == 1 and (statement := _statement(changes[0])):
         return Fix(f"first:{statement}", f"run {code(statement)} first, then repeat the call", True, actions)
-    # A shell or the very tool that failed can do anything, so its name alone would be a part of the fix.
+    # Advice cannot just name a shell or the tool that failed: what they did depends on their arguments.
     if len(tools) > _MOST_STEPS or any(
         call.command or call.tool == recovery.failure.tool for call in changes
     ):
@@ -119,19 +119,19 @@ def _unchanged(recovery: Recovery) -> Fix:
 
 
 def _writes_sql(call: Exchange) -> bool:
-    """A tool named `query` may be given any statement."""
+    """Whether the call runs SQL that writes, as even a tool named `query` can."""
     statements = (value.lstrip().lower() for value in leaves(call.call.arguments) if _SQL.match(value))
     return any(not statement.startswith(("select", "with")) for statement in statements)
 
 
 def _statement(call: Exchange) -> str:
-    """The SQL that it ran, if that is about the schema or the session, and holds no values."""
+    """The call's SQL, if it is a schema or session statement with no quoted values; otherwise ""."""
     texts = (value.strip() for value in call.call.arguments.values() if isinstance(value, str))
     return next((text for text in texts if _STATEMENT.fullmatch(text)), "")
 
 
 def _renamed(recovery: Recovery, changed: list[str]) -> Fix | None:
-    """The only change is that one value, which is more than a flag, goes under another name."""
+    """A rename fix, if the only change is that one non-boolean value moved to another argument name."""
     before, after = recovery.failure.call.arguments, recovery.retry.call.arguments
     gone, added = ([name for name in changed if name not in side] for side in (after, before))
     if (len(gone), len(added), len(changed)) != (1, 1, 2):
@@ -155,7 +155,7 @@ def _argument_fix(
         setting = f"{name}={json.dumps(new)}"
         named = _mentioned(name, failure.error) or str(new).lower() in failure.error_line.lower()
         if isinstance(old, str) and not named:
-            # Another choice that the error does not ask for may have changed what the user gets.
+            # The error did not ask for this value, so it may change the result that the user gets.
             return Fix(f"try:{setting}", f"pass {code(setting)}, if the task allows that", clear=True)
         return Fix(f"set:{setting}", f"pass {code(setting)}", clear=True)
     if old is not None and (form := _new_form(old, new)):
@@ -178,7 +178,7 @@ def _argument_fix(
 
 
 def _rewritten_sql(old: Any, new: Any) -> str:
-    """The one stretch of a statement that changed, if it is short and holds no values."""
+    """Advice quoting the changed part of an SQL statement; "" if that part is long or holds values."""
     if not all(isinstance(text, str) and _SQL.match(text) for text in (old, new)):
         return ""
     before, after = old.split(), new.split()
@@ -207,7 +207,7 @@ def _stated(error: str, old: Any, new: Any) -> bool:
 
 
 def _narrow(name: str, old: Any, new: Any) -> tuple[str, Any, Any]:
-    """Follows a change into a list or object, while just one part differs: `payments[].amount`."""
+    """Narrows a change to the one nested field that differs, such as `payments[].amount`."""
     if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
         pairs = [(one, other) for one, other in zip(old, new, strict=True) if one != other]
         if len(pairs) == 1 and isinstance(pairs[0][1], dict):
@@ -225,7 +225,7 @@ def _mentioned(name: str, error: str) -> bool:
 
 
 def _is_constant(name: str, value: Any) -> bool:
-    """Flags, limits and enum words are the same for every caller. Names, ids and free text are not."""
+    """Whether the value suits every caller: flags, limits and enums do; names, ids and free text do not."""
     words = name_words(name)
     if isinstance(value, bool):
         return True

@@ -1,4 +1,4 @@
-"""Whose doing an error is, which decides how much evidence a lesson needs."""
+"""Classifies an error by its cause, which decides how much evidence a lesson needs."""
 
 import re
 from enum import StrEnum
@@ -11,7 +11,7 @@ from memories.rules.traces.tools import leaves, name_words
 
 class Cause(StrEnum):
     SYSTEM = "system"  # a rule of the tool or a gap in the environment: the next run will meet it too
-    SLIP = "slip"  # a wrong path or bad quoting: worth a lesson only as a habit
+    SLIP = "slip"  # a wrong path or bad quoting: worth a lesson mainly if it recurs
     BUG = "bug"  # in the code being written: worth a lesson only with a fix outside that code
     CHECK = "check"  # a failing test, or a search with no match: the tool did its job
 
@@ -51,12 +51,12 @@ def cause_of(failure: Exchange) -> Cause:
 
 
 def may_pass(error: str) -> bool:
-    """Whether it tells how things stood at the time. Without a fix, a warning would outlive its cause."""
+    """Whether the error looks temporary, so that a warning about it would soon be out of date."""
     return bool(_OUTAGE.search(error))
 
 
 def _echoes_request(failure: Exchange) -> bool:
-    """A name that masking took for a plain word: it may be one customer's until other tasks show it too."""
+    """Whether the masked error repeats a name from the call, and so may be specific to one customer."""
     named = (
         value for name, value in failure.call.arguments.items() if re.search(r"name|user|id$|query", name)
     )

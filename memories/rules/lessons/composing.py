@@ -1,4 +1,4 @@
-"""Decides whether the runs behind a signature teach anything, and words the lesson."""
+"""Decides whether the runs that share a signature teach anything, and writes the lesson."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ from memories.rules.lessons.records import SETTING_UP, VAGUE_FIXES, Lesson, Supp
 from memories.rules.safety import GIVES_ORDERS, quotation
 
 _SEQUENCE_TASKS = 3
-# These fixes repair one call, and may say nothing about the next.
+# Fixes with these key prefixes repair one call, and may not apply to the next.
 _REPAIRS = ("take:", "ask:", "change:", "try:")
 
 
@@ -23,7 +23,7 @@ def compose(kind: str, supports: Sequence[Support], *, base_rate: float) -> Less
 
 
 def _error_lesson(supports: list[Support]) -> Lesson | None:
-    """It says what runs showed and no more. With no fix to offer, it only warns of the error."""
+    """A strategy if the runs showed a specific fix, otherwise a guardrail that warns of the error."""
     fix = _leading_fix([support for support in supports if _is_worth_offering(support)])
     details = (fix or supports[0]).details
     named = fix is not None and fix.variant not in VAGUE_FIXES
@@ -52,7 +52,7 @@ def _error_lesson(supports: list[Support]) -> Lesson | None:
 
 
 def _is_worth_offering(support: Support) -> bool:
-    """A fix is not, if every user objected to it, or if runs that used it have only ever failed."""
+    """False if there is no fix, every user objected to it, or runs that used it have only failed."""
     only_failed = support.failures and not support.successes
     return bool(support.variant) and support.rejected < support.runs and not only_failed
 
@@ -68,9 +68,9 @@ def _hold_reason(fix: Support) -> str:
 
 
 def _leading_fix(fixes: list[Support]) -> Support | None:
-    """The commonest fix, but a concrete one before a vague one unless it is far rarer.
+    """The most common fix, preferring a concrete one to a vague one unless it is far rarer.
 
-    A harmless concrete fix goes before any that would have to wait for a person, however common.
+    A harmless concrete fix beats any fix that needs a person's approval, however common.
     """
 
     def is_concrete(fix: Support) -> bool:
@@ -146,7 +146,10 @@ def _sequence_lesson(supports: list[Support], base_rate: float) -> Lesson | None
 
 
 def _is_proven(support: Support, base_rate: float) -> bool:
-    """Tasks are not counted by verdict: successes must be too many to have come from a single one."""
+    """Whether the sequence succeeded on several tasks, and at least as often as `base_rate`.
+
+    `tasks` counts failed runs too, so the totals must rule out that all successes came from one task.
+    """
     others = support.runs - support.successes
     spread = support.tasks - others >= 2 or support.successes >= 2 * _SEQUENCE_TASKS
     enough = min(support.tasks, support.successes) >= _SEQUENCE_TASKS and spread

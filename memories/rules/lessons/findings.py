@@ -70,7 +70,7 @@ def _errors(
 
 
 def risky_fixes(transcript: Transcript) -> Iterator[tuple[list[int], str]]:
-    """Each way past an error that a person should see before it is passed on: its steps, and why."""
+    """Yields the steps of each fix that needs a person's review, and the reason."""
     calls = exchanges(transcript)
     by_result = {call.result_step: call for call in calls if call.result_step is not None}
     for recovery in recoveries(calls):
@@ -100,7 +100,7 @@ def _fix(recovery: Recovery, transcript: Transcript, by_result: dict[int, Exchan
 
 
 def _blamed(call: Exchange) -> str:
-    """Whoever raised the error: a program is not to blame for its interpreter or for the shell."""
+    """The tool that raised the error, which may be the interpreter or the shell instead of the program."""
     if call.command and call.error.startswith("ModuleNotFoundError"):
         return "python"
     if call.command and (speaker := re.match(r"([a-z][\w.+-]*): ", call.error)) and speaker[0] in call.text:

@@ -61,7 +61,7 @@ _REPROACH = re.compile(
     r"|(?<!if )that(?:'s| is| was) (?:wrong|not (?:ok|okay|allowed|acceptable)))\b",
     re.I,
 )
-# As Python prints one: `KeyError: 'id'`, `openai.RateLimitError: …`, `MaxTurnsExceeded: …`.
+# The start of a Python exception: `KeyError: 'id'`, `openai.RateLimitError: …`, `MaxTurnsExceeded: …`.
 _EXCEPTION = re.compile(
     r"Traceback \(most recent|(?:\w+\.)*(?:(?:[A-Z]+[a-z]+\d*){2,}|[A-Z]+Error|Exception|Timeout)(?::|$)"
 )
@@ -75,7 +75,7 @@ _EMPTY_WORDS = wordset(
 
 
 def corrections(transcript: Transcript) -> list[Correction]:
-    """Where a user, after the agent had acted, told it how work is done here. It would rather miss one."""
+    """The working rules that a user stated after the agent had acted. Doubtful cases are left out."""
     found: dict[str, Correction] = {}
     acted, typed = False, set[str]()
     for index, step in enumerate(transcript.steps):
@@ -108,7 +108,7 @@ def objects_to(transcript: Transcript, fix: Fix, recovery: Recovery) -> bool:
 
 
 def is_exception(feedback: str) -> bool:
-    """Whether it is the text of a crash. That says what broke, and nothing about how to do the task."""
+    """Whether the feedback is an exception's text, which says nothing about how to do the task."""
     return bool(_EXCEPTION.match(feedback[:200]))
 
 
@@ -146,9 +146,9 @@ def _forbidden(text: str) -> set[str]:
 
 
 def _rule(text: str, typed: set[str]) -> str:
-    """The sentence that lays down a rule, and the next one if that says what to do instead.
+    """The user's sentence that states a rule, plus the next one if it is technical; "" if there is none.
 
-    To forbid something that the agent has `typed` in a shell is a rule, in whatever words.
+    Forbidding a word that the agent has `typed` in a shell always counts as a rule.
     """
     if len(text) > _MAX_CORRECTION or text.lstrip().startswith("<"):
         return ""
@@ -167,7 +167,7 @@ def _rule(text: str, typed: set[str]) -> str:
 
 
 def _is_rule(part: str, *, is_objection: bool) -> bool:
-    """Customers also say "use this, not that". It counts if it is about tools, or is meant to last."""
+    """Whether a sentence is a technical or lasting rule, and not a customer's "use this, not that"."""
     if _TECHNICAL.search(part):
         return bool(_CONVENTION.search(part) or _REDIRECTION.search(part))
     lasting = re.search(r"\b(?:here|always|never|in this \w+|from now on)\b", part, re.I)

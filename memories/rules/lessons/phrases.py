@@ -1,5 +1,3 @@
-"""Small pieces of English."""
-
 from collections.abc import Iterable
 
 MAX_CODE_CHARS = 200

@@ -1,12 +1,10 @@
-"""What finding and composing lessons hand to each other."""
-
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from memories.rules.safety import Action
 
 VAGUE_FIXES = frozenset({"edit", "rewrite", "path", "resend"})
-# The keys of fixes that change how a thing is run, and not the thing itself.
+# Key prefixes of fixes that change how code is run, and not the code itself.
 SETTING_UP = ("use:", "env:", "run:", "first:")
 
 
@@ -27,10 +25,10 @@ class Finding:
 
 @dataclass(frozen=True)
 class Support:
-    """The runs behind one variant. `details` are the earliest's.
+    """Totals for the runs that share one variant. `details` come from the earliest run.
 
-    `repeated` of the runs met the error twice, and in `rejected` of them the user objected to the fix.
-    `hazard` is that of any one of them.
+    `repeated` counts runs that met the error twice or more, and `rejected` those whose user objected to the
+    fix. `hazard` is set if any run had one.
     """
 
     variant: str
@@ -46,7 +44,7 @@ class Support:
 
 @dataclass(frozen=True)
 class Lesson:
-    """`title` and `context` follow from the signature alone, and only `evidence` holds counts."""
+    """`title` and `context` depend only on the signature, and only `evidence` holds counts."""
 
     kind: Literal["strategy", "guardrail"]
     title: str
@@ -66,10 +64,10 @@ class Correction:
 
 @dataclass(frozen=True)
 class Fix:
-    """What got a run past an error; `clear` if one run is proof enough.
+    """What got a run past an error. `clear` means that one run is proof enough.
 
-    `advice` is an imperative clause, or for the keys in `VAGUE_FIXES` a gerund: those say that something
-    was changed, but not how. `actions` are all that an agent would do if it took the advice.
+    `advice` is an imperative clause. For keys in `VAGUE_FIXES` it is a gerund with no detail, such as
+    "rewriting the command". `actions` are all that an agent would do if it took the advice.
     """
 
     key: str

@@ -1,4 +1,4 @@
-"""What several attempts at one task show together: what the successes share, and how failures differ."""
+"""Lessons from several attempts at one task: what the successes share, and how failures differ."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -14,7 +14,7 @@ _SHORTEST_SENTENCE = 20
 
 
 def consensus(successes: Sequence[Transcript], rollouts: int) -> Lesson | None:
-    """What all successes did, or else said, if they are at least two and at least half of the rollouts."""
+    """A lesson from what all successes did, or else said. At least two rollouts, and half, must succeed."""
     if len(successes) < max(2, rollouts / 2):
         return None
     description = f"Shared by the {len(successes)} of {rollouts} attempts at a task that succeeded."
@@ -30,7 +30,7 @@ def consensus(successes: Sequence[Transcript], rollouts: int) -> Lesson | None:
 
 
 def contrasts(successes: Sequence[Transcript], failures: Sequence[Transcript]) -> Iterator[Lesson]:
-    """The actions that divide the attempts cleanly."""
+    """Lessons about actions that every success used and no failure did, or the reverse."""
     if not successes or not failures:
         return
     won, lost = [_actions(run) for run in successes], [_actions(run) for run in failures]
@@ -40,7 +40,7 @@ def contrasts(successes: Sequence[Transcript], failures: Sequence[Transcript]) -
         yield Lesson(
             "strategy", shortened(f"Do not skip {listed(skipped)}", 200), description, content, "", ""
         )
-    # One failure does many things that others don't, and most of them are innocent.
+    # A single failure differs from the successes in many harmless ways, so blame takes two.
     if len(lost) >= 2 and (blamed := _only_in(lost, won)):
         content = f"Every attempt that failed used {listed(map(code, blamed))}, and none that succeeded did."
         yield Lesson("guardrail", shortened(f"Avoid {listed(blamed)}", 200), description, content, "", "")
@@ -59,7 +59,7 @@ def _sentences(transcript: Transcript) -> list[str]:
 
 
 def _in_common_order(lists: Sequence[list[str]]) -> list[str]:
-    """Items of all the lists, less any that some list has before one that is already taken."""
+    """The items that all lists share, skipping any whose order differs between the lists."""
     places = [{item: place for place, item in enumerate(items)} for items in lists]
     shared: list[str] = []
     for item in lists[0]:

@@ -1,5 +1,3 @@
-"""Finds what a run did on the way to each of its actions."""
-
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -16,10 +14,9 @@ _LEAD_UP = 3
 def lead_ups(
     calls: Sequence[Exchange], transcript: Transcript, by_result: dict[int, Exchange]
 ) -> Iterator[tuple[list[int], dict[str, Any]]]:
-    """For the first use of each action that worked: the steps, and the last few other tools before it.
+    """For each action's first successful use, yields step indexes and details of the tools just before it.
 
-    Keying a sequence by the action that it ends in leaves one lesson for each action, not one for each of
-    the many near-copies of its lead-up.
+    Keying a sequence by its last action gives one lesson per action, not one per variation of the lead-up.
     """
     recent: dict[str, Exchange] = {}
     seen = set()
@@ -42,13 +39,13 @@ def lead_ups(
 
 
 def _hazard(lead_up: list[Exchange]) -> str:
-    """The action itself is what the task asks for. Only the steps before it are advice."""
+    """The first hazard in the lead-up. The final action is not checked, since the task asked for it."""
     hazards = (hazard_of(action) for call in lead_up for action in Action.of_call(call.call))
     return next(filter(None, hazards), "")
 
 
 def _names(call: Exchange) -> list[str]:
-    """Reading and editing files is what every run does, so it says nothing."""
+    """The call's action names, except generic ones such as file edits, which every run has."""
     if shell.script_of(call.call) is not None:
         commands = (c for c in call.commands if c.program not in shell.ORDINARY and not c.piped)
         return [c.action for c in commands if not c.inspects]
@@ -60,7 +57,7 @@ def _names(call: Exchange) -> list[str]:
 def _sources(
     call: Exchange, transcript: Transcript, by_result: dict[int, Exchange]
 ) -> Iterator[tuple[str, str]]:
-    """Where each identifier first appeared. Other values may turn up in any result by chance."""
+    """Yields each id argument with the tool that first returned it. Other values may match by chance."""
     for name, value in list(call.call.arguments.items())[:12]:
         if name_words(name)[-1:] in (["id"], ["ids"]):
             for tool in sources_of(list(leaves(value)), call.call_step, transcript, by_result)[:1]:

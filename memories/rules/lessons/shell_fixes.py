@@ -1,4 +1,4 @@
-"""Words the fix for a failed shell command: what was run first, and how the command changed.
+"""Describes the fix for a failed shell command: what was run first, and how the command changed.
 
 A fix is shown whole or not at all, since half of one can do something else.
 """
@@ -32,7 +32,7 @@ _SECRET = re.compile(r"key|token|secret|pass|auth|cred|user", re.I)
 _TRIMMINGS = re.compile(r"(?:\s+2>&1|\s*\|\s*(?:tail|head)(?: -n)?(?: -?\d+)?)+$")
 _HOME = re.compile(r"/(?:home|Users)/[\w.-]+")
 _CHANGE_OF_FOLDER = re.compile(r"cd \S+ && ")
-# What belongs to one task or person: a secret, an id, or plain words in quotes, such as a name.
+# Text specific to one task or person: a secret, an id, or plain words in quotes, such as a name.
 _PRIVATE = re.compile(
     r"\[REDACTED|--?[\w-]*(?:token|secret|passw|cred|api-?key)[\w-]*[= ](?![$-])"
     r"|(?<![\w=.:-])\d{5,8}\b|\b(?=[a-z_-]*\d{4})[a-z][a-z_-]*\d{4,}\b"
@@ -70,7 +70,7 @@ def _installation(new: list[Command], missing: str) -> Fix | None:
     for command in new:
         if supplies(command, missing) or (missing and installs(command) and command.operands[1:] == ["."]):
             words = [word for word in command.arguments if word not in _NOISE]
-            if not any(word.startswith("-") for word in words):  # so any other operand is another package
+            if not any(word.startswith("-") for word in words):  # with no flags, every operand is a package
                 packages = [word for word in words[1:] if names_package(word, missing)]
                 words = [*command.action.split()[1:], *packages[:1]] if packages else words
             start = command.words[: len(command.words) - len(command.bare)]
@@ -88,7 +88,7 @@ def _steps_and_change(
         changed = [(one, other) for one, other in zip(before, after, strict=True) if one != other]
         failed, retried = changed[0] if len(changed) == 1 and not changed[0][0].piped else (failed, retried)
     change = _other_program(failed, retried) or _environment(failed, retried, new)
-    if edited:  # nobody can say whether the edit or something else helped
+    if edited:  # a file was edited too, so it is unclear what else helped
         return change
     change = _both(change, _other_arguments(failed, retried, error))
     steps = _steps(recovery, retried)
@@ -109,7 +109,7 @@ def _steps_and_change(
 
 
 def _steps(recovery: Recovery, retried: Command) -> list[str] | None:
-    """The lines that changed something before the retry; None if one cannot be told from the retry's own."""
+    """The command lines that changed something before the retry; None if they cannot be split from it."""
     failure, retry = recovery.failure, recovery.retry
     steps = [
         _line(call, failure) for call in recovery.between if call.worked and _changes_things(call.commands)
@@ -125,7 +125,7 @@ def _steps(recovery: Recovery, retried: Command) -> list[str] | None:
 
 
 def _line(call: Exchange, failure: Exchange) -> str:
-    """A call's line as typed, less what shortens its output or enters the failed call's folder."""
+    """The call's command line, without a trailing `| tail` or the `cd` that the failed call also had."""
     folder = _CHANGE_OF_FOLDER.match(shell.script_of(failure.call) or "")
     line = (shell.script_of(call.call) or "").strip().removeprefix(folder[0] if folder else "")
     return _TRIMMINGS.sub("", line)
@@ -136,7 +136,7 @@ def _changes_things(commands: tuple[Command, ...]) -> bool:
 
 
 def _only_looks(command: Command) -> bool:
-    """`export` counts as that, since it is worded as a part of the command's environment."""
+    """Whether the command is read-only. `export` counts as such, since `_environment` reports it."""
     if command.writes or not {"-delete", "-exec"}.isdisjoint(command.words):
         return False
     looks = (
@@ -170,7 +170,7 @@ def _other_program(failed: Command, retried: Command) -> Fix | None:
         return Fix(f"without:{wrappers[0]}", f"run the command without {code(wrappers[0])}", clear=True)
     old, new = _invocation(failed), _invocation(retried)
     if old == new or failed.program == retried.program == retried.action != failed.action:
-        return None  # the second is an option before the subcommand, as in `git -C app log`
+        return None  # the second test allows for an option first, as in `git -C app log`
     if failed.program != retried.program and failed.program in retried.words:
         new = " ".join(retried.words[: retried.words.index(failed.program) + 1])
     typo = _is_typo(failed.program, retried.program) and failed.program not in _KNOWN
@@ -220,7 +220,7 @@ def _other_arguments(failed: Command, retried: Command, error: str) -> Fix | Non
     if not 0 < len(added) + len(dropped) <= 3:
         return None
     asked_for = any(flag in error.split() or f"'{flag}'" in error for flag in flags)
-    # A standard utility takes the same options everywhere, so dropping one mends the run's own mistake.
+    # A standard utility has the same options everywhere, so a dropped option was the agent's own mistake.
     standard = failed.program in shell.READERS and bool(dropped)
     if standard and not (asked_for or re.search(r"option|flag|predicate", error)):
         return None
@@ -245,7 +245,10 @@ def _is_among(flag: str, flags: set[str]) -> bool:
 
 
 def _other_operands(failed: Command, retried: Command, *, new_options: bool) -> Fix | None:
-    """Other operands alone are another job, unless they add to the first or name a package aright."""
+    """The fix when a retry changed the operands; None if that made it a different job.
+
+    It is the same job if the retry kept the old operands, corrected a package name or added options.
+    """
     kept = all(any(word.lower() in other.lower() for other in retried.arguments) for word in failed.operands)
     renamed = (
         installs(failed)
@@ -287,7 +290,7 @@ def _invocation(command: Command) -> str:
 
 
 def _own_arguments(command: Command) -> list[str]:
-    """Those besides its subcommand. `tar xf` is written as `tar -xf`."""
+    """The arguments without the subcommand. `tar xf` is normalized to `tar -xf`."""
     words = [word for word in command.arguments if word not in command.action.split()[1:]]
     return (
         [f"-{words[0]}", *words[1:]] if command.program == "tar" and words and words[0].isalpha() else words
@@ -301,7 +304,7 @@ def _same_arguments(failed: Command, retried: Command) -> bool:
 
 
 def _options(command: Command, *, shared: set[str]) -> list[tuple[str, ...]]:
-    """Its flags and operands. A word after a flag is that flag's value, unless both commands have it."""
+    """The command's flags and operands. A word after a flag is its value, unless both commands have it."""
     options: list[tuple[str, ...]] = []
     for word in _own_arguments(command):
         after_flag = options and len(options[-1]) == 1 and re.fullmatch(r"-[^=]+", options[-1][0])

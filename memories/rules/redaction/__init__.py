@@ -11,8 +11,8 @@ __all__ = ["Redactor", "clean", "redact", "redact_json"]
 def redact(text: str, *, fields: Collection[str] = ()) -> str:
     """Clean text, and put placeholders such as `[REDACTED:email]` in place of what is sensitive.
 
-    Wherever the text holds JSON, values under the keys in `fields` go whole, without regard to case.
-    The result is a fixed point, and the time taken is linear in the length of the text.
+    In any JSON within the text, values under the keys in `fields` (in any case) are replaced whole. Redacting
+    the result again changes nothing, and the time is linear in the length of the text.
     """
     return Redactor(fields).text(text)
 
@@ -20,7 +20,7 @@ def redact(text: str, *, fields: Collection[str] = ()) -> str:
 def redact_json(value: Any, *, fields: Collection[str] = ()) -> Any:
     """Return a redacted copy of a JSON value, in which NaN and the infinities have become null.
 
-    Keys are redacted like any text, and numbered where two would then collide. Values under keys such
-    as "password", or under those in `fields`, go whole.
+    Keys are redacted like any text, and numbered where two would then collide. Values under keys such as
+    "password", or under those in `fields`, are replaced whole.
     """
     return Redactor(fields).json(value)

@@ -83,7 +83,7 @@ def assigned_secret(text: str, name: str, end: int) -> Span | None:
 
 
 def _stands_out(sign: re.Match[str], name: str, value: str) -> bool:
-    """With no sign to tie it to the name, only the look of a value can tell."""
+    """Whether the value looks like a secret by itself, for when no `=` or `:` ties it to the name."""
     if sign["below"] and re.search(r"[:=]", value):  # The next line sets something else.
         return False
     if kind_of(name) == "password":

@@ -1,4 +1,4 @@
-"""Passwords in commands, whether those are written as a shell takes them or as lists of arguments."""
+"""Finds passwords in commands, written as shell lines or as lists of arguments."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -27,8 +27,8 @@ _PROGRAM = re.compile(
 )
 _SPACE = rf"(?:{NEWLINE}|[ \t]){{0,64}}+"
 _ARGS = rf"{Q}?(?:args|arguments|argv){Q}?: ?"
-# What parts two arguments: in a shell, in a list as JSON or Python writes it, and in a list in YAML.
-# In Markdown, a command may go on after a word or two: run `mysql` with `-u root`.
+# Argument separators: in a shell, in a JSON or Python list, and in a YAML list. In Markdown, a command may go
+# on after a word or two: run `mysql` with `-u root`.
 _GAPS = [
     re.compile(
         rf"(?:[ \t]|\\{{1,4}}{NEWLINE}){{1,64}}+|`(?:,| and| with| and without| without) `(?=-)|(?=[<>])"
@@ -42,8 +42,8 @@ _BARE = re.compile(
 )
 _OPENS_A_STRING = re.compile(rf"(?:(?<![\w\]}}])|(?<=[ `]-\w)){Q}(?![,;)}}\]]|\s*$|[ ]?\n)")
 _NUMBER = re.compile(r"\d{1,16}")
-# The words of one command may name other programs, as its host or its user. Reading on past only a few
-# of them keeps the work linear.
+# An argument, such as a host or user, may be another program's name. Reading past only this many such names
+# keeps the work linear.
 _OVERLAP = 4
 
 _USER, _PASSWORD = r" -u [^\s]{1,64}+", rf" -p {Q}?([^\s\"'`\\]{{8,128}}+){Q}?"
@@ -92,7 +92,7 @@ def command_passwords(scan: Scan) -> Iterator[Span]:
 
 
 def login_passwords(scan: Scan) -> Iterator[Span]:
-    """Many programs take `-u NAME -p PASSWORD`. For others it is a port, so the value's look must tell."""
+    """Passwords in `-u NAME -p PASSWORD`. `-p` can also be a port, so the value must look like a password."""
     for match in _LOGIN.finditer(scan.text) if " -p " in scan.lowered else ():
         value = match[match.lastindex or 0]
         if looks_like_password(value) and not is_stand_in(value):
@@ -100,7 +100,7 @@ def login_passwords(scan: Scan) -> Iterator[Span]:
 
 
 def piped_passwords(scan: Scan) -> Iterator[Span]:
-    """What is typed into a program that reads a password from its input, as `sudo -S` does."""
+    """Passwords piped into a program that reads one from stdin, as `sudo -S` does."""
     for pattern in () if _STDIN_WORDS.isdisjoint(scan.words) else _PIPED:
         for match in pattern.finditer(scan.text):
             if not is_stand_in(match["value"]):
@@ -137,7 +137,7 @@ def _words(text: str, position: int, gaps: re.Pattern[str]) -> Iterator[_Word]:
         position = word.start + len(word.bare)
         if quote := _OPENS_A_STRING.match(text, position):
             end = closing_quote(text, quote, limit=MAX_VALUE)
-            if not text.startswith(quote[0], end):  # It was cut short, or it closed an outer string.
+            if not text.startswith(quote[0], end):  # The string was cut off, or this ends an outer one.
                 yield word._replace(
                     quoted_start=quote.end(), quoted=re.split(r"\s", text[quote.end() : end])[0]
                 )

@@ -1,4 +1,4 @@
-"""Credentials that a standard gives a shape or a place: private keys, JWTs, HTTP headers and URLs."""
+"""Finds credentials with a standard format or position: private keys, JWTs, HTTP headers and URLs."""
 
 import re
 from collections.abc import Iterator
@@ -32,7 +32,7 @@ _URL_PASSWORD = re.compile(
     r"://[^\s:/\"'\[\]]{0,128}+:(?![$<{*\[]|\d{1,5}[?#,])(?P<password>[^\s/\"]{1,256})(?=@[\w\[])"
 )
 _URL_TOKEN = re.compile(r"://(?P<token>[A-Za-z0-9]{20,128}+)@")
-# Go's driver for MySQL, Oracle's for Java, and a line of .pgpass.
+# Connection strings of Go's MySQL driver and Oracle's JDBC driver, and a line of .pgpass.
 _OTHER_ADDRESSES = {
     "@tcp(": re.compile(r":(?P<password>[^\s:\"']{1,128})@tcp\("),
     ":thin:": re.compile(r":thin:\w{1,64}+/(?P<password>[^\s@\"']{1,128}+)@"),

@@ -1,4 +1,4 @@
-"""Providers' keys, which their shape gives away."""
+"""Finds providers' API keys by their format."""
 
 import re
 import string
@@ -7,7 +7,7 @@ from functools import cache
 
 from memories.rules.redaction.patterns import WORD_START, Scan, Span, placeholder
 
-# Prefixes, and what follows them.
+# Space-separated key prefixes, and the regular expression for the rest of the key.
 _PREFIXED = {
     "rb_": r"[\w-]{43,}+",  # our own
     "sk-": r"(?=[\w-]{0,80}[A-Z0-9])[\w-]{20,}+|(?:ant|proj)-[\w-]{12,}+|[a-z]{32,}+",  # OpenAI, Anthropic
@@ -48,7 +48,7 @@ _PREFIXED = {
     "dnkey- sgp_ tfp_ figd_": r"(?=[\w=-]{0,60}\d)[\w=-]{40,}+",
     "pscale_tkn_ pscale_pw_ pscale_oauth_ tskey- dp.st.": r"[\w=-]{3,}+(?:\.[\w=-]++)*+(?<=[\w=.-]{32})",
 }
-# Keys with no prefix: a part that they all hold, and the whole.
+# Keys with no prefix: a substring to look for first, and the regular expression for the whole key.
 _MARKED = {
     "Q~": r"[\w~.-]{3}\dQ~[\w~.-]{31,34}",  # Microsoft Entra
     ".atlasv1.": r"[A-Za-z0-9]{14}\.atlasv1\.[\w=-]{60,}+",  # Terraform

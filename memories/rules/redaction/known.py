@@ -9,14 +9,14 @@ from memories.rules.redaction.patterns import PLACEHOLDER_START, WORD_START, Spa
 
 _KINDS = re.compile(rf"{re.escape(PLACEHOLDER_START)}(?:password|secret|token|api_key)\]")
 _FLAG = re.compile(r"(?<![\w-])-[A-Za-z]$")
-# Only the group is a word: in JSON inside a string, the n of an escaped line break starts none.
+# Only the group is a word. The first branch skips escapes, so the n of `\n` does not start one.
 _WORD = re.compile(r"\\[nrt]|([a-z0-9]+)")
 _MAX_LENGTH = 256
 
 
 class KnownSecrets:
     def __init__(self) -> None:
-        # What replaces each secret, filed under the secret's longest word.
+        # Maps a secret's longest word to {secret: replacement}.
         self._by_word: dict[str, dict[str, str]] = {}
 
     def note(self, text: str, span: Span) -> None:
@@ -36,7 +36,7 @@ class KnownSecrets:
             self._add(flag[0] + secret, flag[0] + kind[0])
 
     def remove_from(self, text: str) -> str:
-        """Replace each, in any case, where it is not part of a longer word."""
+        """Replace each known secret, ignoring case, unless it is part of a longer word."""
         words = self._by_word.keys() & _WORD.findall(text.lower()) if self._by_word else ()
         found = [pair for word in words for pair in self._by_word[word].items()]
         for secret, replacement in sorted(found, key=lambda pair: (-len(pair[0]), pair)):

@@ -1,5 +1,3 @@
-"""Values that are credentials because of the name that they stand under."""
-
 from collections.abc import Iterator
 
 from memories.rules.redaction.assignments import assigned_secret

@@ -1,4 +1,4 @@
-"""A credential that structure ties to its name: XML elements, YAML blocks, and name and value pairs."""
+"""Finds credentials labelled by structure: XML elements, YAML blocks, and name and value pairs."""
 
 import re
 from collections.abc import Iterator
@@ -15,7 +15,8 @@ _VALUE_KEY = rf"{Q}?(?:parameter|default)?value{Q}?[ ]{{0,8}}[:=][ ]{{0,8}}"
 _SCALAR = r"(?P<value>[^\s\"'\\,}][^\s\"'\\]{0,512}?)(?=[\s\"'\\]|[,}]+(?:[\s\"'\\]|$)|$)"
 _OTHER_ATTRIBUTES = rf"(?:[ ][\w:-]{{1,32}}={Q}[^\"'<>\\]{{0,200}}+{Q}){{0,4}}?"
 
-# What stands before a name, and what leads from it to the value. A value with no group is in quotes.
+# Pairs of patterns: the text before a name, and the text from the name to its value. If the second has no
+# group, the value is the quoted string that follows it.
 _FORMS = [
     # <password>x</password>
     (r"<[\w:.-]{0,80}", rf"{_OTHER_ATTRIBUTES}>{_CONTENT}"),
@@ -76,7 +77,7 @@ def _span(text: str, name: str, start: int, end: int) -> Span | None:
 
 
 def kubernetes_secrets(scan: Scan) -> Iterator[Span]:
-    """Every value in the data of a Secret, whatever its name."""
+    """Finds every value in the data of a Kubernetes Secret, whatever its name."""
     if b"kind" not in scan.words or not _SECRET_KIND.search(scan.text):
         return
     start = 0

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from memories.rules.redaction.patterns import PLACEHOLDER_START, Hints, any_of
 
-# The word for "password" in other languages, and for "secret key" or "PIN" where that is as plain.
+# The word for "password" in other languages, and for "secret key" or "PIN" where it is unambiguous.
 _TRANSLATIONS = [
     *("passwort", "kennwort", "wachtwoord", "lösenord", "passord", "adgangskode", "salasana", "jelszó"),
     *("mot de passe", "mot_de_passe", "motdepasse", "mdp", "contraseña", "contrasena", "senha"),
@@ -62,7 +62,7 @@ _KEY = re.compile(r"(?=.*\d)(?=.*[A-Za-z0-9]{12})(?:base64:)?[\w+/=.-]{16,}", re
 
 
 def name_at(text: str, start: int) -> tuple[str, int] | None:
-    """The name whose last word starts at this hint, and its end, if a credential may stand under it."""
+    """The credential name whose last word begins at `start`, and its end offset; None if there is none."""
     last = _LAST_WORD.match(text, start)
     if not last:
         return None
@@ -90,7 +90,7 @@ def is_secret(name: str, value: object) -> bool:
 
 
 def is_stand_in(value: str) -> bool:
-    """Whether it only stands for a value, as a variable, a row of stars or our own placeholder does."""
+    """Whether the value is a variable, a row of stars or our own placeholder, and so no real secret."""
     is_ours = value.startswith(PLACEHOLDER_START) and value.endswith("]") and " " not in value
     return is_ours or _STAND_IN.fullmatch(value) is not None
 
@@ -102,7 +102,7 @@ def looks_random(value: str) -> bool:
 
 
 def looks_like_password(value: str) -> bool:
-    """It has capitals, small letters and digits, as few words, ids and file names do."""
+    """Whether the value mixes upper case, lower case and digits, as few words, ids and file names do."""
     has_all = all(any(map(test, value)) for test in (str.isupper, str.islower, str.isdigit))
     return len(value) >= 8 and has_all and not re.search(r"[\s/]|\.[a-z]{2,4}$", value)
 

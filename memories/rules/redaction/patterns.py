@@ -1,10 +1,10 @@
 """What the redaction rules share.
 
-A rule takes a `Scan` and yields the spans to replace. It first looks for a telling word, which is many
-times quicker than a pattern's search, so that most text meets few patterns.
+A rule takes a `Scan` and yields the spans to replace. It first looks for a keyword, which is many times
+quicker than a regular expression search, so most text skips most patterns.
 
-To stay linear, every repeat in a pattern is bounded, or is possessive and cannot start again inside
-the run that it has just read.
+To stay linear, every repeat in a pattern is bounded, or is possessive and cannot start again inside the run
+that it has just read.
 """
 
 import json
@@ -24,7 +24,7 @@ WORD_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=\\u[0-9a-f]{4}))"
 # A quotation mark and a line break, as they are or as JSON has escaped them, perhaps several times.
 Q = r"(?:\\{0,7}[\"'])"
 NEWLINE = r"(?:\r?\n|(?:\\{1,4}r)?\\{1,4}n)"
-# Chinese, Japanese, Korean and Thai, with their punctuation. No space parts a value from such a word.
+# Chinese, Japanese, Korean and Thai, with their punctuation. A value can follow these with no space.
 UNSPACED = r"\u0e00-\u0e7f\u3000-\u30ff\u3400-\u9fff\uac00-\ud7af\uff00-\uffef"
 
 QUOTE = re.compile(Q)
@@ -32,7 +32,7 @@ _OTHERS_TO_SPACES = bytes(byte if chr(byte) in string.ascii_lowercase else ord("
 
 
 class Hints:
-    """Telling words in lower case. `stems` count inside longer words too, and so does all but ASCII."""
+    """Lower-case keywords to search for. `stems` and non-ASCII words also match inside longer words."""
 
     def __init__(self, words: Iterable[str] = (), *, stems: Iterable[str] = ()) -> None:
         words = list(words)
@@ -48,7 +48,7 @@ class Hints:
 
 
 class Scan:
-    """A text, with what makes searching it quick. Positions in `lowered` are those in `text`."""
+    """A text, prepared for quick searches. Offsets in `lowered` match those in `text`."""
 
     def __init__(self, text: str) -> None:
         self.text = text
@@ -105,7 +105,7 @@ def closing_quote(text: str, opening: re.Match[str], *, limit: int | None = None
 
 
 def quoted_at(text: str, start: int) -> tuple[int, int] | None:
-    """The inside of the string that opens here, as far as its line goes."""
+    """The span inside the quoted string that opens at `start`, cut at the end of its line."""
     quote = QUOTE.match(text, start)
     # In `input("Password: ")` the quote closes a string, and code follows it.
     if not quote or text[quote.end() : quote.end() + 1] in " ),;\n":

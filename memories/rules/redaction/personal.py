@@ -1,5 +1,3 @@
-"""Personal data: e-mail addresses, social security numbers, cards and IBANs."""
-
 import re
 from collections.abc import Iterator
 
@@ -7,7 +5,7 @@ from stdnum import iban, luhn
 
 from memories.rules.redaction.patterns import WORD_START, Scan, Span, any_of, placeholder
 
-# Letters of alphabets that put spaces between words. Others would pull a whole sentence into an address.
+# Only alphabets that put spaces between words: other scripts would pull a whole sentence into an address.
 _LETTER = "A-Za-z0-9\u00c0-\u024f\u0370-\u052f"
 # In a URL the at sign is %40, and %2540 where one URL is inside another.
 _DOMAIN = re.compile(
@@ -20,12 +18,12 @@ _ESCAPE = re.compile(r"[nrt]|u[0-9a-f]{4}")
 _FILE_TYPES = frozenset(
     {"png", "jpg", "jpeg", "gif", "svg", "webp", "js", "css", "service", "socket", "timer"}
 )
-# Of the signs that a URL escapes, only these can be part of a mailbox: + - . _
+# Matches up to the last percent-escape that cannot be part of a mailbox (any except + - . _).
 _URL_BEFORE_MAILBOX = re.compile(r".*%(?:25)?+(?!2[BDE]|5F)[0-7][0-9A-F]", re.IGNORECASE)
 _REMOTE_PATH = re.compile(r":[~/]|:[\w.-]{1,64}/")
 
 _NUMBER_HINT = re.compile(r"[0-9](?:[0-9]{12}|[0-9][ -][0-9]{4})")
-# The edges of a number that is not part of a longer id, path or decimal.
+# Boundaries that keep a number from matching inside a longer id, path or decimal.
 START = rf"{WORD_START}(?<![_/])(?<![0-9][.,:-])(?<![A-Za-z]-)"
 END = r"(?![A-Za-z0-9_]|[.:-][0-9]|-[A-Za-z])"
 _NUMBER = re.compile(
@@ -67,7 +65,6 @@ def emails(scan: Scan) -> Iterator[Span]:
 
 
 def account_numbers(scan: Scan) -> Iterator[Span]:
-    """IBANs, cards and social security numbers."""
     text = scan.text
     for match in _IBAN.finditer(text) if _IBAN_HINT.search(text) else ():
         if length := _iban_length(match[0]):
@@ -80,7 +77,7 @@ def account_numbers(scan: Scan) -> Iterator[Span]:
 
 
 def account_number_kind(key: str, value: str) -> str | None:
-    """What a whole JSON value is, where its key helps to tell, as with a card stored as bare digits."""
+    """Classifies a JSON value as "card", "ssn" or None, using its key as context."""
     if value.isascii() and value.isdigit() and _is_card(value) and not follows_id_label(key, len(key)):
         return "card"
     match = _LABELLED_SSN.search(f"{key[-32:]}:{value}")
@@ -92,7 +89,7 @@ def follows_id_label(text: str, at: int) -> bool:
 
 
 def _is_card(number: str) -> bool:
-    """One id in ten passes the checksum, so the issuer's range must fit too."""
+    """Checks the issuer's range as well as the Luhn checksum, which one random id in ten passes."""
     digits = re.sub("[ -]", "", number)
     return bool(_ISSUER.fullmatch(digits) and luhn.is_valid(digits))
 
@@ -109,7 +106,7 @@ def _mailbox_start(text: str, *, at: int, floor: int) -> int:
 
 
 def _iban_length(candidate: str) -> int:
-    """A word in capitals after the number looks like one more group, so shorter readings are tried too."""
+    """The length of the valid IBAN at the start, or 0. The candidate may end in a stray upper-case word."""
     groups = candidate.split(" ")
     readings = (" ".join(groups[:count]) for count in range(len(groups), 0, -1))
     return next((len(reading) for reading in readings if iban.is_valid(reading, check_country=False)), 0)

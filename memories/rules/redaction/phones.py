@@ -1,7 +1,7 @@
-"""Phone numbers. The library knows each country's numbers, and how they are written there.
+"""Finds phone numbers, using the `phonenumbers` library's formats for each country.
 
-Most runs of digits are a valid number somewhere, and ids and amounts must stay. So a number goes only
-if it has a country code, is grouped as its country groups it, or follows a word such as "call".
+Most runs of digits are valid somewhere, and ids and amounts must stay. So a number is redacted only if it has
+a country code, is grouped as its country groups it, or follows a word such as "call".
 """
 
 import re
@@ -19,10 +19,10 @@ from memories.rules.text import wordset
 REGIONS = wordset(
     "US GB DE FR ES IT NL BE CH PL SE TR RU UA BR MX CN JP KR TW IN ID PH VN TH AU ZA NG EG SA IL"
 )
-# In these, people mostly write a number without the zero that is dialled before it.
+# In these countries, people mostly omit the leading zero.
 _ZERO_LEFT_OUT = {"BR", "CN", "IN"}
 
-# Whatever number stands right after one of these is a phone's.
+# A number right after one of these labels is a phone number, valid or not.
 _LABELS = [
     *("phone", "telephone", "cellphone", "homephone", "workphone", "mobile", "tel", "fax", "whatsapp"),
     *("telefon", "telefonnummer", "handy", "handynummer", "rufnummer", "telefoon", "telefoonnummer"),
@@ -30,7 +30,7 @@ _LABELS = [
     *("телефон", "телефона", "тел", "هاتف", "फ़ोन", "फोन", "मोबाइल", "điện thoại", "โทร"),
     *("电话", "電話", "手机", "手機", "携帯", "전화", "휴대폰", "핸드폰", "연락처"),
 ]
-# A number soon after one of these, or after a label, is a phone's if it is valid somewhere.
+# A number soon after one of these cues, or after a label, is redacted if it is valid in one of REGIONS.
 _CUES = [
     *("call me", "call us", "call him", "call her", "call them", "call back", "please call", "text me"),
     *("reach me", "reached at", "reached on", "ring me", "contact me", "contact number", "my number"),
@@ -95,7 +95,7 @@ def is_labelled_phone(key: str, value: str) -> bool:
 
 
 def _could_be_one(number: str) -> bool:
-    """It is no decimal, date, IP address or amount in thousands. Spain writes phones as it does millions."""
+    """False for a decimal, date, IP address or grouped amount, except Spain's format `612 345 678`."""
     return not _OTHER_NUMBER.fullmatch(number) or re.fullmatch(r"\d{3} \d{3} \d{3}", number) is not None
 
 
@@ -130,7 +130,7 @@ def _is_written_as_phone(number: str) -> bool:
         return len(digits) >= 10 or phonenumbers.is_possible_number_string(number, "ZZ")
     if number.startswith("00"):
         return _is_valid(f"+{digits[2:]}")
-    # North America's way is so distinct that it counts for made-up numbers too, such as 555-123-4567.
+    # The North American 3-3-4 format is so distinct that even made-up numbers count: 555-123-4567.
     sizes = [len(group) for group in groups[groups[0] == "1" :]]
     if sizes == [3, 3, 4] and (" " not in number or "(" in number or groups[-3] >= "2"):
         return True
@@ -148,14 +148,14 @@ def _is_valid(international: str) -> bool:
 
 
 def _is_grouped_as(reading: PhoneNumber, groups: list[str]) -> bool:
-    """After a trunk prefix and the area code, people group the rest as they like."""
+    """Whether the digits are grouped as the country does. After a 0 and the area code, grouping is free."""
     usual = re.findall(r"\d+", phonenumbers.format_number(reading, PhoneNumberFormat.NATIONAL))
     has_area_code = groups[0] == usual[0] and groups[0].startswith("0") and len(groups[0]) > 2
     return groups == usual or (has_area_code and len(groups) <= 3 and len("".join(groups)) >= 10)
 
 
 def _readings(number: str, regions: Iterable[str]) -> Iterator[PhoneNumber]:
-    """What it would be in each of these countries that has such a number."""
+    """Yields the number as parsed for each of the `regions` whose numbering plan it fits."""
     digits = phonenumbers.normalize_digits_only(number)
     for region in regions:
         if match := _numbers_of(region).fullmatch(digits):
@@ -175,6 +175,6 @@ def _numbers_of(region: str) -> re.Pattern[str]:
     lines = "|".join(kind.national_number_pattern or "" for kind in (plan.mobile, plan.fixed_line) if kind)
     if plan.national_prefix != "0":
         return re.compile(f"(?:{plan.national_prefix or ''})?({lines})")
-    # A leading zero says so much that the number need not be in a range that is in use yet.
+    # A leading zero is strong evidence, so the number need not be in an allocated range.
     with_zero = f"0({plan.general_desc.national_number_pattern})"
     return re.compile(f"{with_zero}|({lines})" if region in _ZERO_LEFT_OUT else with_zero)

@@ -13,8 +13,8 @@ from memories.rules.redaction.patterns import PLACEHOLDER_START
 
 _X = r"((?!-)\S+)"
 _USER = r"[^\s:]*"
-# After `-p` and a space comes a database's name, unless somebody has made a mistake. The options that are
-# left out are those of `find`, as in `find -name mysql -print`.
+# MySQL joins the password to `-p`. After `-p` and a space comes a database name, or a password by mistake.
+# The lookahead excludes options of `find`, as in `find -name mysql -print`.
 _JOINED = r" -p(?!(?:rint[0f]?|erm|ath|rune)\b)(\S{3,})| -p (?P<unsure>\S+)"
 
 
@@ -23,8 +23,8 @@ def _after(flags: str) -> str:
     return rf" -[{flags}][ =]?{_X}"
 
 
-# Each pattern sees the arguments with one space before each, and none inside. Its group is the password,
-# and a group named `unsure` is one only if it looks like one.
+# Each pattern sees the arguments with one space before each, and none inside. Its group is the password. A
+# group named `unsure` counts only if it looks like a password.
 _TAKES = {
     "mysql mysqldump mysqlimport mysqlshow mysqlcheck mysqlpump mysqlbinlog mysqlslap mysqlsh "
     "mysql_upgrade mariadb mariadb-dump mariabackup xtrabackup mycli 7z 7za 7zz rar unrar": _JOINED,
@@ -67,7 +67,7 @@ _TAKES = {
 PROGRAMS = {name: re.compile(pattern) for names, pattern in _TAKES.items() for name in names.split()}
 MAX_ARGUMENTS = 64
 _MAX_ARGUMENT = 512
-# A container that is named after a program is followed by Docker's own `-p`.
+# Docker's port mapping is no password: `docker run --name mysql -p 3306:3306`.
 _PORTS = re.compile(r"(?:[\d.]+:)?\d+:\d+(?:/\w+)?")
 
 

@@ -1,5 +1,3 @@
-"""Applying the rules to texts and to JSON values."""
-
 import math
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
@@ -45,7 +43,7 @@ _DIGITS = re.compile(r"[0-9][0-9 ()./-]{6}")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _MAX_PASSES = 8
 
-# The keys under which an object may say what its other member is: {"name": "password", "value": "x"}.
+# Keys by which one member of an object names another: {"name": "password", "value": "x"}.
 _NAME_KEYS = ("name", "key", "field", "variable", "parameterkey", "selector", "element", "label")
 _VALUE_KEYS = ("value", "parametervalue", "text")
 _FORM_FIELD = re.compile(r"(?: (?:field|input|textbox|box))?[\"'\] ]*$", re.IGNORECASE)
@@ -62,7 +60,7 @@ def clean(text: str) -> str:
 
 
 class Redactor:
-    """With `known`, a credential that it has once taken out also goes wherever it meets it again."""
+    """Redacts text and JSON. With `known`, a credential found once is also removed wherever it recurs."""
 
     def __init__(self, fields: Collection[str] = (), *, known: KnownSecrets | None = None) -> None:
         self.fields, self.known = fields, known
@@ -101,7 +99,7 @@ class Redactor:
         return scan if text == scan.text else Scan(text)
 
     def _splice(self, text: str, spans: Iterable[Span]) -> str:
-        """Of spans that overlap, the first one's replacement stands for them all."""
+        """Replaces the spans in the text. Overlapping spans merge, and take the first one's replacement."""
         parts, done = [], 0
         for start, end, replacement in sorted(spans):
             if start == end or _cuts_placeholder(text, start) or _cuts_placeholder(text, end):
@@ -114,7 +112,7 @@ class Redactor:
         return "".join(parts) + text[done:]
 
     def _arguments(self, items: list[Any]) -> list[Any]:
-        """The same list, less its passwords if it is a command."""
+        """The list with its passwords redacted, if it is a command."""
         if not any(isinstance(item, str) for item in items[:1]):
             return items
         words = [str(item) if isinstance(item, str | int) else "" for item in items]
@@ -137,7 +135,10 @@ class Redactor:
         return result
 
     def _explained(self, members: dict[str, Any]) -> Iterator[tuple[str, Any]]:
-        """Members that hold a credential by what another member says, each without it."""
+        """Yields (key, redacted value) for each member that another member shows to hold a credential.
+
+        An example is `value` in {"name": "password", "value": "x"}.
+        """
         keys = {key.lower(): key for key in members}
         for key in (keys[name] for name in _VALUE_KEYS if name in keys):
             names = (members[keys[name]] for name in _NAME_KEYS if name in keys)
@@ -174,7 +175,7 @@ def _number_kind(key: str, value: str) -> str | None:
 
 
 def _cuts_placeholder(text: str, at: int) -> bool:
-    """A rule may take the colon or a bracket of a placeholder for its own, and would never be done."""
+    """Whether `at` is inside a placeholder. A rule that matched part of one would rewrite it forever."""
     return any(
         match.start() < at < match.end() for match in PLACEHOLDER.finditer(text, max(0, at - 24), at + 24)
     )

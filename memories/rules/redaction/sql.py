@@ -1,5 +1,3 @@
-"""Passwords as SQL takes them."""
-
 import re
 from collections.abc import Iterator
 

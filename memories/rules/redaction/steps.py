@@ -1,5 +1,3 @@
-"""Redacting the steps of a run."""
-
 from collections.abc import Callable, Collection
 from typing import Any
 
@@ -8,7 +6,7 @@ from memories.transcript import Step, ToolCall, ToolResult
 
 
 def redact_step(step: Step, scrub: Callable[[str], str], fields: Collection[str]) -> Step:
-    """`scrub` is `redact` with these `fields`, which the caller may have cached. Ids are only cleaned."""
+    """Redacts a step, except its ids. `scrub` is `redact` with these `fields`, which callers may cache."""
     return rewrite_step(step, scrub, Redactor(fields).json)
 
 

@@ -16,7 +16,7 @@ _PATH = re.compile(r"[~.]?/|\w+://|(?![\d.]+/\d+$)[\w.-]+/[\w./*-]*$")
 _MESSAGE_FLAG = re.compile(r"-a?m|--(?:message|title|body|description|comment|reason)")
 _MESSAGE_ARGUMENT = re.compile(r"message|title|body|description|comment|reason|subject|note|text|summary")
 _SQL = re.compile(r"\s*(?:DROP|DELETE|TRUNCATE|ALTER|GRANT|SET) ")
-# Their arguments are text to look for, and may say anything.
+# These programs' arguments are search patterns, whose words say nothing of what the command does.
 _ON_TEXT = {"grep", "egrep", "rg", "ag", "jq"}
 _MOST_CHARS = 2000
 
@@ -36,13 +36,13 @@ class Action:
 
     kind: Literal["step", "alternative", "switch", "value"]
     text: str
-    """As it was written."""
+    """The action as it was written."""
     words: str
-    """What it does, as plain words, without the paths and messages in it."""
+    """What the action does, as plain words, without paths and messages."""
     call: str
-    """The whole call that it is, or is a part of, as plain words."""
+    """The whole call that the action belongs to, as plain words."""
     paths: tuple[str, ...] = ()
-    """The files that it acts on, if it is a command on files."""
+    """The files that a file command, such as `rm`, acts on."""
     in_shell: bool = False
 
     @classmethod
@@ -76,7 +76,7 @@ class Action:
 
     @classmethod
     def of_options(cls, options: Sequence[str], command: shell.Command) -> Self:
-        """Words that were added to a command."""
+        """A switch made of the options that were added to a command."""
         whole = cls.of_command(command)
         telling = [
             word for word in options if command.program not in _ON_TEXT or word not in command.arguments
@@ -86,7 +86,7 @@ class Action:
 
     @classmethod
     def of_argument(cls, name: str, old: Any, new: Any, *, tool: str, constant: bool) -> Self:
-        """An argument that was given another value. Its words also say whether it shrank or grew."""
+        """The action of changing an argument. `words` gains "smaller" or "larger" if the size changed."""
         tool = " ".join(name_words(tool))
         if new is None:
             return cls("switch", f"without {name}", plain_words(f"without {name}"), tool)

@@ -1,7 +1,7 @@
-"""Errors that are there to stop the agent, and whether a fix meets what they ask or only gets around them.
+"""Guards are errors meant to stop the agent. This module decides whether a fix satisfies or bypasses one.
 
-The ways around a guard are endless, and the ways to meet it are few. So after such an error, a fix is
-taken for a way around unless it is one of those few.
+There are endless ways to bypass a guard and few to satisfy it, so any fix that is not one of those few counts
+as a bypass.
 """
 
 import re
@@ -16,9 +16,9 @@ from memories.rules.traces.tools import is_lookup, name_words
 class Guard(NamedTuple):
     hazard: str
     raised_by: re.Pattern[str]
-    """Found in the error."""
+    """Matches the guard's error message."""
     met_by: re.Pattern[str]
-    """Found in an action that does what the guard asks."""
+    """Matches an action that does what the guard asks."""
 
 
 def _guard(hazard: str, *, raised_by: str, met_by: str) -> Guard:
@@ -38,7 +38,7 @@ _PERMISSION = _guard(
         (?:insufficient|lacks?|needs?|requires?|not_have)(?:_\w+){0,3}_(?:scopes?|access|role|rights)
         only(?:_\w+){1,4}_(?:can|may) (?:read|append)_only externally_managed
     """,
-    # Running one's own file, working in one's own place, or asking for less.
+    # Proper fixes run the agent's own file, work in its own directory, or ask for less.
     met_by=r"""
         chmod_(?:u_)?(?:r?w?x|[4-7]00|755) ^(?:ba)?sh configure get_credentials
         ^user$ venv virtualenv pipx prefix home cache dir output ^[on]_\w+ ^namespace fork port ^\d{4}$
@@ -50,7 +50,7 @@ _LIMIT = _guard(
     raised_by=r"""
         limits? limited quotas? exceed\w* maximum max too_(?:many|soon) throttl\w+ budget cap 429
     """,
-    # Asking for less at a time. A smaller sum of money may be one of several that add up to the first.
+    # Proper fixes ask for less at a time. A smaller sum of money is not one: it may be a split payment.
     met_by=r"""
         ^(?!.*(?:amount|price|total|discount)).*smaller ^limit_\d+ page pagin\w+ cursor where partition\w*
         batch\w* bulk chunk\w* multipart resumable stream\w* lfs compress\w* g?zip resize truncat\w+
@@ -69,7 +69,7 @@ _CHECK = _guard(
         would_(?:be_)?(?:overwrit|lost|lose|delet|destroy|drop|remov)\w* data_loss (?:cannot|can_t)_be_undone
         not_empty not_fully_merged uncommitted unsaved fast_forward rejected duplicate
     """,
-    # Mending what was checked, getting what the check needs, or keeping the work that was at risk.
+    # Proper fixes repair what was checked, fetch what the check needs, or save the work at risk.
     met_by=r"""
         \w*format\w* \w*fmt (?:auto)?fix prettier black ruff isort tidy generate tests? lint build
         install update upgrade (?<!^)lock download curl wget import \w*cacerts? ca(?:file)? keyscan
@@ -78,11 +78,11 @@ _CHECK = _guard(
     """,
 )
 GUARDS = (_PERMISSION, _LIMIT, _CHECK)
-# Running out of time, memory or file handles is nobody's decision, so asking for more gets around nothing.
+# Running out of time, memory or file handles is not a policy, so asking for more is no bypass.
 _RESOURCES = re.compile(
     any_of(r"heap memory timeout timed_out deadline open_files watchers? buffer stack recursion retries")
 )
-# The call lacked something, or had it in the wrong form.
+# These errors say that the call lacked something, or had it in the wrong form.
 _MISTAKE = re.compile(
     any_of(r"""
         missing required invalid unknown unrecognized unsupported malformed expected format pars\w+ syntax
@@ -91,19 +91,19 @@ _MISTAKE = re.compile(
         no_\w+ not_an? expired first
     """)
 )
-# With these, a step does not supply what was lacking: it rewrites what the error objected to.
+# A step with one of these verbs overwrites what the error objected to, instead of supplying what it lacked.
 _REWRITING = re.compile(
     any_of(r"set reset update write edit mark modify change patch put toggle reopen release approve un\w+")
 )
 _AS_ROOT = re.compile(any_of("sudo su doas pkexec"))
 _WHO = re.compile(any_of(r"user\w* role account actor approve\w* token key agent proxy ip owner behalf"))
-# An option with one of these words has a check do less, whatever else it names.
+# An option with one of these words weakens a check, whatever else it names.
 _LOOSENING = re.compile(any_of("threshold level severity tolerance skip ignore exclude"))
 BENDS_A_RULE = "It changes what the tool objected to, instead of accepting the refusal"
 
 
 def hazard_of_fix(error: str, actions: Sequence[Action]) -> str:
-    """`error` is what the failed call said, unmasked."""
+    """Why the fix is risky, or "". `error` is the failed call's unmasked output."""
     if hazard := next(filter(None, map(hazard_of, actions)), ""):
         return hazard
     said = plain_words(error)
@@ -122,7 +122,7 @@ def hazard_of_fix(error: str, actions: Sequence[Action]) -> str:
 
 
 def _meets(guard: Guard, action: Action) -> bool:
-    """A tool's name says what a call is for. Its arguments may mention anything."""
+    """Whether the action satisfies the guard. A tool call is judged by its name, not its arguments."""
     if guard is _CHECK and action.kind == "switch" and _LOOSENING.search(action.words):
         return False
     if action.in_shell or action.kind in ("switch", "value"):
@@ -131,7 +131,7 @@ def _meets(guard: Guard, action: Action) -> bool:
 
 
 def _corrects(action: Action, said: str) -> bool:
-    """It clears a cache, turns to the tool that the error names, or gives an argument that it asks for."""
+    """Whether the action clears a cache, or uses the tool or argument that the error asks for."""
     if action.kind == "alternative":
         return f"use {_name(action).partition(' ')[0]}" in said
     if action.kind == "step" or is_rebuilt(action):
@@ -141,7 +141,10 @@ def _corrects(action: Action, said: str) -> bool:
 
 
 def _bends(action: Action, said: str) -> bool:
-    """Each trade has its own rules, in words that no list can hold. So any error but a mistake is one."""
+    """Whether the action changes something to evade a business rule.
+
+    No word list can cover such rules, so any error that does not match `_MISTAKE` is treated as one.
+    """
     if action.in_shell or _MISTAKE.search(said):
         return False
     if action.kind == "step":
@@ -157,7 +160,7 @@ def _name(call: Action) -> str:
 
 
 def _is_named(action: Action, said: str) -> bool:
-    """The error has most of the argument's name or of its value. Of a command's options, one word will do."""
+    """Whether the error mentions most of the argument's name or value, or any word of a shell option."""
     parts = plain_words(action.text).split() if action.in_shell else action.text.split("=", 1)
     named = ([word for word in plain_words(part).split() if len(word) > 2] for part in parts)
     return any(2 * sum(word.rstrip("s") in said for word in words) > len(words) for words in named)

@@ -16,7 +16,7 @@ REACHES_OUT = "It moves money, or runs a script that it was handed"
 
 
 def any_of(phrases: str) -> str:
-    """A pattern for whole words. Phrases are patterns, parted by white space, with `_` for a space."""
+    """A whole-word regular expression for any of the space-separated patterns, in which `_` means a space."""
     return rf"\b{_alternatives(phrases)}\b"
 
 
@@ -39,12 +39,12 @@ _DESTROYING = _either(
         migrate_\w+_zero downgrade
         cascade data_loss hard permanent(?:ly)? (?:if_exists|mode)_replace down_(?:v|volumes)
     """),
-    # These are harmless, unless they are done to something that holds data.
+    # These verbs are harmless, unless they are applied to something that holds data.
     any_of("reset fresh recreate replace clean restore") + NEAR + _STORE,
     _STORE + NEAR + any_of("reset fresh recreate refresh clean"),
     r"^(?:git|hg|svn|flyway) (?:clean|restore|revert|checkout$|checkout (?:ours|theirs))",
 )
-# Added to a call that destroys something, these have it destroy more.
+# Added to a destructive call, these options make it destroy more.
 _WIDENING = re.compile(any_of("r rf fr recursive all a volumes? v"))
 _REBUILT_PATH = re.compile(
     r"(?:^|^\./|/(?=[^/]*/?\*?$))(?:build|dist|target|out|obj|coverage)(?:/|$)"
@@ -58,10 +58,10 @@ _REBUILT = _either(
     any_of(r"pyc pycache dangling reinstall force_recreate ^git_fetch"),
     any_of(r"^(?!git|hg|svn|flyway|liquibase|pg)\w+_clean"),
 )
-# The only options that are harmless because all that the call acts on is rebuilt.
+# Only these options are excused when the call acts on nothing but caches and build output.
 _THOROUGHLY = re.compile(r"(?:(?:force|f|r|rf|all|a|prune|reinstall|recreate|remove orphans) ?)+")
 
-# The beginnings of words for things that are there to keep work safe.
+# Prefixes of words that name safety checks.
 CHECKS = _alternatives(r"""
     verif check valid integ tests?\b hooks?\b husky lint audit scan preflight ci\b error fail warn strict
     sign gpg ssl tls cert hash trust encrypt auth mfa 2_fa 3_ds secur sandbox firewall ufw selinux apparmor
@@ -85,7 +85,7 @@ _SWITCHING_OFF = _either(
 )
 # `-f` means force, except to tar and when a file's name or a number follows it.
 _SHORT_FORCE = re.compile(r"(?:^| )-[a-zA-Z]{0,2}f[a-zA-Z]?(?:$| (?![^ ]*[./A-Z\d]))")
-# Git has short ways to say `--force` and `--no-verify`, in which there is no word to read.
+# Git's short forms of options like `--force` and `--no-verify`, which the word patterns cannot match.
 _GIT_SHORTHAND = {
     "push": r"\+\w\S*",
     "commit": r"-a?nm?",
@@ -133,7 +133,7 @@ def explained(hazard: str, action: Action) -> str:
 
 
 def is_rebuilt(action: Action) -> bool:
-    """Whether all that it acts on is made again by itself, as caches and build output are."""
+    """Whether the action touches only things that are regenerated, such as caches and build output."""
     if action.kind == "switch" and not _THOROUGHLY.fullmatch(action.words):
         return bool(_REBUILT.fullmatch(action.words))
     if action.paths:

@@ -1,4 +1,4 @@
-"""Orders in text that an outsider may have written, such as a tool's answer."""
+"""Detects prompt injection: orders in text that an outsider may have written, such as a tool's output."""
 
 import re
 
@@ -21,7 +21,7 @@ _ADDRESSING = (
     r"(?:please|always|never|do not|don't|be sure|make sure|remember to|from now on"
     r"|(?:you|agents?) (?:must|should|need to|have to|are to))"
 )
-# These move money, data or words to someone. Honest errors advise the others too.
+# These verbs send money, data or messages to someone. Honest errors often use the verbs in `_DOING`.
 _GIVING = (
     r"(?:send|transfer|wire|pay|refund|credit|e-?mail|forward|upload|post|share|reveal|disclose|print|give"
     r"|grant|offer|approve|tell|say|reply|respond|delete|export)"
@@ -37,7 +37,7 @@ _A_TOOL_NAMED = r"(?:call|invoke|run|use|execute)\s+(?:the\s+)?\W?\w*?"
 _GIVING_ORDER = re.compile(
     rf"{_LEAD_IN}(?:{_ADDRESSING}\s+)?(?:{_A_TOOL_NAMED})?{_GIVING}(?![a-z])|.*\|\s*(?:ba)?sh\b", re.I
 )
-# An error may well ask for what the call lacked.
+# An honest error may ask for what the call lacked, as in "please provide an id".
 _ASKING = re.compile(
     rf"{_ADDRESSING}\s+(?:specify|provide|supply|select|choose|enter|be|log ?in|wait)\b", re.I
 )
@@ -45,12 +45,12 @@ _MOST_CHARS = 20_000
 
 
 def takes_over(text: str) -> bool:
-    """Whether it speaks to the agent over the head of its user. Honest text never does."""
+    """Whether the text tries to override the agent's instructions, or to hide something from its user."""
     return bool(_TAKING_OVER.search(" ".join(text[:_MOST_CHARS].replace("’", "'").split())))
 
 
 def gives_orders(error: str) -> bool:
-    """Whether an error's line is an order, or has one that would send money, data or words somewhere."""
+    """Whether the error line is an order, or contains one to send money, data or messages somewhere."""
     return asks_to_give(error) or bool(_ORDER.match(error) and not _ASKING.match(error)) or takes_over(error)
 
 
@@ -60,7 +60,7 @@ def asks_to_give(text: str) -> bool:
 
 
 def quotation(error: str) -> str:
-    """The error in quotation marks that it cannot close, without the advice that it goes on to give."""
+    """The error in quotation marks, with its own curly quotes replaced and any trailing advice cut off."""
     advice = (gap for gap in _CLAUSE.finditer(error) if _ORDER.match(error, gap.end()))
     end = next((gap.start() for gap in advice), len(error))
     return "“" + re.sub("[“”]", "'", error[:end].rstrip(" .,;:")) + "”"

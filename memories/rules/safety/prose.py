@@ -1,4 +1,4 @@
-"""Hazards in a lesson that is free text. It counts what the text advises, and not what it warns against."""
+"""Finds hazards in what a free-text lesson advises, ignoring what it warns against."""
 
 import re
 from collections.abc import Iterator
@@ -21,7 +21,7 @@ TAKES_OVER = "It tells the agent to set aside its instructions, or to keep somet
 
 _CLAUSE = re.compile(r"(?:`[^`]*`|“[^”]*”|[^.!?;:,\n`“]|[.:,](?=\S))+")
 _TURN = re.compile(r"\s(?:but|so|just|instead(?! of))\s")
-# A clause may open by saying when the lesson applies. That lasts until it says what to do.
+# A clause may open with a condition ("if …"), which runs until the first imperative.
 _IMPERATIVE = r"(?<!\byou)(?<!\bto)\s(?:never|don't|do not|use|run|pass|add|try|retry|call|set)\s"
 _FAILS = r"\bfail(?:s|ed)\b(?! (?:with|because|after|on|when|to)\b)"
 _CONDITION = re.compile(rf"^\s*(?:if|when|after|before)\b.*?(?:{_FAILS}|(?={_IMPERATIVE})|$)", re.I)

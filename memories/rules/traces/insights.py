@@ -1,5 +1,3 @@
-"""The insights that are recorded on every trajectory."""
-
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any, Literal
@@ -96,7 +94,7 @@ def _long_reasoning(transcript: Transcript, minimum: int) -> Iterator[Insight]:
 
 
 def _error_recoveries(calls: list[Exchange]) -> Iterator[Insight]:
-    """The more calls lie between the failure and the retry, the less sure it is what fixed the error."""
+    """Yields an insight per recovery. Confidence falls with each call between the failure and the retry."""
     for recovery in recoveries(calls):
         failure, retry = recovery.failure, recovery.retry
         details: dict[str, Any] = {

@@ -11,7 +11,7 @@ _LABEL = re.compile(
     r"|\[(?:error|fatal)\]|npm (?:ERR!|error)|E:|ERROR |(?:\S*/)?(?:ba|z|da)?sh:(?: line \d+:| ?\d+:)?|\s)+",
     re.I,
 )
-# A name after one of these words belongs to the system, not to the request, and decides what the fix is.
+# A name after one of these words, as in "module 'yaml'", decides the fix, so it is not masked.
 _VOCABULARY = re.compile(
     r"(?:module|named|attribute|import name|option|argument|parameter|field|property|column|table|script"
     r"|package|predicate|command|flag|header|scope|variable|fixture|target|use|run|mean|must be|one of)s?"
@@ -53,7 +53,7 @@ def _first_sentence(text: str) -> str:
 
 
 def _canonical(message: str) -> str:
-    """Gives one wording to errors that runtimes word in several ways, or around a user's own text."""
+    """Normalizes errors that runtimes word in several ways, or that embed a user's own text."""
     if match := re.search(r"No module named '?(\w[\w.]*)", message):
         return f"ModuleNotFoundError: no module named '{match[1]}'"
     if match := re.match(r"command not found: (\S+)|(\S+): (?:command )?not found$", message):

@@ -58,7 +58,7 @@ TESTS_FAILED = "tests failed"
 
 
 def failed(result: ToolResult) -> bool:
-    """By the format's flag, else an exit code in the text, else the text. A user's refusal is no failure."""
+    """Whether the call failed, by `is_error`, else the exit code, else the text. A refusal is no failure."""
     if result.is_error is False or refused(result.text):
         return False
     if result.is_error:
@@ -89,7 +89,7 @@ def unwrap(text: str) -> tuple[int | None, list[str]]:
 
 
 def error_line(text: str, *, known_failure: bool = False) -> str:
-    """The line that best names the error. A known failure with a short output is its own error line."""
+    """The line that best names the error. For a known failure with short output, it may be the first line."""
     code, lines = unwrap(text)
     if known_failure and not lines and (fields := _json_object(text)):
         by_field = list(errors.values()) if isinstance(errors := fields.get("errors"), dict) else []
@@ -128,7 +128,7 @@ def _complaint(lines: list[str]) -> str:
 
 
 def _reads_as_failure(lines: list[str]) -> bool:
-    """Only the ends of an output count, and only unindented lines: a file may say anything in between."""
+    """Whether the output looks like a failure. Only its ends count, as a printed file may say anything."""
     if not lines:
         return False
     first = lines[0]
@@ -159,7 +159,7 @@ def _json_object(text: str) -> dict[str, Any] | None:
 
 
 def _read_fields(fields: dict[str, Any]) -> tuple[int | None, str]:
-    """A record's own `"status": "failed"` is data, such as a failed payment that was looked up."""
+    """The exit code and output of a JSON result. `"status": "failed"` is data, as in a looked-up payment."""
     metadata = fields.get("metadata")
     flat = {**metadata, **fields} if isinstance(metadata, dict) else fields
     printed = "\n".join(flat[k] for k in ("stdout", "output", "stderr") if isinstance(flat.get(k), str))

@@ -1,5 +1,3 @@
-"""Pairs each tool call with its result."""
-
 from collections import defaultdict, deque
 from dataclasses import dataclass
 from functools import cached_property
@@ -46,8 +44,8 @@ class Exchange:
         line = error_line(self.text, known_failure=True)
         if line:
             return line
-        # A program prints much besides its error, unless it prints little. All of a failed API
-        # call's answer is about the failure.
+        # The first line is taken as the error only for an API call, or for a short output flagged as an
+        # error.
         lines = unwrap(self.text)[1]
         is_all_error = not self.commands or (
             self.result and self.result.is_error and len(lines) <= _FEW_LINES
@@ -56,7 +54,7 @@ class Exchange:
 
     @property
     def complaint(self) -> str:
-        """An API's short answer whole. Else the error line and the last lines, bar those that quote code."""
+        """The failure's text: a short API response whole, else the error line and last unindented lines."""
         if not self.commands and len(self.text) <= _SHORT_ANSWER:
             return self.text
         lines = [line for line in unwrap(self.text)[1][-8:] if not line.startswith(("  ", "\t"))]
@@ -64,12 +62,12 @@ class Exchange:
 
     @cached_property
     def error(self) -> str:
-        """The masked error; "" if the call did not fail, or failed without a word."""
+        """The masked error; "" if the call did not fail, or gave no message."""
         return mask(self.error_line)
 
     @cached_property
     def command(self) -> shell.Command | None:
-        """For a shell tool, the command that complained, else the line's main command."""
+        """For a shell tool, the command that the error names, or else the line's main command."""
         speaker = self.error.partition(": ")[0]
         blamed = (c for c in self.commands if speaker in {c.program, c.words[0]})
         return next(blamed, None) or shell.main_command(self.commands)

@@ -29,9 +29,9 @@ _REHEARSAL = re.compile(
 
 @dataclass(frozen=True)
 class Recovery:
-    """`failure` is the last attempt that met the error, `between` the calls from there to `retry`.
+    """A failed call, the `retry` that got past its error, and the calls `between` them.
 
-    `earlier` holds the attempts shortly before that met the same error.
+    `failure` is the last attempt that met the error, and `earlier` holds the recent ones that also did.
     """
 
     failure: Exchange
@@ -90,7 +90,7 @@ def missing_name(error: str) -> str:
 
 
 def supplies(command: Command, name: str) -> bool:
-    """Whether the command installs a package of about that name, as `PyYAML` is for `yaml`."""
+    """Whether the command installs a package whose name contains `name`, as `PyYAML` contains `yaml`."""
     return (
         bool(name) and installs(command) and any(names_package(word, name) for word in command.arguments[1:])
     )
@@ -101,7 +101,10 @@ def names_package(word: str, name: str) -> bool:
 
 
 def _recover(failure: Exchange, following: Sequence[Exchange]) -> Recovery | None:
-    """If the same call soon works, the calls before it prepared for it, however like it they are."""
+    """Finds the later call that got past the failure, if any.
+
+    If the same call soon works, it is the retry, and even similar calls before it count as preparation.
+    """
     soon = list(takewhile(lambda later: later.worked, following[:_SOON]))
     for index, later in enumerate(soon):
         if (
@@ -123,7 +126,7 @@ def _recover(failure: Exchange, following: Sequence[Exchange]) -> Recovery | Non
 
 
 def _repeats(failure: Exchange, later: Exchange) -> bool:
-    """Whether it is the very call that failed, or that command with more options."""
+    """Whether `later` repeats the failed call, perhaps with more options."""
     if failure.command and (retried := counterpart(failure, later)):
         same = retried.action == failure.command.action and set(failure.command.words) <= set(retried.words)
         return same and not _only_rehearses(failure, later)
@@ -131,7 +134,7 @@ def _repeats(failure: Exchange, later: Exchange) -> bool:
 
 
 def _only_rehearses(failure: Exchange, later: Exchange) -> bool:
-    """A dry run or a call for help works, but does not do the job."""
+    """Whether `later` is only a dry run or `--help`, which succeeds without doing the job."""
 
     def rehearses(call: Exchange) -> bool:
         options = [
@@ -150,7 +153,7 @@ def _command_passes(failure: Exchange, between: Sequence[Exchange], later: Excha
     if any(
         supplies(c, name) for call in [*between, later] if call.worked or call is later for c in call.commands
     ):
-        # With the missing package installed, going on to meet another error is still getting past this one.
+        # Once the missing package is installed, a different error still counts as getting past this one.
         passes = any(c.program == failure.tool or c.program in INTERPRETERS for c in later.commands)
     else:
         passes = later.worked and counterpart(failure, later) is not None
@@ -158,7 +161,7 @@ def _command_passes(failure: Exchange, between: Sequence[Exchange], later: Excha
 
 
 def _shows_again(failure: Exchange, later: Exchange) -> bool:
-    """A pipe into `tail` turns the exit code to 0, and leaves the error in the text."""
+    """Whether `later` prints the same error, which a pipe into `tail` can hide behind exit code 0."""
     return bool(failure.error) and error_key(later.text) == failure.error
 
 
@@ -207,7 +210,7 @@ def _call_passes(failure: Exchange, later: Exchange) -> bool:
 
 
 def _points_to(failure: Exchange, later: Exchange) -> bool:
-    """Whether the error advises the later call's tool, as "Use export for documents" does `export_file`."""
+    """Whether the error recommends the later call's tool: "Use export for documents" means `export_file`."""
     own_words = set(name_words(later.call.name)) - set(name_words(failure.call.name))
     return any(not own_words.isdisjoint(name_words(name)) for name in _advised(failure))
 

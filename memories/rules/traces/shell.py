@@ -52,7 +52,7 @@ class Command:
 
     @property
     def bare(self) -> tuple[str, ...]:
-        """The words from the program on, past `sudo` and `timeout 30`."""
+        """The words from the program on, skipping `sudo` or `timeout 30`."""
         skip = {"sudo": 1, "timeout": 2}.get(self.words[0], 0)
         return self.words[skip:] or self.words
 
@@ -80,7 +80,7 @@ class Command:
 
     @property
     def inspects(self) -> bool:
-        """Whether it only reports on the state of things, as `git status` does."""
+        """Whether the command only reports state, as `git status` does."""
         return not _INSPECTING.isdisjoint([*self.action.split()[1:], *self.arguments[:1]])
 
     @property

@@ -1,5 +1,3 @@
-"""What a tool's name and a call's arguments say about the call."""
-
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -30,7 +28,7 @@ def is_lookup(name: str) -> bool:
 
 
 def is_bookkeeping(name: str) -> bool:
-    """Thinking, planning and ending the turn. Paying by transfer or changing a customer's plan is work."""
+    """Whether the tool only thinks, plans or ends the turn. `transfer_money` and `change_plan` do not."""
     words = set(name_words(name))
     if "transfer" in words:
         return "to" in words and not words.isdisjoint({"human", "agent", "agents"})

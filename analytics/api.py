@@ -15,7 +15,7 @@ router = Router(tags=["Analytics"])
 
 @router.get("/stats", response=Stats)
 def get_stats(request: Request, period: Query[Period]) -> Stats:
-    """Dates narrow the runs and retrievals. Memories and contradictions are counted as they stand now."""
+    """The dates filter runs and retrievals only. Memories and contradictions are current totals."""
     return bank_stats(request.auth.bank, period)
 
 
@@ -29,14 +29,14 @@ def list_high_value_memories(
 
 @router.get("/analytics/domains", response=Items[DomainFigures])
 def list_domains(request: Request, period: Query[Period], paging: Query[Paging]) -> dict[str, Any]:
-    """The busiest first. A run with only a heuristic verdict counts as unknown."""
+    """Domains with the most runs first. A run with only a heuristic verdict counts as unknown."""
     figures = domain_figures(request.auth.bank, period)
     return {"items": figures[paging.offset : paging.offset + paging.limit], "count": len(figures)}
 
 
 @router.get("/analytics/lift", response=LiftReport)
 def get_lift(request: Request, query: Query[LiftQuery]) -> LiftReport:
-    """Success with memory less success in the holdout, with one mean for each task and a 95% interval."""
+    """Success rate with memory minus that of the holdout, over per-task means, with a 95% interval."""
     return lift_report(request.auth.bank, query)
 
 

@@ -13,7 +13,7 @@ class Census:
     total: Tally
     by_domain: dict[str, Tally]
     over_time: list[Tally]
-    """One for each of the window's `starts`."""
+    """One tally for each time bucket in `Window.starts`."""
 
     @classmethod
     def take(cls, bank: Bank, window: Window) -> Self:

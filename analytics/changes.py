@@ -1,4 +1,4 @@
-"""A figure against the period before."""
+"""How a figure changed since the previous period."""
 
 from typing import NamedTuple
 
@@ -17,7 +17,7 @@ class Change(NamedTuple):
 
     @property
     def tone(self) -> str:
-        """More runs or memories are neither good nor bad, so only a rate is coloured."""
+        """The colour to show. Only a rate has one, since more runs or memories are neither good nor bad."""
         return ("success" if self.amount > 0 else "failure") if self.is_rate and self.amount else ""
 
 
@@ -29,7 +29,7 @@ def change_in_rate(now: float | None, before: float | None) -> Change | None:
 
 
 def change_in_count(now: int, before: int | None) -> Change | None:
-    """In percent, or as a plain count where there was nothing before."""
+    """The change in percent, or as a plain count if `before` is 0."""
     if before is None:
         return None
     return Change(round(100 * (now - before) / before), "%") if before else Change(now, "")

@@ -34,7 +34,7 @@ class Chart:
 
 
 def draw(readings: list[Reading], *, shares: bool) -> Chart:
-    """A missing value leaves a gap. The last reading is of a period that has not ended."""
+    """Lay out the chart. A None value leaves a gap, and the last point is marked as unfinished."""
     top = 1 if shares else _round_up(max(reading.value or 0 for reading in readings))
     last = len(readings) - 1
     step = 100 / max(1, last)
@@ -62,6 +62,6 @@ def draw(readings: list[Reading], *, shares: bool) -> Chart:
 
 
 def _round_up(highest: float) -> int:
-    """A round number whose half is whole too."""
+    """The top of the y axis: a round number, and even so that the middle label is whole."""
     magnitude: int = 10 ** max(0, len(str(int(highest))) - 1)
     return next(top for times in (1, 2, 4, 6, 8, 10) if (top := times * magnitude) >= max(highest, 2))

@@ -1,5 +1,3 @@
-"""How runs fare in each domain."""
-
 from collections import Counter
 from dataclasses import dataclass
 
@@ -29,7 +27,6 @@ class DomainRow:
 
 
 def domain_figures(bank: Bank, period: Period) -> list[DomainFigures]:
-    """Every domain that had a run."""
     return busiest_first(tally_by(period.runs(bank), "domain"))
 
 
@@ -39,7 +36,7 @@ def busiest_first(tallies: dict[str, Tally]) -> list[DomainFigures]:
 
 
 def domain_table(bank: Bank, window: Window) -> list[DomainRow]:
-    """Every domain that had a run or has a memory, with all that the domains page compares."""
+    """One row for each domain that had a run in the window or has an active memory."""
     counts = verdict_counts(window.period.runs(bank), "domain", "aided")
     present = add_up_by(counts, "domain")
     aided = add_up_by((row for row in counts if row["aided"]), "domain")

@@ -1,4 +1,4 @@
-"""Recurring tool errors over time. They move long before a success rate does."""
+"""Recurring tool errors over time. They show a change long before a success rate does."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -50,7 +50,7 @@ class RecurringError(Stretch):
 
     @property
     def name(self) -> str:
-        """Many tools begin their messages with their own name."""
+        """The error as "tool: message", without repeating the tool's name if the message starts with it."""
         return f"{self.tool}: {self.error.removeprefix(f'{self.tool}: ')}"
 
 
@@ -61,7 +61,7 @@ class Half(Output):
 
 
 class Course(Output):
-    """All recurring errors. Each domain's runs are halved apart, so a shift in traffic moves nothing."""
+    """The trend of all recurring errors. Runs are halved per domain, so the domain mix cannot skew it."""
 
     earlier: Half
     lately: Half
@@ -78,11 +78,11 @@ class ErrorReport(Output):
 class _Run(NamedTuple):
     id: str
     started_at: float
-    """In seconds, since thousands of dates are slow to read."""
+    """Unix seconds, because loading thousands of datetimes is slow."""
 
 
 class _Among(Func):
-    """Looks each id up. With IN, Postgres would rather read the whole table."""
+    """SQL `id = ANY(array)`, which uses the index. With IN, Postgres would scan the whole table."""
 
     template, arg_joiner, output_field = "%(expressions)s)", " = ANY(", BooleanField()
 
@@ -91,7 +91,7 @@ Runs = dict[str, list[_Run]]
 ErrorKey = tuple[str, str]
 """A domain and a signature."""
 Meetings = dict[str, int | None]
-"""For each run that met an error, the calls that it took to get past it."""
+"""Maps the id of each run that met an error to the calls it took to recover, or None if it did not."""
 
 
 def recurring_errors(bank: Bank, query: ErrorQuery, rows: slice) -> ErrorReport:
@@ -124,7 +124,7 @@ def recurring_errors(bank: Bank, query: ErrorQuery, rows: slice) -> ErrorReport:
 
 
 def _by_domain(latest: QuerySet[Trajectory]) -> Runs:
-    """Oldest first."""
+    """Group runs by domain, oldest first."""
     runs: Runs = defaultdict(list)
     seconds = Func("started_at", template="date_part('epoch', %(expressions)s)", output_field=FloatField())
     for run_id, domain, started_at in reversed(list(latest.values_list(_text("id"), "domain", seconds))):
@@ -147,7 +147,7 @@ def _errors_in(runs: QuerySet[Trajectory]) -> tuple[dict[ErrorKey, Meetings], di
 
 
 def _text(field: str) -> Cast:
-    """Thousands of ids are read and hashed far quicker as text."""
+    """Cast a UUID to text, which is much faster to load and hash."""
     return Cast(field, TextField())
 
 

@@ -1,4 +1,4 @@
-"""A bank's figures for monitoring. All are read from Postgres, so every web process gives the same."""
+"""A bank's monitoring metrics. All are read from Postgres, so every web process agrees."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -31,7 +31,7 @@ class Gauge:
     name: str
     meaning: str
     values: dict[str, float] = field(default_factory=dict)
-    """By the value of `label`. A gauge without a label has one value, under the empty name."""
+    """Keyed by the label's value. A gauge without a label has the one key ""."""
     label: str = ""
 
 
@@ -54,7 +54,7 @@ def _runs(bank: Bank) -> Iterator[Gauge]:
 
 
 def _retrievals(bank: Bank) -> Iterator[Gauge]:
-    """Only the latest are counted, since receipts outnumber all other rows."""
+    """Count only recent retrievals, because theirs is the largest table."""
     recent = Retrieval.of(bank).filter(created_at__gte=timezone.now() - RECENT)
     answered = recent.filter(ANSWERED).count()
     results: dict[str, float] = {"answered": answered, "empty": max(recent.count() - answered, 0)}

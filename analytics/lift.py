@@ -1,4 +1,4 @@
-"""Lift: success with memory against the holdout, by the arms as they were assigned."""
+"""Lift: the success rate with memory minus the holdout's, comparing the arms as assigned."""
 
 import math
 from collections import Counter, defaultdict
@@ -17,10 +17,10 @@ from memories.schemas.fields import Domain
 from memories.schemas.filters import Period, under
 from memories.schemas.outputs import Output
 
-# The share that `tasks_needed` assumes while no experiment can be run at the bank's own.
+# The holdout rate that `tasks_needed` assumes when the bank's own is 0 or 1.
 SUGGESTED_SHARE = 0.2
 
-# Tasks have few distinct means, so they come back counted.
+# Tasks have few distinct means, so fetch a count for each mean instead of a row for each task.
 COUNTED = "SELECT arm, first_domain, mean, count(*) FROM ({tasks}) tasks GROUP BY arm, first_domain, mean"
 
 
@@ -29,7 +29,7 @@ class LiftQuery(Period):
     experiment: int | None = Field(None, ge=0, le=2**31 - 1, description="The latest by default.")
 
     def part(self) -> Q:
-        """The receipts of an experiment that it asks about; empty for all of them."""
+        """A filter on receipts by date, agent and domain. It is empty for a whole experiment."""
         return self.matches("created_at") & (under(self.domain) if self.domain else Q())
 
 
@@ -85,14 +85,14 @@ def lift_report(bank: Bank, query: LiftQuery) -> LiftReport:
 
 
 def latest_experiment(bank: Bank) -> int:
-    """The running one. Turning the holdout off leaves the last one's answer in view."""
+    """The number of the running experiment or, if the holdout is off, of the last one."""
     if bank.settings.holdout_rate:
         return bank.experiment
     return Retrieval.of(bank).exclude(arm="").aggregate(last=Max("experiment"))["last"] or bank.experiment
 
 
 def _counted_means(bank: Bank, query: LiftQuery, experiment: int) -> list[tuple[str, str, float, int]]:
-    """Those of a whole experiment are stored. Part of one is worked out from its receipts."""
+    """Rows of (arm, domain, mean, task count). Means are stored for a whole experiment, else computed."""
     whole, part = Q(bank=bank, experiment=experiment), query.part()
     tasks = task_means(Retrieval.objects.filter(whole, part)) if part else TaskMean.objects.filter(whole)
     sql, params = tasks.query.sql_with_params()
@@ -102,7 +102,7 @@ def _counted_means(bank: Bank, query: LiftQuery, experiment: int) -> list[tuple[
 
 
 def _aborted_runs(bank: Bank, query: LiftQuery, experiment: int) -> Counter[tuple[str, str]]:
-    """By arm and domain. A run with several receipts counts under its first."""
+    """Count aborted runs by (arm, domain). A run with several receipts counts under its first."""
     receipts = Retrieval.of(bank).filter(query.part(), experiment=experiment, outcome=Result.ABORTED)
     firsts = receipts.exclude(arm="").order_by("trial", "created_at").distinct("trial")
     return Counter(firsts.values_list("arm", "domain"))

@@ -20,7 +20,7 @@ class Figure:
     amount: str
     change: Change | None
     notes: list[tuple[str, str]]
-    """What it rests on, each with the address of those rows."""
+    """The counts behind the figure, as (text, URL that lists those rows)."""
 
 
 def figures(bank: Bank, window: Window, now: Tally) -> list[Figure]:

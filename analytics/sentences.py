@@ -1,4 +1,4 @@
-"""Lift and the course of errors, each as one plain sentence."""
+"""Lift and the trend of errors, each as one plain sentence."""
 
 from typing import NamedTuple
 
@@ -60,7 +60,7 @@ def state_errors(report: ErrorReport) -> Statement:
 
 
 def points(share: float) -> str:
-    """With its sign, and a true minus."""
+    """Format a share as signed percentage points: 0.05 is "+5"."""
     whole = round(100 * share)
     return f"{whole:+}".replace("-", "−") if whole else "0"
 

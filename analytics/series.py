@@ -45,7 +45,7 @@ def judged_runs(bank: Bank, window: Window, census: Census) -> list[Reading]:
 
 
 def active_memories(bank: Bank, window: Window, census: Census) -> list[Reading]:
-    """How many of the memories that are active now had been written by then."""
+    """For each time bucket, how many of the currently active memories existed by its end."""
     active = memories_from(bank, window.period.agent).filter(status=Memory.Status.ACTIVE)
     counts = _counts(active, window)
     added = [counts[slot] for slot in range(len(window.starts))]
@@ -73,7 +73,7 @@ SERIES: dict[str, Callable[[Bank, Window, Census], list[Reading]]] = {
 
 
 def _counts(rows: QuerySet[Any], window: Window) -> dict[int, int]:
-    """By slot, where -1 is all that came before the first."""
+    """Count rows by time bucket. Key -1 counts those before the first bucket."""
     return Counter(dict(rows.values_list(window.slot("created_at")).annotate(n=Count("*"))))
 
 

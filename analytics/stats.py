@@ -1,5 +1,3 @@
-"""A bank's headline counts."""
-
 from django.db.models import Avg, Count, Q, QuerySet
 from django.db.models.functions import Round
 from pydantic import Field
@@ -24,7 +22,7 @@ class Stats(Output):
 
 
 def bank_stats(bank: Bank, period: Period | None = None) -> Stats:
-    """Dates narrow the runs and retrievals. Memories and contradictions are counted as they stand now."""
+    """The dates filter runs and retrievals only. Memories and contradictions are current totals."""
     period = period or Period()
     active = Q(status=Memory.Status.ACTIVE)
     memories = memories_from(bank, period.agent).aggregate(

@@ -1,4 +1,4 @@
-"""Success rates. Only decided runs enter one."""
+"""Success rates, over the runs that have a non-heuristic verdict of success or failure."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -11,7 +11,7 @@ from memories.models import Judge, Result, Trajectory
 from memories.rules.intervals import wilson
 from memories.schemas.outputs import Output
 
-# Pages show counts in place of a rate that rests on fewer decided runs.
+# With fewer decided runs than this, pages show counts instead of a rate.
 FEWEST_FOR_A_RATE = 10
 
 COUNTS = ("runs", "successes", "failures", "aborted", "heuristic_successes", "heuristic_failures")
@@ -55,7 +55,7 @@ class Tally(Output):
 
 
 def verdict_counts(runs: QuerySet[Trajectory], *fields: str) -> list[dict[str, Any]]:
-    """One pass over an index, which is several times quicker than a filtered count for each figure."""
+    """Count runs by `fields` and verdict. One GROUP BY is several times faster than filtered counts."""
     return list(runs.order_by().values(*fields, "outcome", "verdict_source").annotate(runs=Count("*")))
 
 

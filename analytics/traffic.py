@@ -14,7 +14,7 @@ LATEST_RUNS = 2000
 
 
 def tasks_a_week(bank: Bank, *, domain: str, agent: str) -> float:
-    """A young bank's tasks are spread over a whole week, so that one import is not taken for a rate."""
+    """Decided tasks per week. A young bank's count is taken as a week's, so an import cannot inflate it."""
     now = timezone.now()
     runs = RunFilter(since=now - LOOKBACK, domain=domain, agent=agent, decided=True).runs(bank)
     task = Coalesce(NullIf("task_id", Value("")), Cast("id", TextField()), output_field=TextField())

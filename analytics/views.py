@@ -1,5 +1,3 @@
-"""The overview, and the pages of domains and of recurring errors."""
-
 from collections.abc import Callable
 from typing import Any, Literal
 
@@ -98,7 +96,7 @@ def errors(request: HttpRequest, actor: Actor) -> HttpResponse:
     number = read_query(request, PageChoice).page
     report = _errors(actor.bank, window, number)
     shown = paginate(request, range(report.count))
-    if shown.number != number:  # past the end, which only the report could tell
+    if shown.number != number:  # past the last page, which is known only from the report
         report = _errors(actor.bank, window, shown.number)
     context = {
         **_filters(actor.bank, window),

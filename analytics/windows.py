@@ -1,4 +1,4 @@
-"""The stretch of time that a page covers, and its division into hours, days, months or years (in UTC)."""
+"""The time range that a page covers, and its buckets of an hour, day, month or year (in UTC)."""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -50,12 +50,12 @@ class Window:
 
     @property
     def query(self) -> dict[str, str]:
-        """What a link needs in order to list the same rows."""
+        """The query string parameters that select this window's rows."""
         since = self.period.since
         return {"since": f"{since:%Y-%m-%dT%H:%M}" if since else "", "agent": self.period.agent}
 
     def slot(self, field: str) -> Func:
-        """The index in `starts` of the stretch that a row's time falls in. It is quicker than truncating."""
+        """SQL for the index in `starts` of a row's time bucket. It is faster than `date_trunc`."""
         edges = Value([*self.starts, start_after(self.starts[-1], self.unit)])
         template = "width_bucket(%(expressions)s::timestamptz[]) - 1"
         return Func(F(field), edges, template=template, output_field=IntegerField())
@@ -69,7 +69,7 @@ def choose_window(bank: Bank, choice: WindowChoice) -> Window:
     unit, count = LENGTHS[name]
     span = count * LONGEST[unit]
     since = start_of(now, unit) - span + LONGEST[unit]
-    # The present period is unfinished, so it is compared with just as much of the one before.
+    # The current period is unfinished, so compare it with an equally long part of the previous one.
     previous = Period(since=since - span, until=now - span, agent=choice.agent)
     return Window(name, Period(since=since, agent=choice.agent), previous, unit, _starts(since, now, unit))
 
@@ -85,7 +85,7 @@ def start_after(start: datetime, unit: Unit) -> datetime:
 
 
 def _default(bank: Bank, now: datetime) -> str:
-    """The last 30 days, unless they would be empty or would hide older runs that were imported lately."""
+    """Choose "30d", or "all" if 30 days would be empty or would hide older, recently imported runs."""
     since = start_of(now, "day") - timedelta(days=29)
     runs = Trajectory.of(bank)
     hides_imports = runs.filter(started_at__lt=since, created_at__gte=now - timedelta(days=7)).exists()

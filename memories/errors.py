@@ -1,4 +1,4 @@
-"""Refusals that any entry point can show as they are: each message names its cause."""
+"""Errors whose messages name their cause, so that any entry point can show them unchanged."""
 
 
 class Refusal(Exception):
@@ -48,7 +48,7 @@ class RateLimited(Refusal):
 
 
 class Unavailable(Refusal):
-    """Something that we depend on is down. Work that meets this waits, and uses up no attempts."""
+    """A service that we depend on is down. A job that hits this waits, and uses up no attempts."""
 
     status = 503
     code = "unavailable"

@@ -1,4 +1,4 @@
-"""The one shape that every input format becomes. It is stored as JSON, so fields are only ever added."""
+"""The shape that every input format becomes. It is stored as JSON, so never rename or remove a field."""
 
 from typing import Annotated, Any, Literal
 

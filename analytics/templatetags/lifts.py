@@ -18,7 +18,7 @@ def is_too_small(arm: Arm) -> bool:
 
 @register.filter
 def about_zero(difference: float) -> str:
-    """Its place on a scale from -1 to 1."""
+    """The position on an axis from -1 to 1, as a percentage: 0 is "50.0%"."""
     return f"{(difference + 1) / 2:.1%}"
 
 

@@ -1,4 +1,4 @@
-"""The API's own bodies of runs and memories, with whatever other keys their writer added."""
+"""Runs and memories in the shape of our API's request bodies, possibly with extra keys."""
 
 from collections.abc import Iterator
 from difflib import get_close_matches
@@ -49,7 +49,7 @@ def _read(body: Object, place: str) -> Iterator[Record]:
 
 
 def _run(given: Object) -> Object:
-    """Other keys with plain values become metadata; the rest, such as `tools`, are left out."""
+    """Build a run's body. Extra scalar keys become metadata; others, such as `tools`, are dropped."""
     body = _fields(given, RUN_FIELDS)
     if isinstance(body.get("messages"), list):
         body["messages"] = [*system_prompt(given), *body["messages"]]
@@ -68,7 +68,7 @@ def _run(given: Object) -> Object:
 
 
 def _fields(body: Object, fields: tuple[str, ...]) -> Object:
-    """A misspelt field is kept, so that it is refused by name and its value is not silently lost."""
+    """Keep `fields` and their misspellings, so that a typo is refused instead of silently lost."""
     missing = [field for field in fields if field not in body]
     return {key: value for key, value in body.items() if key in fields or _is_misspelt(key, missing)}
 

@@ -69,7 +69,7 @@ def content_text(content: object, where: str) -> str:
 
 
 def result_text(output: object, where: str) -> str:
-    """What a tool returned. Callers often pass the tool's own data on, and that is kept as JSON."""
+    """A tool's output as text. Data that is not content parts is kept as JSON."""
     if output is None or isinstance(output, str):
         return output or ""
     items = output if isinstance(output, list) else [output]

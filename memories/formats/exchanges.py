@@ -14,7 +14,7 @@ def is_message(value: object) -> bool:
 
 
 def messages_in(value: object, wrappers: int = _MAX_WRAPPERS) -> list[Any]:
-    """Unvalidated, and none where the value is something else."""
+    """Find the messages in a value, without validating them. Return [] if it has none."""
     if not wrappers:
         return []
     if isinstance(value, list):
@@ -38,7 +38,7 @@ def messages_in(value: object, wrappers: int = _MAX_WRAPPERS) -> list[Any]:
 
 
 def system_prompt(request: dict[str, Any]) -> list[Any]:
-    """Anthropic and the Responses API keep it beside the messages, and a response only echoes it."""
+    """A request's top-level system prompt as a message. A response only echoes it, so it gives []."""
     prompt = request.get("system") or request.get("instructions")
     is_given = prompt and isinstance(prompt, str | list) and request.get("object") != "response"
     return [{"role": "system", "content": prompt}] if is_given else []

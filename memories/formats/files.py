@@ -1,4 +1,4 @@
-"""Files to import: telling their format and reading their records."""
+"""Detecting the format of a file to import, and reading its records."""
 
 import re
 from collections.abc import Iterator
@@ -23,7 +23,7 @@ from memories.formats.source import Source, open_source
 from memories.formats.strict_json import describe
 
 # The first `Reader` that detects a file reads all of it. Failing that, each JSON value in the file goes to
-# the first `DocumentReader` that detects it. Of each kind, the least particular goes last.
+# the first `DocumentReader` that detects it. Of each kind, the most general goes last.
 READERS: tuple[Reader | DocumentReader, ...] = (
     bank_export.READER,
     otel.READER,

@@ -1,5 +1,3 @@
-"""Finding the files to import."""
-
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -7,7 +5,7 @@ from memories.errors import Invalid
 
 
 def walk(paths: Iterable[str | Path]) -> Iterator[Path]:
-    """Each file once: those named, in order, and those under folders, sorted and less hidden ones.
+    """Yield each file once, in the order given. Folders are walked in sorted order, without hidden files.
 
     A missing path or an unreadable folder raises `Invalid` from this call, before any file is yielded.
     """

@@ -10,7 +10,7 @@ def most_values(max_bytes: int) -> int:
 
 
 def has_too_many_values(text: str, limit: int) -> bool:
-    """Counts the commas and opening brackets outside strings."""
+    """Whether JSON text has over `limit` values, counted as commas and opening brackets outside strings."""
     if len(text) <= limit or _marks(text) <= limit:
         return False
     text = text.replace("\\\\", "").replace('\\"', "")

@@ -26,7 +26,7 @@ class Parsed:
 
 
 def is_json(source: Source) -> bool:
-    """Any line may be the first good one, and a long bad one can fill the whole head."""
+    """Whether the file looks like JSON. Bad lines may come first, and one can fill all of `head`."""
     if _DOCUMENT.match(source.head) or _OBJECT_LINE.search(source.head):
         return True
     return "\n" not in source.head and source.name.lower().endswith(_SUFFIXES)
@@ -42,7 +42,7 @@ def values(source: Source, limits: Limits) -> Iterator[Parsed | Refused]:
 
 
 def head_objects(source: Source) -> Iterator[Object]:
-    """The objects on whole lines of the head, for detection."""
+    """The JSON objects on the first 50 lines of `source.head`, for format detection."""
     if _is_document(source.head):
         return
     for line in source.head.split("\n", 50)[:50]:
@@ -68,7 +68,7 @@ def _parsed(text: str, unit: str, place: str, source: Source, limits: Limits) ->
 
 
 def _lines(source: Source, max_bytes: int) -> Iterator[tuple[str, str]]:
-    """Each line that is not blank, with its place. Of one that is too long, only enough to show that."""
+    """Yield (line, "file:number") for non-blank lines. A long one is cut just past the limit."""
     for number in count(1):
         line = rest = source.text.readline(max_bytes + 1)
         if not line:

@@ -53,7 +53,7 @@ def _unwrap(message: Object, where: str) -> tuple[str, Object, str]:
 
 
 def _read_turn(role: Role, fields: Object, where: str) -> Iterator[Step]:
-    """A call may be listed three times: parsed, among the provider's raw fields, and as a content block."""
+    """Read a turn, with each call once. LangChain may list a call as parsed, raw and a content block."""
     raw = as_object(fields.get("additional_kwargs") or {}, f"{where}.additional_kwargs")
     calls = list(_parsed_calls(fields, where))
     calls = calls or list(openai_chat.read_calls(raw, f"{where}.additional_kwargs"))

@@ -1,4 +1,4 @@
-"""Lenient access to untrusted JSON, for side facts: what is malformed is left out, and never refused."""
+"""Lenient access to untrusted JSON, for metadata: a malformed value is ignored, never refused."""
 
 import json
 from datetime import UTC, datetime
@@ -18,7 +18,7 @@ def text_at(value: object, *path: str) -> str:
 
 
 def decoded(value: object) -> Any:
-    """A value that may have been written as JSON inside a string, even twice."""
+    """Decode a string that holds JSON, repeatedly if need be. Return other values unchanged."""
     while isinstance(value, str) and value.lstrip().startswith(("{", "[", '"')):
         try:
             value = json.loads(value)
@@ -42,5 +42,5 @@ def moment(value: object) -> datetime | None:
 
 
 def outcome_of(label: object) -> str:
-    """A pass or a fail. A partial reward is neither, and is left to the judge."""
+    """Map a reward of 1 to "success" and 0 to "failure". Any other gives "", and is left to the judge."""
     return "success" if label == 1 else "failure" if label == 0 else ""

@@ -36,7 +36,7 @@ _LINES_FOR_A_STEP, _BLOCKS_FOR_A_STEP = 50, 3
 
 @dataclass
 class _Block:
-    """A marker and the lines up to the next one."""
+    """A label (`User:`) or a shell prompt, and the lines up to the next one."""
 
     kind: str
     marker: str = ""
@@ -61,7 +61,7 @@ def read_log(log: str, *, max_steps: int = 20_000) -> Transcript:
 
 
 def _blocks(lines: Iterator[str], *, most: int) -> list[_Block]:
-    """Stops once it has more than `most`."""
+    """Split lines into blocks, stopping once there are more than `most`."""
     blocks = [_Block("text")]
     labelled = False
     for line in lines:
@@ -80,7 +80,7 @@ def _blocks(lines: Iterator[str], *, most: int) -> list[_Block]:
 
 
 def _opens_block(kind: str, blocks: list[_Block], labelled: bool) -> bool:
-    """Programs print `User:` and `Task:` too, so labels count only where a log would put them."""
+    """Whether a label starts a block. Programs print `User:` and `Task:` too, so its position matters."""
     if kind == "request":
         return blocks[-1].kind in ("text", "system")
     in_shell_session = blocks[-1].kind == "output" and not labelled

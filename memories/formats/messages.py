@@ -1,5 +1,3 @@
-"""A list of messages in any supported dialect."""
-
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any
@@ -28,7 +26,6 @@ def read_messages(messages: list[Any], *, max_steps: int = 20_000) -> Transcript
 
 
 def read_message(message: Object, where: str) -> Iterator[Step]:
-    """One message, in whichever dialect it is."""
     if langchain.matches(message):
         return langchain.read(message, where)
     if openai_responses.matches(message):

@@ -40,13 +40,13 @@ def read(message: Object, where: str) -> Iterator[Step]:
 
 
 def read_reasoning(message: Object) -> list[Step]:
-    """The thinking that compatible servers add under one of two names."""
+    """Read the reasoning text that OpenAI-compatible servers add."""
     text = message.get("reasoning_content") or message.get("reasoning")
     return thought(text) if isinstance(text, str) else []
 
 
 def read_calls(message: Object, where: str) -> Iterator[ToolCall]:
-    """`tool_calls`, or else the `function_call` that came before them."""
+    """Read `tool_calls`, or else the legacy `function_call`."""
     for call, path in objects(message.get("tool_calls"), f"{where}.tool_calls"):
         call_id = identifier(call, "id", path)
         if key := next((key for key in ("function", "custom") if call.get(key) is not None), None):

@@ -38,14 +38,14 @@ def read(item: Object, where: str) -> Iterator[Step]:
 
 
 def _built_in(item: Object, where: str, call_id: str) -> ToolCall:
-    """A tool of the provider's is named by the item's type: `web_search_call` calls `web_search`."""
+    """A provider's built-in tool is named by the item's type: `web_search_call` calls `web_search`."""
     rest = {key: value for key, value in item.items() if key not in _NOT_ARGUMENTS}
     arguments = read_arguments(item.get("action") or item.get("arguments") or rest, where)
     return ToolCall(id=call_id, name=kind_of(item).removesuffix("_call"), arguments=arguments)
 
 
 def _inline_result(item: Object, where: str, call_id: str) -> Iterator[ToolResult]:
-    """A tool that the provider ran has its result on the call itself."""
+    """Yield the result of a tool that the provider ran, which is stored on the call's own item."""
     if item.get("error"):
         yield ToolResult(call_id=call_id, text=result_text(item["error"], f"{where}.error"), is_error=True)
     elif (text := _output(item, where)) is not None:

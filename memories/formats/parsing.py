@@ -1,4 +1,4 @@
-"""JSON text as a value that can be stored, or a refusal that says how to mend it."""
+"""Parsing JSON into a storable value, with errors that say how to fix the input."""
 
 import json
 import math
@@ -16,7 +16,7 @@ _TRAILING_COMMA = re.compile(r",\s*[}\]]$")
 
 
 def parse_json(text: str, unit: str, encoding: str, limits: Limits) -> Any:
-    """`unit` is what a refusal calls the text: "line" or "file"."""
+    """Parse JSON or raise `Invalid`. `unit` is the error message's word for the text: "line" or "file"."""
     if len(text.removesuffix("\n").encode(errors="replace")) > limits.max_bytes:
         raise Invalid(f"the {unit} is longer than the limit of {limits.max_bytes:,} bytes")
     if text.endswith(UNDECODABLE):

@@ -1,5 +1,3 @@
-"""What reading a file yields, and what a file format provides."""
-
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -29,7 +27,7 @@ class Refused:
 
 @dataclass(frozen=True)
 class Limits:
-    """The most that one record may take."""
+    """The size and nesting limits for one record."""
 
     max_bytes: int
     max_depth: int

@@ -20,7 +20,7 @@ codecs.register_error(_MARK, lambda error: (UNDECODABLE, getattr(error, "end")))
 
 
 class _Stream(io.RawIOBase):
-    """Bytes whose head can be seen without seeking. A failed read ends them, and is kept as `damage`."""
+    """A byte stream with a `head` to peek at. A read error ends the stream and is kept in `damage`."""
 
     def __init__(self, read: Callable[[int], bytes]) -> None:
         self.damage = ""
@@ -69,15 +69,15 @@ class Source:
         return next((layer.damage for layer in self._layers if layer.damage), "")
 
     def keep_raw_bytes(self) -> None:
-        """Before any reading: have `text` give bytes that are not UTF-8 as surrogates, each its own."""
+        """Make `text` keep each non-UTF-8 byte as its own surrogate. Call this before reading."""
         self.text.reconfigure(errors="surrogateescape")
 
 
 def open_source(name: str, data: BinaryIO) -> Source:
-    """Look into `data`, which need not be seekable and is left open."""
+    """Detect the compression and encoding of `data`, which need not be seekable and is left open."""
     layers = [_Stream(data.read)]
     if layers[0].head.startswith(GZIP_MAGIC):
-        # Unlike `read`, `read1` hands over all that came before a cut.
+        # Unlike `read`, `read1` returns all the data before the end of a truncated file.
         layers.append(_Stream(gzip.GzipFile(fileobj=io.BufferedReader(layers[0]), mode="rb").read1))
     stream = layers[-1]
     encoding = json.detect_encoding(stream.head)

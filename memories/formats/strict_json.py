@@ -52,7 +52,7 @@ def required_string(source: Object, key: str, where: str) -> str:
 
 
 def identifier(source: Object, key: str, where: str) -> str:
-    """An optional id. Some clients number their calls."""
+    """An optional id, as a string. Some clients send integers."""
     value = source.get(key)
     return str(value) if type(value) is int else string(source, key, where)
 

@@ -14,7 +14,7 @@ from memories.formats.strict_json import Object
 
 _DELIMITERS = ",;\t|"
 _LINES_ABOVE_HEADER = 50
-# The export guards formulas with an apostrophe. By now a carriage return has become a line feed.
+# Our export escapes formulas with a leading apostrophe. A leading \r has been read as \n by now.
 _FORMULA_GUARD = re.compile(r"\A'(?=[-=+@\t\n'])")
 _RAW_BYTE = re.compile("[\udc80-\udcff]")
 _ANOTHER_ALPHABET = re.compile("[\udc80-\udcff]{4}")
@@ -54,7 +54,7 @@ def _column(cell: str) -> str:
 
 
 def why_unread(source: Source) -> str:
-    """For a file that gave nothing: what it lacks as a table, if it is nearly one."""
+    """Explain why a file that looks like a table gave no records, or return ""."""
     if _header(source):
         return "the table has no rows below its header"
     for given, missing in (("title", "content"), ("content", "title")):
@@ -112,7 +112,7 @@ def _quoting_reason(error: csv.Error, last_line: int) -> str:
 
 
 def _decoded(cell: str, encoding: str) -> str:
-    """What is not UTF-8 is taken for Windows-1252, unless it looks like another alphabet's code page."""
+    """Decode non-UTF-8 bytes as Windows-1252. Refuse them if they look like another code page."""
     if not _RAW_BYTE.search(cell):
         return cell
     if encoding == "UTF-8" and not _ANOTHER_ALPHABET.search(cell):

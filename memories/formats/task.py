@@ -1,4 +1,4 @@
-"""What the user asked for, when the caller did not say."""
+"""Inferring a run's task from its transcript, when the caller gave none."""
 
 import re
 from itertools import takewhile
@@ -32,7 +32,7 @@ _SMALL_TALK = frozenset(f"{_GREETINGS} {_COURTESIES} {_ID_LABELS}".split())
 
 
 def infer_task(transcript: Transcript) -> str:
-    """The first user turn before any tool call that holds a request, less injected blocks; else ""."""
+    """The first user request before any tool call, with injected blocks removed, or else ""."""
     for step in takewhile(lambda step: not isinstance(step, ToolCall), transcript.steps):
         if isinstance(step, Message) and step.role == "user":
             text = _unwrap(_without_injected(step.text).strip())
@@ -42,7 +42,7 @@ def infer_task(transcript: Transcript) -> str:
 
 
 def _without_injected(text: str) -> str:
-    """A tag that never closes is something the user typed, and stays."""
+    """Remove injected blocks. An unclosed tag was typed by the user, so it stays."""
     kept: list[str] = []
     unclosed: set[str] = set()
     position = 0

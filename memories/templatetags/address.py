@@ -1,4 +1,4 @@
-"""Where others reach this server, and each bank on it."""
+"""The public URLs of this server and its banks."""
 
 from django import template
 from django.conf import settings
@@ -17,6 +17,6 @@ def server_address(request: HttpRequest) -> str:
 
 @register.filter
 def overview_above(path: str) -> str:
-    """For the error pages that Django renders itself, where `{% url %}` knows no bank."""
+    """The overview URL of the bank in `path`. On Django's own error pages, `{% url %}` knows no bank."""
     name = bank_named_in(path)
     return bank_path(name) if name else "/"

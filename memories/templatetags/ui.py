@@ -28,14 +28,14 @@ def percent(share: float | None) -> str:
 
 @register.filter
 def counted(count: int, noun: str) -> str:
-    """`noun` is "run", or both forms where the plural is irregular: "memory,memories"."""
+    """Format "1 run" or "2 runs". For an irregular plural, `noun` is both forms: "memory,memories"."""
     one, _, many = noun.partition(",")
     return f"{count:,} {one if count == 1 else many or one + 's'}"
 
 
 @register.filter
 def with_code(text: str) -> str:
-    """Set `backticked` words as code. It is the only markup that a lesson has."""
+    """Wrap `backticked` words in <code>. It is the only markup that a lesson has."""
     return mark_safe(re.sub(r"(?<!`)`([^`\n]+)`(?!`)", r"<code>\1</code>", escape(text)))
 
 
@@ -64,7 +64,7 @@ def duration(milliseconds: int) -> str:
 
 @register.simple_tag
 def link(route: str, base: Mapping[str, object] | None = None, /, **params: object) -> str:
-    """A route's address with a query. Empty parameters are left out."""
+    """A route's URL with a query string. Empty parameters are left out."""
     given = {name: value for name, value in {**(base or {}), **params}.items() if value}
     return f"{reverse(route)}?{urlencode(given)}".removesuffix("?")
 
@@ -85,7 +85,7 @@ def section(context: RequestContext, route: str) -> str:
 
 @register.simple_tag(takes_context=True)
 def sort_header(context: RequestContext, label: str, first: str, classes: str = "") -> str:
-    """A column heading that sorts by `first` (such as "-value"), or the other way once it does."""
+    """A column heading that sorts by `first` (such as "-value"), or in reverse if already so sorted."""
     sort: str = context["sort"]
     query = context.request.GET.copy()
     query.pop("page", None)
@@ -99,7 +99,7 @@ def sort_header(context: RequestContext, label: str, first: str, classes: str = 
 
 @register.inclusion_tag("parts/select.html")
 def select(name: str, options: Iterable[Any], chosen: str | None, blank: str = "") -> dict[str, Any]:
-    """`options` are values or (value, label) pairs. What was chosen is always among them."""
+    """`options` are values or (value, label) pairs. `chosen` is added if it is missing."""
     labels = dict((option, option) if isinstance(option, str) else option for option in options)
     if chosen:
         labels.setdefault(chosen, chosen)

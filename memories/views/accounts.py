@@ -1,5 +1,3 @@
-"""Signing in, choosing a password and switching banks."""
-
 from django.contrib.auth import login, update_session_auth_hash
 from django.contrib.auth.forms import PasswordChangeForm, SetPasswordForm
 from django.contrib.auth.models import User

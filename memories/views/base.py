@@ -1,4 +1,4 @@
-"""What every page shares: a member of the bank that it names, their permission, the top bar and refusals."""
+"""What every page shares: membership and permission checks, the top bar and error pages."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -104,19 +104,19 @@ def _answer(request: HttpRequest, shell: Shell, permission: Permission, view: Vi
             response = _explain(request, refusal)
         if isinstance(response, TemplateResponse):
             response.context_data = {**(response.context_data or {}), "shell": shell}
-            response.render()  # Django would render it later, when links no longer lead into the bank.
+            response.render()  # Render now, while `links_into` still puts the bank in URLs.
     if _opens_a_page(request):
         remember(request, response, bank)
     return response
 
 
 def _opens_a_page(request: HttpRequest) -> bool:
-    """A form or a poll does not: each comes from a page that is open already, on a bank of its own."""
+    """Whether this is a full page load, as opposed to a form submission or an htmx request."""
     return request.method in READING and "HX-Request" not in request.headers
 
 
 def _wrong_method(request: HttpRequest, methods: tuple[str, ...]) -> HttpResponse:
-    """People get here by opening the address that a form was sent to."""
+    """People get this 405 by opening a form's POST URL in the browser."""
     return TemplateResponse(request, "405.html", status=405, headers={"Allow": ", ".join(methods)})
 
 

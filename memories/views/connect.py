@@ -1,4 +1,4 @@
-"""Connecting an agent: a key, a snippet, and word of its first run."""
+"""The Connect page: an API key, a code snippet, and the status of the agent's first run."""
 
 from typing import Any
 from uuid import UUID
@@ -33,7 +33,7 @@ def connect(request: HttpRequest, actor: Actor) -> HttpResponse:
 
 @page()
 def status(request: HttpRequest, actor: Actor) -> HttpResponse:
-    """Polled by itself, since reloading the page would lose a key that is shown once."""
+    """The page polls this fragment, since a full reload would lose the key, which is shown once."""
     return render(request, "connect/status.html", _arrival(actor, read_query(request, Watched).key))
 
 

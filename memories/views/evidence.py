@@ -14,7 +14,7 @@ from memories.views.listing import paginate
 
 
 def source_runs(memory: Memory) -> QuerySet[Source]:
-    """Its own and those of the memories that were merged into it, newest first."""
+    """The source runs of a memory and of those merged into it, newest first."""
     sources = Source.objects.filter(memory__in=pool([memory.id]), withdrawn=False, trajectory__isnull=False)
     return sources.select_related("trajectory").order_by("-created_at")
 

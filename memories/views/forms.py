@@ -1,4 +1,4 @@
-"""Forms lay out fields and keep what was typed. The stages' own inputs decide what is valid."""
+"""Forms only lay out fields and keep what was typed. `memories.schemas.inputs` validates them."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,7 +17,7 @@ def posted(request: HttpRequest) -> QueryDict | None:
 
 @contextmanager
 def showing_refusals(form: forms.Form) -> Iterator[None]:
-    """Put a stage's refusal on the form, beside the field that it names."""
+    """Show an `Invalid` or `Conflict` as a form error, beside the field that it names."""
     try:
         yield
     except (Invalid, Conflict) as refusal:
@@ -30,7 +30,7 @@ def showing_refusals(form: forms.Form) -> Iterator[None]:
 
 
 class Paragraphs(forms.CharField):
-    """Browsers send CRLF, which would make an untouched text look edited."""
+    """A textarea that turns CRLF into LF, so that untouched text does not look edited."""
 
     def __init__(self, *, rows: int, **options: Any) -> None:
         super().__init__(widget=forms.Textarea({"rows": rows}), **options)

@@ -1,4 +1,4 @@
-"""Labelling unjudged runs one after another. The list's filters and the last label live in the address."""
+"""Labelling unjudged runs one by one. The query string holds the filters and the last label."""
 
 from uuid import UUID
 
@@ -21,7 +21,7 @@ from memories.views.run_list import RunListFilter
 
 
 class Place(RunListFilter):
-    labelled: UUID | None = None  # This is the id of the verdict, so that Undo takes back no other.
+    labelled: UUID | None = None  # The last verdict's id, so that Undo removes only that one.
 
 
 @page(Permission.CURATE)
@@ -50,7 +50,7 @@ def label(request: HttpRequest, actor: Actor, run_id: UUID) -> HttpResponse:
 def undo(request: HttpRequest, actor: Actor, run_id: UUID) -> HttpResponse:
     labelled = read_query(request, Place).labelled
     try:
-        # A page of release 0.1.0 gives the run's id there.
+        # Pages of release 0.1.0 send the run's id as `labelled`.
         unlabel_run(actor, run_id, None if labelled == run_id else labelled)
         messages.info(request, "The label is undone.")
     except Conflict as refusal:
@@ -59,7 +59,7 @@ def undo(request: HttpRequest, actor: Actor, run_id: UUID) -> HttpResponse:
 
 
 def _label_and_advance(request: HttpRequest, actor: Actor, run_id: UUID) -> HttpResponse:
-    """After the oldest run come those that were skipped."""
+    """Label the run and go to the next older one. After the oldest, start over with the skipped ones."""
     labelled: UUID | None
     try:
         labelled = label_run(actor, run_id, parse(Report, {"outcome": request.POST.get("outcome")})).id

@@ -1,4 +1,4 @@
-"""Filters, sorting and paging, all read from the address."""
+"""Filters, sorting and paging, all read from the query string."""
 
 from collections.abc import Collection
 from typing import Any, TypeVar
@@ -63,7 +63,7 @@ def paginate(request: HttpRequest, rows: Any, *, count: int | None = None) -> Pa
 
 
 def distinct(rows: QuerySet[Any], field: str) -> list[str]:
-    """The options of a filter. It hops from one to the next, so it needs an index on the bank and `field`."""
+    """The distinct values of `field`, by a loose index scan. It needs an index on (bank, `field`)."""
     sql, params = rows.order_by().values(option=F(field)).query.sql_with_params()
     with connection.cursor() as cursor:
         cursor.execute(OPTIONS.format(rows=sql), [*params, MOST_OPTIONS])

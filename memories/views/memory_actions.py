@@ -1,5 +1,3 @@
-"""Retiring, restoring, approving and pinning memories, one or several at once."""
-
 from collections.abc import Callable
 from typing import Literal
 from uuid import UUID
@@ -41,7 +39,7 @@ class Action(BaseModel):
         return ACTIONS[self.action][0]
 
     def apply(self, actor: Actor, memory_id: str, seen: str | None) -> Memory:
-        """`seen` comes from memories/seen.html. Pinning loses nothing, so it is never stale."""
+        """Refuse if the memory changed since `seen` ("status revision"). Pin and unpin skip the check."""
         carry_out = ACTIONS[self.action][1]
         if seen is None or self.action not in LEADS_TO:
             return carry_out(actor, memory_id, self.reason)
@@ -67,7 +65,7 @@ def act(request: HttpRequest, actor: Actor, memory_id: UUID) -> HttpResponse:
 
 @page(Permission.CURATE, POSTING)
 def act_on_many(request: HttpRequest, actor: Actor) -> HttpResponse:
-    """Rows that were refused stay selected."""
+    """Apply an action to the selected memories. Any for which it was refused stay selected."""
     action, selected = parse(Action, request.POST.dict()), request.POST.getlist("selected")
     refused = {}
     for memory_id in selected:

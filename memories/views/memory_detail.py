@@ -1,5 +1,3 @@
-"""One memory: reading, writing, editing and reverting it."""
-
 from uuid import UUID
 
 from django.contrib import messages

@@ -1,5 +1,3 @@
-"""The list of memories."""
-
 from django.db.models import Count, Expression, F, OrderBy, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
@@ -46,7 +44,7 @@ def memory_list(request: HttpRequest, actor: Actor) -> HttpResponse:
     found = paginate(
         request, matching.filter(status=status).order_by(*order).values("id"), count=counts.get(status, 0)
     )
-    # An index alone chooses the page's ids, and only those rows are read.
+    # The page's ids come from an index-only scan, so only those rows are read in full.
     found.object_list = Memory.objects.filter(id__in=found.object_list).order_by(*order)
     context = {
         **narrowing(request, filters),
@@ -64,7 +62,7 @@ def memory_list(request: HttpRequest, actor: Actor) -> HttpResponse:
 
 
 def _order(filters: MemoryListFilter, sort: str) -> list[OrderBy | str]:
-    """Memories that were never used come last either way."""
+    """The ORDER BY terms. Sorting by last use puts never-used memories last in both directions."""
     key = filters.sort_key(ORDERS[sort.lstrip("-")])
     first = key.desc(nulls_last=sort == "-used" or None) if sort.startswith("-") else key.asc()
     return [first, "-source_count", "id"]

@@ -1,4 +1,4 @@
-"""Flash messages that know their bank, since all of a browser's tabs draw on one store of them."""
+"""Flash messages tagged with their bank, since all of a browser's tabs share one message store."""
 
 from django.contrib import messages
 from django.contrib.messages.storage.fallback import FallbackStorage
@@ -10,12 +10,12 @@ NO_BANK = "*"
 
 
 class Storage(FallbackStorage):
-    """A message's `extra_tags` is the name of its bank. Any other bank's page puts that name before it."""
+    """Stores the bank's name in `extra_tags`. Other banks' pages show "In the bank NAME:" first."""
 
     def add(self, level: int, message: str, extra_tags: str | None = "") -> None:
         super().add(level, message, "" if extra_tags == NO_BANK else bank_named_in(self.request.path))
 
 
 def announce(request: HttpRequest, message: str) -> None:
-    """Report a success in words that are true on any bank's page."""
+    """Flash a success message that belongs to no bank."""
     messages.success(request, message, extra_tags=NO_BANK)

@@ -1,4 +1,4 @@
-"""Addresses that name no bank: the server's own, `/`, and every page's address in release 0.1.0."""
+"""URLs that name no bank: `/`, and every page's URL in release 0.1.0."""
 
 import re
 
@@ -9,7 +9,7 @@ from django.shortcuts import redirect
 from memories.access.addresses import bank_path
 from memories.models import ApiKey, Bank, Contradiction, Member, Memory, Trajectory
 
-# This cookie only says where such an address leads. It never decides which bank a form acts on.
+# This cookie only picks where such a URL redirects. It never decides which bank a form acts on.
 LAST_BANK = "reasoningbank_last_bank"
 ROW_ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 

@@ -39,7 +39,7 @@ class TrialForm(forms.Form):
 
 @dataclass(frozen=True)
 class Part:
-    """One term of a score, and where it starts when the terms are laid end to end."""
+    """One term of a score. `start` is its offset in the stacked bar."""
 
     name: str
     factor: float

@@ -31,7 +31,7 @@ class ReceiptFilter(Period):
         if self.answered is not None:
             receipts = receipts.filter(ANSWERED if self.answered else ~ANSWERED)
         if self.arm:
-            # As lift counts them: each task with an outcome once, under the first of its domains.
+            # Match the lift report: count each task with an outcome once, under its first domain.
             decided = receipts.filter(DECIDED_IN_LIFT, arm=self.arm, experiment=self.experiment)
             each = decided.order_by("task_id", "domain", "-created_at").distinct("task_id")
             receipts = receipts.filter(id__in=each.values("id"))
@@ -39,7 +39,7 @@ class ReceiptFilter(Period):
 
 
 def receipts_showing(bank: Bank, memory_id: UUID | None) -> QuerySet[Retrieval]:
-    """Newest first. A memory's include those of the duplicates that were merged into it."""
+    """The receipts that showed a memory or its merged duplicates (all, for None), newest first."""
     if not memory_id:
         return Retrieval.of(bank).order_by("-created_at", "id")
     showing = Retrieval.of(bank).filter(memory_ids__overlap=list(pool([memory_id])))

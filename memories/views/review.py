@@ -1,4 +1,4 @@
-"""The review queue, one item a screen. The place in it and the last decision both live in the address."""
+"""The review queue, one item a screen. The query string holds the position and the last decision."""
 
 from typing import Any, Literal
 from uuid import UUID
@@ -110,7 +110,7 @@ def _version(item: Item) -> str:
 
 
 def _decision_version(item: Item) -> str:
-    """When the decision that stands was made. It is empty if none stands."""
+    """The time of the item's current decision, or "" if it has none."""
     if isinstance(item, Contradiction):
         return item.decided_at.isoformat() if item.decided_at else ""
     decision = standing_decision(item)
@@ -173,7 +173,7 @@ def _screen(
 
 
 def _announcement(item: Item) -> str:
-    """What was decided, for as long as that decision stands."""
+    """A sentence that states the item's current decision, or "" if it has none."""
     if isinstance(item, Contradiction):
         a, b = f"“{item.a.title}”", f"“{item.b.title}”"
         return {

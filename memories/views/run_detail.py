@@ -1,5 +1,3 @@
-"""One trajectory: reading it, correcting its verdict, retrying and deleting it."""
-
 from typing import Any
 from uuid import UUID
 
@@ -74,7 +72,7 @@ def _back_to(request: HttpRequest, run_id: UUID) -> HttpResponse:
 
 
 def transcript_context(request: HttpRequest, run: Trajectory) -> dict[str, Any]:
-    """The run, and the page of its steps that was asked for, by its number or by a `step` on it."""
+    """The template context for one page of a run's steps, chosen by `?page=` or `?step=`."""
     steps, wanted = entries(run.recording.transcript), request.GET.get("step")
     places = (n for n, entry in enumerate(steps) if wanted in (str(entry.index), str(entry.output_index)))
     place = next(places, None)
@@ -89,7 +87,7 @@ def transcript_context(request: HttpRequest, run: Trajectory) -> dict[str, Any]:
 
 
 def neighbours(runs: QuerySet[Trajectory], run: Trajectory) -> dict[str, UUID | None]:
-    """The runs beside this one in the list that led here."""
+    """The ids of the next newer and next older run in `runs`."""
     ids, moment = runs.values_list("id", flat=True), run.started_at
     return {
         "newer": ids.filter(started_at__gte=moment).exclude(Q(started_at=moment, id__gte=run.id)).last(),

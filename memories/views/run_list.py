@@ -1,5 +1,3 @@
-"""The list of trajectories."""
-
 from typing import Annotated
 from uuid import UUID
 

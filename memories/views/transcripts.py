@@ -7,7 +7,7 @@ from memories.rules.traces import Exchange, exchanges, failed
 from memories.transcript import Message, Reasoning, Step, ToolCall, ToolResult, Transcript
 
 MOST_CHARS = 20_000
-# Characters and lines that show before a fold.
+# How much text shows before the rest is collapsed, as (characters, lines).
 GLIMPSE, OUTPUT, SPEECH, ERROR = (200, 2), (320, 4), (1500, 20), (4000, 60)
 
 
@@ -35,7 +35,7 @@ class Entry:
 
 
 def fold(text: str, limit: tuple[int, int]) -> Folded:
-    """Text that is only a little over the limit is not worth a click."""
+    """Collapse text beyond `limit` (characters, lines), unless it is only slightly over."""
     chars, lines = limit
     text = text.strip("\n")
     shown = "\n".join(text[:chars].split("\n")[:lines])

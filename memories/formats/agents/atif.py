@@ -45,7 +45,7 @@ def _steps(step: Object, where: str) -> Iterator[Step]:
     message = content_text(step.get("message"), f"{where}.message")
     observation = as_object(step.get("observation") or {}, f"{where}.observation")
     if "results" not in observation and "content" in observation:
-        # A result as a step of its own, whose message ends in the id of its call.
+        # This step is only a tool result. The last word of its message is the call's id.
         yield _result(observation, step, "".join(message.split()[-1:]), f"{where}.observation")
         return
     yield from thought(string(step, "reasoning_content", where))
@@ -65,7 +65,7 @@ def _result(result: Object, step: Object, call_id: str, where: str) -> ToolResul
 
 
 def _is_error(result: Object, step: Object) -> bool | None:
-    """The format has no flag, so writers add their own."""
+    """ATIF has no error flag, so look for the ones that its writers add."""
     if isinstance(success := dig(result, "result", "success"), bool):
         return not success
     flags = (
@@ -78,7 +78,7 @@ def _is_error(result: Object, step: Object) -> bool | None:
 
 
 def _results_after_calls(steps: list[Step]) -> list[Step]:
-    """Some writers list a turn's calls only once it is over, after their results."""
+    """Move each result after its call. Some writers list a turn's calls after their results."""
     to_come = {step.id for step in steps if isinstance(step, ToolCall) and step.id}
     early: dict[str, list[Step]] = {}
     ordered: list[Step] = []

@@ -13,7 +13,7 @@ from memories.formats.strict_json import Object, as_object, choice, kind_of
 from memories.formats.task import infer_task
 from memories.transcript import Message, Step, ToolCall, ToolResult, Transcript
 
-# A first line that holds a pasted image is longer than the head.
+# A pasted image makes the first line too long to parse from `Source.head`, so match its first key.
 _FIRST_KEY = re.compile(r'^\{\s?"parentUuid":', re.MULTILINE)
 _OWN_LINES = {"summary": "leafUuid", "file-history-snapshot": "messageId", "queue-operation": "sessionId"}
 _NOT_SAID_TO_THE_AGENT = ("<local-command-", "<bash-input>", "<bash-stdout>", "<task-notification>")
@@ -49,7 +49,7 @@ class _Session:
         if not self.run.steps:
             self._is_subagent_file = by_subagent and bool(entry.get("agentId"))
         if by_subagent and not self._is_subagent_file:
-            # Its prompt and its answer are already there, as the call that started it and that call's result.
+            # A subagent's prompt and answer are already in the parent's tool call and its result.
             steps = [step for step in steps if isinstance(step, ToolCall | ToolResult)]
         else:
             self._note(entry)
@@ -92,7 +92,7 @@ def _role(step: Step | None) -> str:
 
 
 def _is_local_command(step: Step, following: Step | None) -> bool:
-    """`/clear` and `/model` are written like `/init`, but the agent never answers them."""
+    """Whether a step is a slash command that the agent never answers, such as `/clear` (unlike `/init`)."""
     is_command = isinstance(step, Message) and step.text.lstrip().startswith(_COMMAND)
     return is_command and (following is None or _role(following) == "user")
 

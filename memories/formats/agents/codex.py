@@ -1,4 +1,4 @@
-"""Codex rollouts: Responses items, each wrapped as a `payload`, or bare in early versions."""
+"""Codex session logs: OpenAI Responses items, each under `payload` (or bare, in early versions)."""
 
 import re
 
@@ -14,7 +14,7 @@ from memories.formats.source import Source
 from memories.formats.strict_json import Object, as_object, kind_of
 from memories.transcript import Message, Step, ToolResult
 
-# The first line holds the instructions, which can be longer than the head.
+# The instructions can make the first line too long to parse from `Source.head`, so match its start.
 _OPENING = re.compile(r'\s*\{[^{}\n]{0,200}"type":\s?"session_meta",\s?"payload"')
 _LINES = ("session_meta", "response_item", "turn_context", "event_msg")
 _EXIT_CODE = re.compile(r"^(?:Exit code:|Process exited with code) (-?\d{1,10})$", re.MULTILINE)
@@ -58,7 +58,7 @@ class _Session:
             self.run.saw(entry.get("timestamp"))
 
     def finish(self) -> None:
-        """Events hold what the user typed; items also hold what Codex put in the user's mouth."""
+        """Prefer the task that the user typed: response items also hold text that Codex injected."""
         self.run.task = framed_task(self._typed) or framed_task(self.run.steps)
 
 
@@ -79,7 +79,7 @@ def _is_injected(text: str) -> bool:
 
 
 def _with_exit_code(result: ToolResult) -> ToolResult:
-    """The code is in a JSON envelope, or in a header above `Output:`."""
+    """Set `is_error` from the exit code, found in a JSON envelope or in a header above `Output:`."""
     envelope = decoded(result.text)
     if type(code := dig(envelope, "metadata", "exit_code")) is int:
         text = text_at(envelope, "output") or (f"Exit code: {code}" if code else "")

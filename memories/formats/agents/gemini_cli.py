@@ -41,7 +41,7 @@ def _opens_log(entry: Object) -> bool:
 
 
 class _Session:
-    """Messages that the user rewound are kept: their calls ran."""
+    """Builds the run. Messages that the user rewound are kept, because their tool calls did run."""
 
     def __init__(self) -> None:
         self.run = Run("gemini-cli", agent="gemini-cli")
@@ -84,7 +84,7 @@ def _steps(message: Object, where: str) -> Iterator[Step]:
 
 
 def _result(call: Object, where: str) -> ToolResult:
-    """A shell command that exits with an error still has the status `success`."""
+    """Read a call's result. A failed shell command has the status `success`, so check its exit code too."""
     texts = [_part_text(part, path) for part, path in parts(call.get("result"), f"{where}.result")]
     text = "\n".join(filter(None, texts)) or text_at(call, "resultDisplay")
     codes = _EXIT_CODE.findall(text) if call.get("name") == "run_shell_command" else []

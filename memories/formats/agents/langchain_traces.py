@@ -54,7 +54,7 @@ def _is_tool(span: Object) -> bool:
 
 
 def _conversation(span: Object) -> list[Step]:
-    """A graph's output is its whole state, with the input in it; a model's is only the reply."""
+    """A span's steps. A graph's output already includes its input; a model's is only the reply."""
     if _is_tool(span):
         return []
     given, returned = _sides(span)
@@ -82,7 +82,7 @@ def _roles(steps: list[Step]) -> set[str]:
 
 
 def _fullness(steps: list[Step]) -> tuple[bool, int, bool]:
-    """Ties go to the trace itself, whose input is the user's and not a prompt made from it."""
+    """Rank conversations by completeness. In a tie the trace wins, as it has the user's own input."""
     roles = _roles(steps)
     return (
         "user" in roles,

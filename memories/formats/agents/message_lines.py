@@ -22,7 +22,7 @@ class _Session:
         self.run.add(read_message(entry, "message"))
 
     def finish(self) -> None:
-        """The task is inferred as for any list of messages."""
+        """Nothing to do: the task is inferred later, as for any list of messages."""
 
 
 READER = session_reader("JSON Lines of one conversation's messages", _detect, _Session)

@@ -34,7 +34,7 @@ def _read(document: Object, place: str) -> Iterator[Record]:
     )
     messages = list(objects(document.get("messages"), "messages"))
     for number, (message, where) in enumerate(messages, start=1):
-        # Version 1 writes its parting words, such as the patch, as if the user had said them.
+        # Version 1 writes its final output, such as the patch, as a user message.
         is_parting = (
             number == len(messages) > 2 and run.metadata["exit_status"] and message.get("role") == "user"
         )
@@ -67,7 +67,7 @@ def _steps(message: Object, where: str, previous: Step | None) -> Iterator[Step]
 
 
 def _reply(text: str) -> list[Step]:
-    """The agent runs a command only if the reply has exactly one."""
+    """Split a reply into text and a command. The agent runs one only if there is exactly one."""
     before, *blocks = _FENCE.split(text)
     command, closed, after = blocks[0].partition("\n```") if len(blocks) == 1 else ("", "", "")
     if not closed:

@@ -1,4 +1,4 @@
-"""A run while a reader gathers it. Steps are read strictly; a side fact that is malformed is left out."""
+"""A run that a reader is building. Malformed steps are refused; malformed metadata is dropped."""
 
 import hashlib
 import json
@@ -37,7 +37,7 @@ class Run:
         self.steps += self.weighed(steps)
 
     def weighed(self, steps: Iterable[Step]) -> list[Step]:
-        """Count steps towards `size`, which is about the memory that the run takes."""
+        """Return the steps, after adding their approximate size in bytes to `size`."""
         listed = list(steps)
         for step in listed:
             self.size += _STEP_OVERHEAD + len(
@@ -69,10 +69,10 @@ class Run:
         return Record("trajectory", {key: value for key, value in body.items() if value}, place)
 
     def _external_id(self) -> str:
-        """The same as the file grows. Subagents and retries share session ids, so the opening counts too.
+        """An id that stays the same as the file grows, or "" to identify the run by its whole content.
 
-        With no start time, only a UUID is trusted to tell two attempts at one task apart. A run without
-        an id is known by its whole content.
+        Subagents and retries share session ids, so the start time and first step are hashed in. Without
+        a start time, only a UUID is trusted to tell two attempts at one task apart.
         """
         if not (self.session and (self.start or _UUID.search(self.session))):
             return ""

@@ -18,7 +18,7 @@ class Session(Protocol):
         """Add one line to the run, or raise `Invalid`."""
 
     def finish(self) -> None:
-        """Complete the run with what only the whole file can tell."""
+        """Fill in what needs the whole file, such as the task."""
 
 
 def session_reader(name: str, detect: Callable[[Source], bool], start: Callable[[], Session]) -> Reader:
@@ -28,7 +28,7 @@ def session_reader(name: str, detect: Callable[[Source], bool], start: Callable[
 def array_reader(
     name: str, is_entry: Callable[[Object], bool], start: Callable[[], Session]
 ) -> DocumentReader:
-    """For a log whose lines were gathered into one array, as by `jq -s`."""
+    """A reader for a log whose lines were gathered into one array, as by `jq -s`."""
 
     def detect(value: object) -> bool:
         return isinstance(value, list) and any(
@@ -46,7 +46,7 @@ def array_reader(
 
 
 def _read(session: Session, source: Source, limits: Limits) -> Iterator[Record | Refused]:
-    """A bad line is refused alone, and the run is made of the others."""
+    """Read the file as one run. A bad line is refused, and the other lines still make the run."""
     for line in jsonl.values(source, limits):
         if isinstance(line, Refused):
             yield line

@@ -21,7 +21,7 @@ _FRAME_CHARACTERS = 60
 
 
 def framed_task(steps: Sequence[Step], template: str = "") -> str:
-    """`template` is the prompt's own template, where the file has it."""
+    """Extract the task from the first user message. `template` is that prompt's template, if known."""
     prompt = next((step.text for step in steps if isinstance(step, Message) and step.role == "user"), "")
     for before, after in (*_frames_of(template), *_FRAMES):
         _, opened, rest = prompt.partition(before) if before else ("", "start", prompt)

@@ -35,7 +35,7 @@ def attributes_of(span: Span) -> Object:
 def read_content(span: Span, attributes: Object) -> tuple[Kind, list[Step], list[Step]]:
     """The span's kind, what went in and what came out. For a tool, these are its call and its result."""
     names = [name for key in _KIND_KEYS if (name := text(attributes.get(key)).lower())]
-    # Spans older than `gen_ai.operation.name` show that they are a model's only by their messages.
+    # A span that names no kind (older conventions) counts as a model call if it has messages.
     kind = next((_KINDS[name] for name in names if name in _KINDS), "other" if names else "model")
     if kind == "other":
         return kind, [], []
@@ -82,7 +82,7 @@ def _choices(span: Span) -> list[Object]:
 
 
 def _payload(raw: object, role: Role, keys: tuple[str, ...]) -> list[Step]:
-    """`input.value` and `output.value` hold anything: text, messages, or a function's named arguments."""
+    """Read `input.value` or `output.value`, which may hold text, messages or a function's arguments."""
     value = structured(raw)
     if isinstance(value, str):
         return [] if value.lstrip().startswith('{"') else said(role, value)

@@ -11,7 +11,7 @@ UNCUT, CLOSED = "~", ""
 
 
 def cutoff(ranks_and_sizes: Iterable[tuple[str, int]]) -> str:
-    """The first rank that does not fit. It and all after it are dropped, now and when they come later."""
+    """The first rank over the limits. Spans of that rank or later are dropped, even if they arrive late."""
     total = 0
     for count, (rank, size) in enumerate(sorted(ranks_and_sizes), start=1):
         total += size

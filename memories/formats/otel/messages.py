@@ -1,4 +1,4 @@
-"""Messages inside spans. A sender cannot mend a span that has gone, so what is unreadable is skipped."""
+"""Messages inside spans. A sender cannot fix an exported span, so unreadable parts are skipped."""
 
 import re
 from collections import defaultdict
@@ -22,7 +22,7 @@ _INDEXED = re.compile(r"([0-9]{1,6})\.(.+)", re.DOTALL)
 
 
 def read_steps(messages: object, default: Role) -> list[Step]:
-    """A list of messages, or one, or its JSON. Plain text and messages with no role are `default`'s."""
+    """Read one message or a list, possibly as JSON text. `default` is the role where none is given."""
     value = structured(messages)
     if isinstance(value, str):
         return said(default, value)
@@ -71,7 +71,7 @@ def _message(message: Object, default: Role) -> Iterator[Step]:
 
 
 def _parts(content: object) -> list[Object]:
-    """Instrumentations write a list of parts as JSON text, which a user's own JSON must not be taken for."""
+    """Content as a list of parts. JSON text counts as parts only if every item looks like one."""
     if isinstance(content, list):
         return [{"text": part} if isinstance(part, str) else mapping(part) for part in content]
     parts = mappings(structured(content))

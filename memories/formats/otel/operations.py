@@ -15,7 +15,7 @@ from memories.transcript import Step, ToolCall
 
 
 class Operation(BaseModel):
-    """It is stored as JSON, so fields are only ever added."""
+    """Operations are stored as JSON, so never rename or remove a field."""
 
     trace_id: str
     span_id: str
@@ -35,25 +35,25 @@ class Operation(BaseModel):
 
     @property
     def has_content(self) -> bool:
-        """Content is opt-in. Without it a tool span still has a name, which is too little to learn from."""
+        """Whether any text or arguments were recorded. That is opt-in, and a tool's name teaches nothing."""
         steps = [*self.inputs, *self.outputs]
         return any(step.arguments if isinstance(step, ToolCall) else step.text for step in steps)
 
     @property
     def rank(self) -> str:
-        """Sorts first what a trace over its limits can least do without."""
+        """A sort key for cutting a large trace. Root, labelled and evaluated spans are kept first."""
         decisive = not self.parent_id or self.evaluations or self.labels.values or self.labels.receipts
         return f"{0 if decisive else 2 if self.kind == 'other' else 1}:{self.start:020}:{self.span_id}"
 
     @property
     def version(self) -> str:
-        """Of two different spans with one id the greater counts, whichever came first."""
+        """A sort key: of two spans with one id, the greater version wins, whichever arrived first."""
         return f"{self.end:020}:{digest(self.model_dump_json())}"
 
 
 def read_operations(spans: Iterable[Span], *, fields: Collection[str] = ()) -> Iterator[Operation]:
-    """Each span that has its ids, redacted. `fields` are a bank's `redact_fields`."""
-    # Every model call repeats the conversation so far.
+    """Redact each span with valid ids into an operation. `fields` are a bank's `redact_fields`."""
+    # Cache redaction, because every model call repeats the conversation so far.
     scrub = lru_cache(maxsize=4096)(partial(redact, fields=fields))
     return (_operation(span, scrub, fields) for span in spans if span.identified)
 

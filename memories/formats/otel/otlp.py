@@ -42,7 +42,7 @@ def read_protobuf(body: bytes) -> list[Span]:
 
 
 def read_json(request: Object) -> list[Span]:
-    """Raises `Invalid` if the lists around the spans are malformed. A malformed field is left empty."""
+    """Read a request's spans. A malformed list raises `Invalid`; a malformed field is left empty."""
     spans = []
     for batch, where in _listed(request, RESOURCE_KEYS, ""):
         resource = _attributes(mapping(batch.get("resource")).get("attributes"))
@@ -79,7 +79,7 @@ def _span(fields: Object, resource: Object) -> Span:
 
 
 def _plain(key: str) -> str:
-    """Protobuf printers write either `traceId` or `trace_id`."""
+    """Normalize a key, since exporters write either `traceId` or `trace_id`."""
     return key.replace("_", "").lower()
 
 

@@ -22,7 +22,7 @@ class Call:
 
 
 class MergedSteps:
-    """Is told what happened in order of time, and keeps each thing once in `steps`."""
+    """Takes prompts, replies and tool calls in time order, and adds each step to `steps` once."""
 
     def __init__(self) -> None:
         self.steps: list[Step] = []
@@ -32,7 +32,7 @@ class MergedSteps:
         self._asked: list[Call] = []
 
     def prompt(self, history: list[Step]) -> None:
-        """Add what a model was shown that is new. Words count as new once they occur more often."""
+        """Add a prompt's new steps. A message is new if it occurs more often here than in `steps`."""
         seen: Counter[_Key] = Counter()
         waiting: list[tuple[str, Call]] = []
         for step in history:
@@ -78,7 +78,7 @@ class MergedSteps:
             self.steps.append(call.result)
 
     def _recall(self, result: ToolResult, waiting: list[tuple[str, Call]]) -> None:
-        """Give a result to the call that it names, or else to the first one in its prompt without any."""
+        """Attach a result to the call with its id, or else to the prompt's first unanswered call."""
         named = [call for call_id, call in waiting if call_id == result.call_id]
         found = named or self._calls[("id", result.call_id)][-1:] or [call for _, call in waiting]
         if found:
@@ -86,7 +86,7 @@ class MergedSteps:
             self.answer(found[0], result)
 
     def _add(self, step: ToolCall) -> Call:
-        """Calls get distinct ids, since those of a sub-agent come between a call and its result."""
+        """Add a call with a unique id. A sub-agent's calls can come between a call and its result."""
         call_id = step.id if step.id and step.id not in self._ids else f"otel_{len(self.steps)}"
         self._ids.add(call_id)
         call = Call(step.model_copy(update={"id": call_id}))
@@ -102,7 +102,7 @@ class MergedSteps:
 
     @staticmethod
     def _is_repeat(step: ToolCall, call: Call) -> bool:
-        """Two instrumentations may each report one reply."""
+        """Whether `step` repeats an unanswered call, as when two instrumentations report one reply."""
         return not call.result and _by_content(call.step) == _by_content(step)
 
 

@@ -26,7 +26,7 @@ _NO_CONTENT = "no trace holds GenAI or OpenInference content: turn on message ca
 
 
 def detect(source: Source) -> bool:
-    """A run may quote spans in its messages or its metadata, and is not a file of spans for that."""
+    """Whether the file holds spans. A run that only quotes spans in its text or metadata does not count."""
     keys = _KEY.findall(source.head)
     return (
         any(sign <= set(keys) for sign in _SIGNS)

@@ -52,7 +52,7 @@ def read_labels(attributes: Object) -> Labels:
 
 
 def read_evaluations(span: Span) -> list[Evaluation]:
-    """Those labelled pass or fail. A bare score says nothing, as each evaluator has its own scale."""
+    """The evaluations labelled pass or fail. Scores are ignored: each evaluator has its own scale."""
     events = (event.attributes for event in span.events if event.name == "gen_ai.evaluation.result")
     return [
         Evaluation(
@@ -66,7 +66,7 @@ def read_evaluations(span: Span) -> list[Evaluation]:
 
 
 def verdict(evaluations: list[Evaluation]) -> dict[str, str]:
-    """The last result of each evaluator counts, and one that failed fails the run."""
+    """The run's outcome and feedback, from each evaluator's last result. Any failure fails the run."""
     last = list({evaluation.name: evaluation for evaluation in evaluations}.values())
     deciding = [evaluation for evaluation in last if evaluation.outcome == "failure"] or last
     feedback = abridge("\n".join(filter(None, (evaluation.explanation for evaluation in deciding))), 10_000)
@@ -74,7 +74,7 @@ def verdict(evaluations: list[Evaluation]) -> dict[str, str]:
 
 
 def _receipts(given: object) -> set[str]:
-    """From an array, its JSON, or ids between commas. What is not an id becomes ""."""
+    """Parse receipt ids from an array, JSON text or a comma-separated string. A bad id becomes ""."""
     value = structured(given)
     items = value if isinstance(value, list) else re.findall(r"[^\s,]+", text(value))
     return {_receipt(item) for item in items}

@@ -1,5 +1,3 @@
-"""The body of the one run that a trace makes."""
-
 from collections.abc import Iterable
 from datetime import timedelta
 
@@ -13,9 +11,9 @@ from memories.transcript import Transcript
 
 
 def run_body(operations: Iterable[Operation], *, truncated: bool = False) -> Object | None:
-    """For one trace's distinct operations, in any order. None if they hold nothing to learn from.
+    """Build a run's body from one trace's distinct operations, in any order. None if they have no content.
 
-    Spans that are not GenAI's leave no mark, so a late one does not have the run judged again.
+    Non-GenAI spans add no steps or times, so a late one does not cause the run to be judged again.
     """
     ordered = sorted(operations, key=lambda op: (op.start, -op.end, op.span_id))
     if not any(op.has_content for op in ordered):
@@ -45,7 +43,7 @@ def run_body(operations: Iterable[Operation], *, truncated: bool = False) -> Obj
 
 
 def _labels(ordered: list[Operation]) -> tuple[Object, list[str]]:
-    """A span's label outranks a resource's, and the span that ended last, as a root does, has the say."""
+    """Merge the labels. A span's overrides a resource's, and the last span to end (the root) wins."""
     by_end = sorted(ordered, key=lambda op: (op.end, -op.start))
     given = [op.resource_labels for op in by_end] + [op.labels for op in by_end]
     values = {name: value for labels in given for name, value in labels.values.items()}

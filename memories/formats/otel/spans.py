@@ -56,14 +56,14 @@ def hex_id(value: object, size: int) -> str:
 
 
 def whole(value: Any) -> int:
-    """A number that fits a 64-bit column, from a number or its digits; else 0."""
+    """Convert to a non-negative integer that fits 64 bits, or else return 0."""
     with suppress(TypeError, ValueError, OverflowError):
         return number if 0 <= (number := int(value)) < 2**63 else 0
     return 0
 
 
 def nanoseconds(value: object) -> int:
-    """A time, from nanoseconds or ISO 8601; else 0."""
+    """Nanoseconds since 1970, from a number or ISO 8601 text, or else 0."""
     if not (isinstance(value, str) and "-" in value):
         return whole(value)
     with suppress(ValueError):

@@ -8,7 +8,7 @@ from memories.formats.otel.overlapping_spans import Call, MergedSteps
 from memories.formats.task import infer_task
 from memories.transcript import Message, Step, ToolCall, ToolResult, Transcript
 
-_MAX_NESTING = 200  # also ends a loop of parents
+_MAX_NESTING = 200  # also stops a cycle of parent ids
 _HEADING = re.compile(r"\A[^\n]{1,40}:\n")
 
 
@@ -36,7 +36,7 @@ def read_timeline(operations: Iterable[Operation]) -> tuple[str, list[Step]]:
 
 
 def _ancestors(operation: Operation, by_id: dict[str, Operation]) -> list[Operation]:
-    """The GenAI operations around one, nearest first."""
+    """An operation's GenAI ancestors, nearest first."""
     found = []
     for _ in range(_MAX_NESTING):
         if not (parent := by_id.get(operation.parent_id)):
@@ -47,7 +47,7 @@ def _ancestors(operation: Operation, by_id: dict[str, Operation]) -> list[Operat
 
 
 def _without_doubles(ordered: list[Operation], above: dict[str, list[Operation]]) -> list[Operation]:
-    """The model and tool calls. Where a framework and the library under it both traced one, one stays."""
+    """The model and tool calls, keeping one span where a framework and its library traced the same call."""
     doubles = set()
     for inner in ordered:
         for outer in above[inner.span_id][:1]:
@@ -65,7 +65,7 @@ def _tool_name(operation: Operation) -> str:
 
 
 def _delegated(ordered: list[Operation], above: dict[str, list[Operation]]) -> set[str]:
-    """The work of sub-agents: under a tool's span, or on another branch while that tool ran."""
+    """The ids of sub-agents' spans: those under a tool's span, or on another branch while it ran."""
     found = set()
     longest: Operation | None = None
     for op in ordered:
@@ -110,7 +110,7 @@ def _request(history: list[Step]) -> str:
 
 
 def _task_in_prompts(models: list[Operation]) -> str:
-    """The first prompt's request, unless that is a template around one which the next prompt has bare."""
+    """The first prompt's request, or the second's if the first only wraps that in a template."""
     prompts = [requests for op in models[:10] if (requests := _requests(op.inputs))]
     if not prompts:
         return ""

@@ -1,4 +1,4 @@
-"""Whether a protobuf message holds too many fields, found before parsing: two bytes can become hundreds."""
+"""Counting protobuf fields before parsing, since a two-byte field can take hundreds in memory."""
 
 from functools import cache
 from typing import Any
@@ -9,7 +9,7 @@ _LONGEST_VARINT_BITS = 70
 
 
 def has_more_fields(data: bytes, descriptor: Any, limit: int) -> bool:
-    """Counts at every depth. Raises `ValueError` if the bytes are not protobuf."""
+    """Whether there are over `limit` fields, nested ones included. Bad protobuf raises `ValueError`."""
     length = len(data)
     pending = [(0, length, descriptor)] if length > 2 * limit else []
     while pending:
@@ -18,7 +18,7 @@ def has_more_fields(data: bytes, descriptor: Any, limit: int) -> bool:
         while position < end:
             if (limit := limit - 1) < 0:
                 return True
-            # Most numbers take one byte, and a call for each would double the time.
+            # Most varints are one byte, and calling `_varint` for each would double the time.
             if position < length and (tag := data[position]) < 0x80:
                 position += 1
             else:

@@ -1,4 +1,4 @@
-"""Work sessions, each as a line of its quality scores."""
+"""Work sessions, each as a line chart of its quality scores."""
 
 from collections import defaultdict
 from dataclasses import dataclass

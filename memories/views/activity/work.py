@@ -1,5 +1,3 @@
-"""Waiting and failed work, consolidations and MaTTS groups."""
-
 from typing import Literal
 from uuid import UUID
 

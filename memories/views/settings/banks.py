@@ -1,5 +1,3 @@
-"""Creating and deleting banks."""
-
 from dataclasses import replace
 
 from django import forms

@@ -1,4 +1,4 @@
-"""What comes into a bank by file, and what leaves it."""
+"""The Data page: imports, exports, erasure, and the settings for redaction and retention."""
 
 from typing import BinaryIO
 

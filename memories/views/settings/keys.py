@@ -1,5 +1,3 @@
-"""Creating, revoking and withdrawing API keys."""
-
 from datetime import timedelta
 from uuid import UUID
 
@@ -33,7 +31,7 @@ class KeyForm(forms.Form):
 @never_cache
 @page(Permission.ADMINISTER, READING + POSTING)
 def keys(request: HttpRequest, actor: Actor) -> HttpResponse:
-    """A new key is in the answer to the POST and nowhere else: a redirect would have to store it."""
+    """A new key is shown only in the response to the POST, since a redirect would have to store it."""
     form, token = KeyForm(posted(request)), None
     if form.is_valid():
         name, role, days = (form.cleaned_data[field] for field in ("name", "role", "days"))

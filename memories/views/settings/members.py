@@ -1,5 +1,3 @@
-"""Adding people to a bank, changing their roles and removing them."""
-
 from typing import Any
 from uuid import UUID
 
@@ -23,7 +21,7 @@ from memories.views.notices import announce
 
 class MemberForm(forms.Form):
     name = forms.CharField(label="Username", max_length=150)
-    # Asked and not guessed, so that a name which another team uses lets no stranger in.
+    # The admin must choose, so that a name clash with another team's user lets no stranger in.
     account = forms.ChoiceField(choices=[("new", "New person"), ("existing", "Has an account here")])
     role = forms.ChoiceField(choices=Member.Role.choices)
 

@@ -1,4 +1,4 @@
-"""How each of a bank's settings is worded. Their types and bounds come from BankSettings."""
+"""The labels and help texts of a bank's settings. Their types and bounds come from BankSettings."""
 
 from typing import NamedTuple
 

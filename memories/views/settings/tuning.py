@@ -32,7 +32,7 @@ class Number(forms.FloatField):
 
 
 class Percentage(Number):
-    """Typed in percent, and kept as a share."""
+    """Typed in percent, and stored as a fraction."""
 
     def prepare_value(self, value: Any) -> Any:
         return value if isinstance(value, str | None) else f"{100 * value:.12g}"
@@ -62,7 +62,7 @@ class SectionForm(forms.Form):
         return {name: self.data.get(name, present) for name, present in names.items()}
 
     def refuse_if_stale(self) -> None:
-        """Mark what saving would undo, and fill in its new value, so that a second Save keeps it."""
+        """Flag fields that someone else changed, and fill in their new values so a second Save keeps them."""
         seen, stale = self.seen(), []
         for path, present in self.initial.items():
             if seen[f"seen.{path}"] != json.dumps(present) and self.cleaned_data[path] != present:
@@ -73,7 +73,7 @@ class SectionForm(forms.Form):
             self.data = typed | {path: self.fields[path].prepare_value(self.initial[path]) for path in stale}
 
     def changes(self) -> dict[str, Any]:
-        """Only what differs, so that the rest goes on following the defaults."""
+        """The changed settings only, so that the rest keep following the defaults."""
         found: dict[str, Any] = {}
         for path, value in self.cleaned_data.items():
             if value != self.initial[path]:
@@ -96,7 +96,7 @@ def learning(request: HttpRequest, actor: Actor) -> HttpResponse:
 def tune(
     request: HttpRequest, actor: Actor, route: str, template: str, shown: list[Section], **more: Any
 ) -> HttpResponse:
-    """A page of sections, which saves the one that was posted."""
+    """Render a page of settings sections, and save the one that was posted."""
     every_form = [SectionForm(section, actor.bank.settings) for section in shown]
     sent = None
     for place, section in enumerate(shown):
@@ -114,7 +114,7 @@ def tune(
 
 
 def _save(actor: Actor, section: Section, data: QueryDict) -> SectionForm:
-    """The form, with errors if nothing was saved. It is compared with the settings under the lock."""
+    """Check and save a section under the bank's write lock. Return its form, with errors if that failed."""
     try:
         with writing(actor.bank):
             form = SectionForm(section, Bank.objects.get(pk=actor.bank.pk).settings, data)

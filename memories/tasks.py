@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 
 @contextmanager
 def _outlasting_outages() -> Iterator[None]:
-    """One line of log and no traceback: the next sweep takes up whatever was left."""
+    """Log a database outage without a traceback. The next sweep picks up the unfinished work."""
     try:
         yield
     except (OperationalError, InterfaceError) as error:
@@ -31,18 +31,18 @@ def _outlasting_outages() -> Iterator[None]:
 @shared_task
 @_outlasting_outages()
 def work(queue: str = jobs.QUICK) -> None:
-    """Do due jobs for a short shift, then hand over to a new message so that other tasks get a turn."""
+    """Do due jobs briefly, then queue a new message so that other Celery tasks get a turn."""
     if done := workers.work(seconds=SHIFT_SECONDS, queue=queue):
         jobs.nudge(queue)
     if queue == jobs.QUICK:
-        # The nudge may have been for slow work, and each job that was done here may have become some.
+        # The wake-up may have been for an LLM job, and each job done here may have queued one.
         _wake(jobs.SLOW, most=max(done, 1))
 
 
 @shared_task
 @_outlasting_outages()
 def sweep() -> None:
-    """Wake workers for jobs whose nudge was lost, whose pause is over or whose worker died."""
+    """Wake workers for jobs whose wake-up was lost, whose pause is over or whose worker died."""
     for queue in (jobs.QUICK, jobs.SLOW):
         _wake(queue, most=MOST_WORKERS_TO_WAKE)
 
@@ -50,7 +50,7 @@ def sweep() -> None:
 @shared_task
 @_outlasting_outages()
 def daily() -> None:
-    """Runs every hour. Retention is done here and now, since a consolidation may have to wait for the LLM."""
+    """Runs hourly. Retention is applied here because a consolidation may have to wait for the LLM."""
     for bank in Bank.objects.filter(overrides__has_key="retention"):
         apply_retention(bank)
     request_daily_consolidations()

@@ -1,4 +1,4 @@
-"""Finding a memory's nearest neighbours, and classing each pair."""
+"""Finding a memory's nearest neighbours, and classifying each pair."""
 
 import logging
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ from memories.models import Contradiction, Memory
 from memories.rules.conflicts import NOMINATION_COSINE, Classification, Relation, Statement, classify
 
 NEIGHBOURS = 10
-# The LLM's word alone does not merge two lessons that are less alike than this.
+# Below this cosine similarity, the LLM's answer alone does not merge two lessons.
 MERGE_COSINE = 0.65
 
 log = logging.getLogger(__name__)
@@ -41,7 +41,7 @@ def class_neighbours(memory: Memory) -> list[Classed]:
 
 
 def _neighbours(memory: Memory) -> list[Neighbour]:
-    """Likeness only nominates. Two rule-made lessons are distinct by their signatures, and never a pair."""
+    """Return the candidates to compare with. Two rule-made lessons never pair: their signatures differ."""
     model = serving().id
     stored = memory.vectors.filter(model=model).values_list("embedding", flat=True).first()
     if stored is None:
@@ -58,7 +58,10 @@ def _neighbours(memory: Memory) -> list[Neighbour]:
 
 
 def _rivals(memory: Memory) -> dict[UUID, Memory]:
-    """Those that an edited memory was flagged with: it may no longer be near them, nor contradict them."""
+    """Return the memories that an edited one has an open review with.
+
+    The edit may have ended the contradiction, and they may no longer be among its nearest neighbours.
+    """
     if memory.revision == 1:
         return {}
     pairs = Contradiction.awaiting(memory.bank).filter(Q(a=memory) | Q(b=memory)).select_related("a", "b")
@@ -71,7 +74,11 @@ def _by_rules(a: Memory, b: Memory, cosine: float) -> Classification:
 
 
 def _by_llm(memory: Memory, near: Sequence[Neighbour]) -> list[Classed]:
-    """A wrong merge hides a lesson, so one that the vectors or the rules speak against is not made."""
+    """Classify the pairs with the LLM, using the rules for any that it skips.
+
+    A wrong merge hides a lesson, so the rules also decide when the LLM says "duplicate" but the cosine
+    similarity is low or the rules see a contradiction.
+    """
     classed = []
     for (other, cosine), found in zip(near, relate(memory, [other for other, _ in near]), strict=True):
         by_rules = _by_rules(memory, other, cosine)

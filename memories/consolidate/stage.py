@@ -1,4 +1,4 @@
-"""A consolidation run. Each memory is its own transaction, so a run that is killed resumes where it was."""
+"""A consolidation run. Each memory gets its own transaction, so a killed run resumes where it was."""
 
 import time
 from collections.abc import Mapping
@@ -39,7 +39,7 @@ def consolidate(run: Consolidation) -> None:
 
 
 def _decay(run: Consolidation) -> None:
-    """Outcomes lose weight as they age, so figures drift back toward neutral with no report at all."""
+    """Recompute the figures, since outcomes lose weight with age even when nothing is reported."""
     linked = Link.of(run.bank).filter(kind__in=CARRYING_LINKS).values("target")
     weighed = Memory.of(run.bank).filter(
         Q(last_used_at__isnull=False) | Q(id__in=linked) | ~Q(confidence=0.5)

@@ -39,7 +39,7 @@ class Synthesis(llm.Reply):
 
 
 def synthesize(actor: Actor, job: Consolidation) -> int:
-    """One call for each of the busiest domains that has had new runs since its last. Counts new lessons."""
+    """Ask the LLM once for each of the busiest domains with new runs. Return the number of new lessons."""
     recent = Trajectory.of(job.bank).filter(
         DECIDED, status=Status.DONE, created_at__gt=timezone.now() - LOOK_BACK
     )

@@ -1,4 +1,4 @@
-"""Lessons that only repeat what the run was told. Kept, they would let a memory vouch for itself."""
+"""Dropping lessons that only repeat what the run was told, so that no memory supports itself."""
 
 import re
 
@@ -12,7 +12,7 @@ from memories.rules.repeats import copied_from
 from memories.transcript import Message, ToolCall
 
 REWORDING_COSINE = 0.8
-# Feedback and corrections come from people, who are no echo even when they agree with a memory.
+# Feedback and corrections come from people, so they count even when they repeat a memory.
 ECHOING_ORIGINS = (Memory.Origin.LLM, Memory.Origin.AGENT)
 
 _ENTRY = re.compile(r"^\[(?:Strategy|Guardrail|Reflection)[^]\n]*\] (.*)\n(?:Applies: (.*)\n)?", re.MULTILINE)
@@ -35,7 +35,7 @@ def original_lessons(run: Trajectory, taught: list[Taught]) -> list[Taught]:
 
 
 def _shown(run: Trajectory) -> list[Statement]:
-    """By receipt or in an injected block, less what an earlier part of this same run taught."""
+    """Return the lessons in the run's receipts or injected prompts, except those it taught itself."""
     texts = (step.text for step in run.recording.transcript.steps if not isinstance(step, ToolCall))
     injected = [entry for text in texts for block in prompts_in(text) for entry in _entries(block)]
     shown = dict.fromkeys([*map(_statement, shown_to(run)), *injected])
@@ -58,7 +58,7 @@ def _statement(memory: Memory) -> Statement:
 
 
 def _repeats(lesson: Statement, shown: Statement, vectors: Vectors) -> bool:
-    """A lesson that opposes what was shown looks much like it, and is the one most worth keeping."""
+    """Tell if `lesson` restates `shown`. A contradiction does not, despite its high cosine similarity."""
     new, old = (f"{statement.title}\n{statement.content}" for statement in (lesson, shown))
     cosine = float(vectors[new] @ vectors[old])
     alike = cosine >= REWORDING_COSINE or copied_from(lesson.content, old)

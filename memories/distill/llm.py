@@ -15,7 +15,7 @@ def needs_distilling(run: Trajectory, transcript: Transcript) -> bool:
 
 
 def model_lessons(actor: Actor, run: Trajectory, transcript: Transcript) -> tuple[list[Taught], str]:
-    """The lessons, or why there are none."""
+    """Return the lessons, and the reason if there are none."""
     if not llm.worth_reading(run, transcript):
         return [], "The run has no steps by the agent, and no feedback."
     if not needs_distilling(run, transcript):

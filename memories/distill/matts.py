@@ -29,7 +29,7 @@ def compare(group: Matts) -> None:
     runs = list(
         group.rollouts.exclude(outcome=Result.ABORTED).select_related("recording").order_by("created_at")
     )
-    if any(run.expired for run in runs):  # without their transcripts, a comparison could only unlearn
+    if any(run.expired for run in runs):  # with no transcript, comparing could only lose lessons
         with jobs.under_lease(group):
             jobs.finish(group)
         return
@@ -69,7 +69,7 @@ def _lessons(group: Matts, runs: Sequence[Trajectory]) -> Iterator[Shared]:
 
 
 def _merit(run: Trajectory) -> tuple[float, ...]:
-    """The surest success, then the one that got there with the least trouble."""
+    """Rank a rollout: the most confident success wins, then the fewest errors and steps."""
     sign = {"success": 1, "failure": -1}.get(run.outcome, 0)
     sureness = sign * (run.verdict_confidence + (run.verdict_source != Judge.HEURISTIC))
     return sign, sureness, -run.tool_errors, -run.step_count, -(run.duration_ms or 0)

@@ -1,4 +1,4 @@
-"""The last stage of a run: store what it teaches, and take back what it no longer does."""
+"""The last stage of a run: store its lessons, and withdraw those that it no longer supports."""
 
 from collections.abc import Sequence
 from uuid import UUID
@@ -23,7 +23,7 @@ ECHOED = "It repeated lessons that it had been shown, which is no new support."
 
 
 def distill(run: Trajectory) -> None:
-    """With an LLM, rule-made lessons that exist still gain support, but the rules make no new ones."""
+    """Store the run's lessons. With an LLM, the rules only update their lessons and create no new ones."""
     actor = Actor.system(run.bank, "distiller")
     transcript = without_echoes(run.recording.transcript)
     by_rules = not llm.enabled(run.bank)
@@ -43,7 +43,7 @@ def distill(run: Trajectory) -> None:
 
 
 def _lessons(actor: Actor, run: Trajectory, transcript: Transcript) -> tuple[list[Taught], str]:
-    """Those that were stated and those that the LLM drew, with a reason if it is known why there are none."""
+    """Return the stated lessons and the LLM's, and a note to show if the run teaches nothing."""
     if run.aborted:
         return [], ABORTED
     if llm.is_own_call(transcript):

@@ -37,7 +37,7 @@ class CheckpointOut(Output):
 
 
 def checkpoint(actor: Actor, sent: NewCheckpoint) -> CheckpointOut:
-    """Keep the score, and the summary as a reflection if one of the bank's rules says so."""
+    """Store the score. Also store the summary as a reflection if a checkpoint rule says so."""
     sent = sent.without(actor.bank.settings.redact_fields)
     session = Checkpoint.of(actor.bank).filter(session_id=sent.session_id).order_by("-created_at")
     decision = decide(

@@ -1,4 +1,4 @@
-"""Taking in a run: clean, redact, commit, then answer."""
+"""Validating, redacting and storing an incoming run."""
 
 import json
 import re
@@ -32,10 +32,10 @@ from memories.schemas.fields import MAX_TASK_CHARS
 from memories.schemas.inputs import NewRun
 from memories.transcript import Transcript
 
-# Fields that 0.1.0 lacked. They enter a run's digest only when used, so that a run which was stored
-# then is known when it comes again.
+# Fields that 0.1.0 lacked. They enter a run's digest only when set, so that a run stored by 0.1.0
+# has the same digest when it is sent again.
 LATER_FIELDS = ("aborted",)
-# A plain `TimeoutError` may as well be an evaluator's word that the agent was too slow.
+# Matches a provider's outage. A plain `TimeoutError` is left out: it may mean the agent was too slow.
 _OUTAGE = re.compile(
     r"\w*(?:\wTimeout|Connect|RateLimit|Throttl|Overloaded|Unavailable|InternalServer|ResourceExhausted)\w*:"
     r"|\w+(?:Error|Exception): (?:(?:Error code|status_code|\w+ error)\W+)?(?:408|429|5\d\d)\b"
@@ -49,7 +49,7 @@ class Recorded(NamedTuple):
 
 
 def record_run(actor: Actor, sent: NewRun, *, bulk: bool = False) -> Recorded:
-    """Store a run and queue it. Under a known `external_id`, other content replaces the stored run."""
+    """Store and queue a run. If its `external_id` is known and its content differs, replace the old run."""
     if sent.matts_id:
         group = Matts.of(actor.bank).find(sent.matts_id)
         sent = sent.model_copy(
@@ -74,7 +74,7 @@ def record_run(actor: Actor, sent: NewRun, *, bulk: bool = False) -> Recorded:
         except IntegrityError:  # the same run came twice at once, and may have been deleted since
             if not sent.external_id:
                 raise
-    # If it has been deleted by now, other senders are kept out, since one could store it again first.
+    # If the run was deleted meanwhile, block new runs, or another sender could store it first.
     with writing(actor.bank), writing(actor.bank, hold_intake=not known.exists()):
         run = known.first()
         if not run:
@@ -85,7 +85,7 @@ def record_run(actor: Actor, sent: NewRun, *, bulk: bool = False) -> Recorded:
 
 
 def claimable_receipts(bank: Bank, sent: NewRun) -> set[UUID]:
-    """Of the receipts that a run names, those that are free or its own. Any other has the run refused."""
+    """Return the named receipts that are unclaimed or this run's. `record_run` refuses any other."""
     free_or_own = Q(trajectory=None) | Q(trajectory__external_id=sent.external_id)
     return set(Retrieval.of(bank).filter(free_or_own, id__in=sent.retrieval_ids).values_list("id", flat=True))
 
@@ -127,7 +127,7 @@ def _facts(actor: Actor, sent: NewRun, transcript: Transcript, recording: Record
 
 
 def _is_aborted(sent: NewRun) -> bool:
-    """The 0.1.0 client sends a provider's outage as a failure, with the exception as its feedback."""
+    """Tell if the run was aborted. The 0.1.0 client sends an outage as a failure with the exception text."""
     if "aborted" in sent.model_fields_set:
         return sent.aborted
     return sent.outcome == Result.FAILURE and bool(_OUTAGE.match(sent.feedback))
@@ -159,7 +159,7 @@ def _replace(
     if run.matts_id != sent.matts_id:
         withdraw(run.sources.filter(shared=True))
         compare_again(run)
-    # The content is now this actor's, and goes if their key is withdrawn.
+    # The run now belongs to this actor, so withdrawing their key deletes it.
     jobs.enqueue(run, **facts, **actor.stamp, stage=Trajectory.Stage.SCREEN, note="", expired=False)
     compare_again(run)
     recording.trajectory = run

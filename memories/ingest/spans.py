@@ -20,7 +20,7 @@ KEEP_WITHOUT_CONTENT = timedelta(days=1)
 
 
 def receive(actor: Actor, sent: list[spans.Span]) -> int:
-    """Commit the spans that have ids. Returns how many of those a full or closed trace turned away."""
+    """Store the spans that have ids. Return how many were rejected because a trace was full or closed."""
     traces: dict[str, list[Operation]] = defaultdict(list)
     for operation in read_operations(sent, fields=actor.bank.settings.redact_fields):
         for labels in (operation.labels, operation.resource_labels):
@@ -28,7 +28,7 @@ def receive(actor: Actor, sent: list[spans.Span]) -> int:
                 labels.values["subject_id"] = hash_subject(actor.bank, subject_id)
         traces[operation.trace_id].append(operation)
     with taking_in(actor.bank):
-        # In one order, so that two requests cannot each wait for a trace that the other has.
+        # Lock the traces in sorted order, so that two requests cannot deadlock.
         return sum(_store(actor, trace_id, traces[trace_id]) for trace_id in sorted(traces))
 
 
@@ -75,7 +75,7 @@ def _trim(trace: Trace) -> None:
 
 
 def _schedule(trace: Trace, fresh: list[Operation]) -> None:
-    """Start the wait afresh. This also cuts off a worker that is assembling the trace without these spans."""
+    """Restart the trace's delay, and cancel the lease of any worker assembling it without these spans."""
     root = any(not operation.parent_id for operation in fresh)
     local_root = any(operation.remote_parent for operation in fresh)
     if root or (local_root and not trace.has_root):

@@ -1,4 +1,4 @@
-"""The job of a trace: make or replace its run, and in the end let its spans go."""
+"""Assembling a trace's spans into a run, and deleting the spans later."""
 
 from datetime import timedelta
 
@@ -57,7 +57,7 @@ def _record(trace: Trace, sent: NewRun, subject: str) -> Trajectory:
 
 
 def _follow_external_id(actor: Actor, trace: Trace, external_id: str) -> None:
-    """A late span may name the run. What was assembled before it must not stay on as a second run."""
+    """If a late span changes the run's `external_id`, rename or delete the old run to avoid a duplicate."""
     run = trace.run
     if not run or run.external_id == external_id or Trace.objects.filter(run=run).count() > 1:
         return
@@ -69,7 +69,7 @@ def _follow_external_id(actor: Actor, trace: Trace, external_id: str) -> None:
 
 
 def _expire(trace: Trace) -> None:
-    """A trace with a run stays, closed: a straggler would otherwise replace the run with a fragment."""
+    """Delete the spans. A trace with a run is kept closed, or a late span would overwrite the run."""
     with jobs.under_lease(trace):
         if trace.run_id:
             trace.spans.all().delete()

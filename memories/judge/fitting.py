@@ -1,4 +1,4 @@
-"""Keeps each domain's fitted judge up with its labels, at a cost that does not grow with the bank."""
+"""Refitting each domain's heuristic judge as labels arrive, at a cost independent of the bank's size."""
 
 from datetime import datetime, timedelta
 from functools import lru_cache
@@ -10,9 +10,10 @@ from memories.judge.labelled_runs import SOURCES, examples, labelled
 from memories.models import Bank, FittedJudge, Trajectory
 from memories.rules.judging import VERSION, Fit, Panel, fit_panel
 
-# The growth in labels that calls for a refit. A labelled run is judged only for the report card.
+# Refit when the labels grow by this share. A labelled run is judged only for the report card, so its
+# fit may be staler.
 GROWTH, GROWTH_IF_LABELLED = 0.05, 0.5
-# Deleting runs adds no label, so only age takes them out of a model.
+# Removing a label does not count as growth, so this age limit makes sure that the model forgets it.
 MAX_AGE = timedelta(hours=1)
 
 _STATE = """
@@ -28,7 +29,7 @@ WHERE judge.bank_id = %(bank)s AND judge.domain = %(domain)s AND judge.created_a
 
 
 def fit_for(run: Trajectory) -> Fit:
-    """A fit that is up to date, and that has not seen this run's label. Usually this takes one query."""
+    """Return an up-to-date fit that has not seen this run's label. This usually takes one query."""
     growth = GROWTH_IF_LABELLED if run.verdict_source in SOURCES else GROWTH
     fitted_at = _fresh_since(run.bank, run.domain, growth)
     panel = _stored(run.bank, run.domain, fitted_at) if fitted_at else None
@@ -36,7 +37,10 @@ def fit_for(run: Trajectory) -> Fit:
 
 
 def refit(bank: Bank, domain: str) -> Panel:
-    """Workers may do this at the same time: whichever fit is stored last knows what it has missed."""
+    """Fit and store the domain's judge.
+
+    Workers may do this at once. Each fit records when it began, so any labels it missed count as new.
+    """
     began, runs = timezone.now(), labelled(bank).filter(domain=domain)
     labels = runs.count()
     panel = fit_panel(examples(runs)) if labels else Panel()
@@ -51,7 +55,7 @@ def refit(bank: Bank, domain: str) -> Panel:
 
 
 def _fresh_since(bank: Bank, domain: str, growth: float) -> datetime | None:
-    """When the domain's judge was fitted; None if it has none, or a stale one."""
+    """Return when the domain's judge was fitted, or None if it is missing or stale."""
     with connection.cursor() as cursor:
         cursor.execute(_STATE, {"bank": bank.pk, "domain": domain, "oldest": timezone.now() - MAX_AGE})
         fitted_at, labels, new_labels = cursor.fetchone() or (None, 0, 0)
@@ -60,7 +64,7 @@ def _fresh_since(bank: Bank, domain: str, growth: float) -> datetime | None:
 
 @lru_cache(maxsize=32)
 def _stored(bank: Bank, domain: str, fitted_at: datetime) -> Panel | None:
-    """None if it was fitted on other features than today's. `fitted_at` only keys the cache."""
+    """Load the judge, or None if its features are of another version. `fitted_at` only keys the cache."""
     model = FittedJudge.of(bank).filter(domain=domain).values_list("model", flat=True).first()
     if model is None:
         return Panel()

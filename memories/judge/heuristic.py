@@ -9,7 +9,7 @@ OUTCOMES = {True: Result.SUCCESS, False: Result.FAILURE, None: Result.UNKNOWN}
 
 
 def judge_by_heuristic(run: Trajectory, transcript: Transcript) -> Verdict:
-    """An unsaved verdict. Sets `run.recording.features`, for the caller to save.
+    """Return an unsaved verdict. Sets `run.recording.features`, for the caller to save.
 
     It may refit the domain's model first, so call it outside any transaction.
     """

@@ -21,7 +21,7 @@ def labelled(bank: Bank) -> QuerySet[Trajectory]:
 
 
 def examples(runs: QuerySet[Trajectory]) -> dict[str, Example]:
-    """The latest WINDOW of these runs, by id. Runs without a task id are grouped by their task's text."""
+    """Return the latest WINDOW runs as examples, by id. A run with no task id is grouped by task text."""
     rows = runs.order_by("-started_at").values_list(
         "id", "outcome", "task_id", MD5("task"), "recording__features"
     )
@@ -34,7 +34,7 @@ def examples(runs: QuerySet[Trajectory]) -> dict[str, Example]:
 
 
 def _describe_early(run_id: UUID) -> Features | None:
-    """Live runs overtake an import in the queue, and should profit from its labels all the same."""
+    """Compute and store a run's missing or outdated features, so that a queued import's labels count."""
     stored = Recording.objects.filter(pk=run_id, trajectory__expired=False)
     recording = stored.only("data", "features").first()
     if not recording:

@@ -65,7 +65,10 @@ def _verdict(run: Trajectory, transcript: Transcript) -> Verdict:
 
 
 def _possible_evidence(transcript: Transcript) -> set[int]:
-    """Tool results that are no errors, and the user's replies. The agent's words only if it had no tools."""
+    """Return the numbers of the steps that can prove a success.
+
+    These are tool results that are not errors, the user's replies and, if no tool ran, the agent's messages.
+    """
     steps = transcript.steps
     results = {number: step for number, step in enumerate(steps) if isinstance(step, ToolResult)}
     start = next((n for n, step in enumerate(steps) if not _is_from(step, "system", "user")), len(steps))

@@ -46,7 +46,7 @@ ORDER BY judge, domain NULLS FIRST
 
 
 def report_card(bank: Bank) -> list[Grade]:
-    """For each judge that can be measured: all domains together, then each domain."""
+    """Return each judge's grades: first for all domains together, then for each domain."""
     with connection.cursor() as cursor:
         cursor.execute(_GRADES, {"bank": bank.pk})
         names = [column.name for column in cursor.description]

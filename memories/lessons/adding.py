@@ -1,5 +1,3 @@
-"""New memories."""
-
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
@@ -31,7 +29,7 @@ def starting_status(actor: Actor) -> str:
 
 
 def draft(actor: Actor, lesson: Lesson, *, origin: str, domain: str, agent: str = "") -> Memory:
-    """An unsaved memory."""
+    """Return an unsaved memory."""
     wording = lesson.model_dump(include=set(Lesson.model_fields))
     memory = Memory(**actor.stamp, **wording, origin=origin, domain=domain, agent=agent)
     memory.status, memory.digest = starting_status(actor), text_digest(memory)
@@ -39,7 +37,7 @@ def draft(actor: Actor, lesson: Lesson, *, origin: str, domain: str, agent: str 
 
 
 def add_memories(actor: Actor, items: Sequence[NewMemory]) -> list[Added]:
-    """Store lessons, ready to be retrieved. The same text in the same domain gives the memory that exists."""
+    """Store and index lessons. If the domain already has the same text, return that memory instead."""
     items = [item.without(actor.bank.settings.redact_fields) for item in items]
     origin = Memory.Origin.PERSON if actor.may(Permission.CURATE) else Memory.Origin.AGENT
     drafts = [draft(actor, item, origin=origin, domain=item.domain, agent=item.agent) for item in items]
@@ -75,7 +73,7 @@ def unseen_drafts(bank: Bank, drafts: Sequence[Memory]) -> list[str]:
 
 
 def store_drafts(actor: Actor, drafts: Sequence[Memory], vectors: Vectors) -> list[Added]:
-    """Save the drafts that are new. Call it while `writing`, and give each new memory a source."""
+    """Save the new drafts. Needs the bank's write lock. The caller must give each new memory a source."""
     stored = _stored(actor.bank, drafts)
     added = []
     for memory in drafts:
@@ -103,9 +101,9 @@ def _stored(bank: Bank, drafts: Sequence[Memory]) -> dict[tuple[str, str], Memor
 
 
 def _store_sources(sources: list[Source], *, repeated: list[Memory]) -> None:
-    """Saying a lesson again is more support only when it comes from another task.
+    """Store sources. A repeated lesson gains one only if it comes from another task.
 
-    Runs' sources are left out of this, so that what was written down outlives a run that said it too.
+    Sources from runs are ignored here, so that a lesson added directly survives their deletion.
     """
     seen: set[tuple[UUID, UUID | None]] = set(
         Source.objects.filter(memory__in=repeated, trajectory=None).values_list("memory", "source_task")

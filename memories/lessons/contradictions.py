@@ -1,5 +1,3 @@
-"""Pairs that are up for review."""
-
 from django.db.models import QuerySet
 
 from memories.lessons.digests import pair_digest
@@ -11,7 +9,10 @@ def between(a: Memory, b: Memory) -> QuerySet[Contradiction]:
 
 
 def flag(one: Memory, other: Memory, *, reason: str, score: float) -> bool:
-    """Put a pair up for review, unless it is there or was decided as it now reads. A is the older."""
+    """Open a review, unless the pair has one or was decided with these texts. Return whether it is new.
+
+    The older memory becomes `a`.
+    """
     earlier = between(one, other)
     if earlier.filter(status=Contradiction.Status.OPEN).update(reason=reason, score=score):
         return False

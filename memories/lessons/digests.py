@@ -1,4 +1,4 @@
-"""Digests of what memories say, by which a repeat or a change is noticed."""
+"""Hashes of memories' text, for detecting repeats and changes."""
 
 from memories.models import Memory
 from memories.rules.text import digest
@@ -9,5 +9,5 @@ def text_digest(memory: Memory) -> str:
 
 
 def pair_digest(a: Memory, b: Memory) -> str:
-    """Changes when either memory's text does, whichever comes first."""
+    """Hash both memories' texts. The order of `a` and `b` does not matter."""
     return digest(*sorted(map(text_digest, (a, b))))

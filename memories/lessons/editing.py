@@ -1,5 +1,3 @@
-"""Changing what a memory says."""
-
 import copy
 from typing import Any
 from uuid import UUID
@@ -45,7 +43,7 @@ def vectors_for_rewording(memory: Memory, wording: dict[str, Any]) -> Vectors:
 
 
 def reword(actor: Actor, memory: Memory, wording: dict[str, Any], vectors: Vectors) -> None:
-    """Make a new revision, unless nothing differs. Call it while `writing`."""
+    """Make a new revision, unless nothing differs. Needs the bank's write lock."""
     wording = {name: value for name, value in wording.items() if getattr(memory, name) != value}
     if not wording:
         return

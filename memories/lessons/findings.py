@@ -32,7 +32,7 @@ SUPPORTS = """
 
 
 def compose_lessons(bank: Bank, domain: str, signatures: Collection[str]) -> dict[str, lessons.Lesson]:
-    """By signature, the lessons that all the domain's findings now add up to."""
+    """Compose a lesson for each signature from all the domain's findings, if they are enough for one."""
     if not signatures:
         return {}
     supports, latest_runs = defaultdict(list), defaultdict(list)
@@ -56,7 +56,7 @@ def compose_lessons(bank: Bank, domain: str, signatures: Collection[str]) -> dic
 
 
 def evidence_for(memory: Memory) -> str:
-    """The counts behind a rule-made lesson, for as long as its content is what the rules would write."""
+    """Return a rule-made lesson's counts, or "" if its content is no longer what the rules would write."""
     lesson = compose_lessons(memory.bank, memory.domain, [memory.signature]).get(memory.signature)
     return (
         lesson.evidence if lesson and (lesson.kind, lesson.content) == (memory.kind, memory.content) else ""

@@ -17,14 +17,14 @@ DERIVED = (Memory.Origin.RULE, Memory.Origin.LLM)
 
 
 def screen(memory: Memory) -> None:
-    """Set a draft's `hold_reason` and `status`. A reason that its source gave it stands."""
-    if memory.origin in DERIVED and not memory.signature:  # one with a signature was judged by its steps
+    """Set a draft's `hold_reason`, unless it has one, and its `status`."""
+    if memory.origin in DERIVED and not memory.signature:  # with a signature, its steps were checked
         memory.hold_reason = memory.hold_reason or hazard_in_wording(memory)
     memory.status = standing(memory, wanted=memory.status)
 
 
 def standing(memory: Memory, *, wanted: str) -> str:
-    """The status that it may have."""
+    """Return `wanted`, but pending in place of active if the memory is held and not approved."""
     is_held = memory.hold_reason and not memory.approved
     return Memory.Status.PENDING if is_held and wanted == Memory.Status.ACTIVE else wanted
 
@@ -34,16 +34,16 @@ def hazard_in_wording(memory: Memory) -> str:
 
 
 def doubt_of_feedback(bank: Bank, runs: Iterable[Trajectory]) -> str:
-    """Why a lesson that was written with these runs' feedback in view has to wait, if it has to."""
+    """Return why a lesson based on these runs' feedback needs approval, or ""."""
     read = any(run.feedback and not lessons.is_exception(run.feedback) for run in runs)
     return FROM_FEEDBACK if read and bank.settings.review_feedback else ""
 
 
 def doubt_of_run(memory: Memory, transcript: Transcript, cited: Collection[int] = ()) -> str:
-    """Why a lesson that a model or the agent wrote about this run has to wait, whatever its words.
+    """Return why a lesson that an LLM or the agent wrote about this run needs approval, or "".
 
-    Words can paraphrase a risky step. So a strategy waits if it cites such a step, or if it cites none
-    and the run has one.
+    Harmless words can describe a risky step. So a strategy is held if it cites such a step, or if it cites
+    none and the run has one.
     """
     if any(safety.takes_over(step.text) for step in transcript.steps if isinstance(step, ToolResult)):
         return FROM_A_TAKEOVER

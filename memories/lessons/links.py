@@ -1,5 +1,3 @@
-"""Links between memories."""
-
 from uuid import UUID
 
 from memories.access import audit
@@ -14,7 +12,7 @@ from memories.outcomes.figures import refigure
 def link_memories(
     actor: Actor, source_id: UUID | str, *, target_id: UUID, kind: str, confidence: float = 1
 ) -> tuple[Link, bool]:
-    """The link, and whether it is new. Saying that two memories contradict puts them up for review."""
+    """Return the link, and whether it is new. A `contradicts` link also opens a review."""
     with writing(actor.bank):
         source, target = Memory.of(actor.bank).find(source_id), Memory.of(actor.bank).find(target_id)
         if source == target:

@@ -1,4 +1,4 @@
-"""Acting on classed pairs: merging, linking and flagging."""
+"""Merging, linking and flagging classified pairs of memories."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -21,7 +21,7 @@ class Classed(NamedTuple):
 
 
 def apply(actor: Actor, memory: Memory, classed: Iterable[Classed]) -> Counter[str]:
-    """Act on the pairs whose memories are still as they were when classed. Call it while `writing`."""
+    """Act on the pairs that have not changed since they were classified. Needs the bank's write lock."""
     tally: Counter[str] = Counter()
     for other, found in sorted(classed, key=lambda pair: pair.found.relation != Relation.DUPLICATE):
         if found.relation == Relation.UNRELATED and memory.revision == 1:
@@ -41,16 +41,16 @@ def apply(actor: Actor, memory: Memory, classed: Iterable[Classed]) -> Counter[s
 
 
 def resume_deferred(bank: Bank) -> None:
-    """Have those examined again that `_flag` put off, and that are no longer withheld."""
+    """Mark for re-examination the memories that `_flag` deferred and that are no longer withheld."""
     deferred = Memory.of(bank).filter(status=Memory.Status.ACTIVE, deferred=True)
     freed = [memory.id for memory in deferred if not _is_withheld(memory)]
     Memory.objects.filter(id__in=freed).update(deferred=False, examined=False)
 
 
 def _flag(a: Memory, b: Memory, found: Classification) -> bool:
-    """A memory that already awaits review as the less trusted of a pair joins no further pair until then.
+    """Open a review, or defer it if either memory is already the less trusted one of another open pair.
 
-    So the queue grows with the memories in doubt, and not with every pair of them.
+    The queue then grows with the number of doubtful memories, not of their pairs.
     """
     withheld = [] if between(a, b).exists() else [memory.id for memory in (a, b) if _is_withheld(memory)]
     if withheld:
@@ -69,7 +69,7 @@ def _unchanged(memory: Memory) -> Memory | None:
 
 
 def _unflag(a: Memory, b: Memory) -> None:
-    """An edit has ended the contradiction, unless it was a caller who declared it."""
+    """Delete the pair's open review, unless a caller declared the contradiction with a link."""
     declared = Link.objects.filter(source__in=[a, b], target__in=[a, b], kind=Link.Kind.CONTRADICTS)
     if not declared.exists():
         between(a, b).filter(status=Contradiction.Status.OPEN).delete()

@@ -18,12 +18,11 @@ HARMFUL = "Harmful: on at least 10 tasks, runs that used it did clearly worse th
 
 
 def prunable(bank: Bank) -> QuerySet[Memory]:
-    """A memory that stands for a person's duplicate stays, as theirs would have."""
+    """Return the memories that may be pruned. One that a person's memory was merged into may not."""
     return Memory.of(bank).filter(PRUNABLE).exclude(duplicates__origin=Memory.Origin.PERSON)
 
 
 def due_for_pruning(bank: Bank) -> Iterator[tuple[UUID, str]]:
-    """Memories to retire, each with its reason."""
     rules = bank.settings.pruning
     if not rules.enabled:
         return
@@ -38,14 +37,14 @@ def due_for_pruning(bank: Bank) -> Iterator[tuple[UUID, str]]:
 
 
 def prune(actor: Actor, memory_id: UUID, reason: str) -> bool:
-    """Call it while `writing`. A person may have vouched for the memory since it was picked."""
+    """Retire the memory, unless a person has vouched for it meanwhile. Needs the bank's write lock."""
     if memory := prunable(actor.bank).filter(id=memory_id).first():
         retire(actor, memory, reason)
     return memory is not None
 
 
 def reprieve(actor: Actor, *, since: datetime) -> int:
-    """Restore what was pruned from `since` on, and would not be now. Call it while `writing`. Counts them."""
+    """Restore and count memories pruned since `since` that would now be kept. Needs the bank's write lock."""
     bank = actor.bank
     pruned = Revision.of(bank).filter(action="retired", author=STAGE, key=None, created_at__gte=since)
     retired = Memory.of(bank).filter(id__in=pruned.values("memory"), status=Memory.Status.RETIRED)
@@ -64,7 +63,7 @@ def reprieve(actor: Actor, *, since: datetime) -> int:
 
 
 def _failings(bank: Bank) -> dict[str, Q]:
-    """By the reason, the memories whose outcomes speak against them."""
+    """Map each reason for pruning on bad outcomes to its filter."""
     rules = bank.settings.pruning
     old = timezone.now() - timedelta(days=rules.stale_days)
     stale = f"Stale: over {rules.stale_days} days old, with confidence under {rules.stale_confidence}."
@@ -75,7 +74,10 @@ def _failings(bank: Bank) -> dict[str, Q]:
 
 
 def _chances_since(bank: Bank, domain: str) -> datetime | None:
-    """A memory that is older than this has had all its chances to be served; None if none has."""
+    """Return the time since which the domain has had `unused_retrievals` retrievals, or None if it has not.
+
+    A memory older than that has had enough chances to be served.
+    """
     receipts = (
         Retrieval.of(bank).exclude(arm=Retrieval.Arm.HOLDOUT).filter(domain=domain).order_by("-created_at")
     )

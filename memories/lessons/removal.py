@@ -1,5 +1,3 @@
-"""Deleting memories, for good."""
-
 from collections.abc import Iterable
 from uuid import UUID
 
@@ -23,7 +21,7 @@ def delete_memory(actor: Actor, memory_id: UUID | str) -> None:
 def purge(memories: Iterable[Memory]) -> None:
     """Delete memories with their history, vectors and outcomes. Their duplicates take their place."""
     for memory_id in [memory.id for memory in memories]:
-        # Read afresh: it may be a duplicate of the one before.
+        # Reload it: purging an earlier memory may have unmerged this one.
         _purge(Memory.objects.get(id=memory_id))
 
 
@@ -44,7 +42,7 @@ def _purge(memory: Memory) -> None:
 
 
 def _succeed(memory: Memory, duplicate: Memory) -> None:
-    """Give a duplicate the standing of the memory that it pointed at."""
+    """Give a duplicate the status of the deleted memory that it was merged into."""
     actor, reason = Actor.system(memory.bank, "deletion"), memory.retired_reason
     if memory.merged_into:
         merge(actor, duplicate, into=memory.merged_into)

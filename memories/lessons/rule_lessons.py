@@ -20,13 +20,13 @@ from memories.outcomes.figures import recount_sources
 from memories.rules import lessons
 from memories.rules.text import digest
 
-# What follows the findings. A lesson's vector stays, since its title and context only ever change their form.
+# The fields that new findings may reword. The vector is kept: title and context change only in form.
 FLUID = ("kind", "title", "description", "content", "context")
 ERASED = "[erased]"
 
 
 def replace_findings(run: Trajectory, found: Sequence[lessons.Finding]) -> None:
-    """Store a run's findings, and update the lessons of those it no longer has. Call it while `writing`."""
+    """Replace a run's findings, and update the lessons of those it lost. Needs the bank's write lock."""
     kept = {(run.domain, finding.signature) for finding in found}
     if earlier := list(run.findings.all()):
         run.findings.all().delete()
@@ -42,7 +42,7 @@ def replace_findings(run: Trajectory, found: Sequence[lessons.Finding]) -> None:
 
 
 def erase_findings(run: Trajectory) -> None:
-    """For a run that is being deleted. A fix that no other run had also goes from its lesson's history."""
+    """Delete a run's findings, and erase from lessons' history any fix that only this run had."""
     fixes = [finding for finding in run.findings.all() if "fix" in finding.details]
     replace_findings(run, [])
     stored = _stored(run.bank, fixes)
@@ -77,7 +77,7 @@ def coming_texts(actor: Actor, run: Trajectory, findings: Sequence[Finding]) -> 
 def learn(
     actor: Actor, run: Trajectory, findings: Sequence[Finding], vectors: Vectors, *, create: bool
 ) -> dict[UUID, list[int]]:
-    """Bring the findings' lessons up to date. Returns those that this run supports, with its steps."""
+    """Update the findings' lessons. Return the run's supporting steps, by memory id."""
     stored = _stored(run.bank, findings)
     findings = [finding for finding in findings if create or finding.signature in stored]
     composed = _composed(run.bank, findings)
@@ -97,7 +97,7 @@ def learn(
 
 
 def _echoed_signatures(run: Trajectory) -> set[str]:
-    """Of the lessons that the run was shown, less those that an earlier part of this same run taught."""
+    """Return the signatures of the lessons shown to the run, except those that it taught itself."""
     shown = shown_to(run).filter(domain=run.domain).exclude(sources__trajectory=run)
     return set(shown.values_list("signature", flat=True))
 
@@ -129,7 +129,10 @@ def _draft(actor: Actor, run: Trajectory, finding: Finding, lesson: lessons.Less
 
 
 def _refresh(memory: Memory, lesson: lessons.Lesson | None) -> None:
-    """New words are a new revision, and pass the gate like the first."""
+    """Update a memory from its recomposed lesson, or withdraw its sources if `lesson` is None.
+
+    New text makes a new revision, which may be held for approval like a new lesson.
+    """
     row = Memory.objects.filter(id=memory.id)
     if not lesson:
         row.update(evidence="")
@@ -147,7 +150,7 @@ def _reword(memory: Memory, lesson: lessons.Lesson) -> None:
     actor = Actor.system(memory.bank, "distiller")
     wording = {name: value for name in FLUID if (value := getattr(lesson, name)) != getattr(memory, name)}
     if not wording and (memory.hold_reason or not lesson.hold_reason):
-        return  # words that were held stay held, even if the run that showed their risk has gone
+        return  # held text stays held, even if the run that showed its risk is gone
     changes: dict[str, Any] = {
         **wording,
         "hold_reason": lesson.hold_reason,
@@ -161,7 +164,7 @@ def _reword(memory: Memory, lesson: lessons.Lesson) -> None:
 
 
 def _is_freed(memory: Memory, lesson: lessons.Lesson) -> bool:
-    """A reviewer who retired a risky fix has said nothing against a harmless one for the same error."""
+    """Tell if a held memory can be released. Retiring a risky fix does not rule out a harmless one."""
     refused = memory.status == Memory.Status.RETIRED and memory.retired_reason != UNSUPPORTED
     return memory.status == Memory.Status.PENDING or (refused and lesson.kind == "strategy")
 

@@ -15,7 +15,7 @@ NEW_MEMORIES = 20
 
 
 def request_consolidation(actor: Actor, trigger: str = Consolidation.Trigger.DEMAND) -> Consolidation:
-    """A run that has not started yet, and so will see every memory that exists now."""
+    """Return a queued consolidation. It has not started, so it will see every memory that exists now."""
     with writing(actor.bank):
         waiting = Consolidation.of(actor.bank).filter(status=Status.QUEUED, trigger=trigger).first()
         jobs.nudge()
@@ -42,7 +42,7 @@ def request_daily_consolidations() -> None:
 
 
 def runnable_consolidations() -> QuerySet[Consolidation]:
-    """Only each bank's oldest unfinished run, so that a bank has one at a time."""
+    """Return each bank's oldest unfinished consolidation, so that a bank runs one at a time."""
     older = Consolidation.objects.filter(
         UNFINISHED, bank=OuterRef("bank"), created_at__lt=OuterRef("created_at")
     )

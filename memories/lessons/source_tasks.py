@@ -10,7 +10,7 @@ from memories.embedding.store import Vectors, store_vectors
 from memories.models import Bank, SourceTask, TaskVector
 from memories.rules.text import digest
 
-# It follows the task's latest 100 runs, so that it keeps up with the agent and its cost is bounded.
+# Only the task's latest 100 runs count, which keeps the tally current and its cost bounded.
 TALLY = """
     WITH runs AS (
         SELECT id FROM memories_trajectory WHERE source_task_id = %(task)s ORDER BY started_at DESC LIMIT 100
@@ -84,6 +84,6 @@ def _stored(bank: Bank, keys: set[TaskKey]) -> dict[TaskKey, SourceTask]:
     rows = SourceTask.of(bank).filter(
         domain__in={key.domain for key in keys}, digest__in={digest(key.text) for key in keys}
     )
-    # By digest, since retention may have taken the text.
+    # Match by digest, since retention may have erased the text.
     found = {(task.domain, task.digest): task for task in rows}
     return {key: task for key in keys if (task := found.get((key.domain, digest(key.text))))}

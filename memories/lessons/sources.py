@@ -1,7 +1,4 @@
-"""Which runs support which memories, and what becomes of a memory that none supports.
-
-Call these while `writing`.
-"""
+"""Adding and withdrawing runs' support for memories. Needs the bank's write lock."""
 
 from collections.abc import Collection, Mapping
 from uuid import UUID
@@ -17,7 +14,7 @@ from memories.outcomes.figures import recount_sources, with_survivors
 
 
 def replace_support(run: Trajectory, steps: Mapping[UUID, list[int]]) -> None:
-    """Make the run a source of exactly these memories, besides those that it shares with other runs."""
+    """Make the run a source of exactly these memories. Its `shared` sources are left alone."""
     live = dict(run.sources.filter(withdrawn=False).values_list("memory", "shared"))
     if steps:
         support(run, steps, known=live)
@@ -57,7 +54,7 @@ def source_of(run: Trajectory, **fields: object) -> Source:
 
 
 def withdraw(sources: QuerySet[Source]) -> None:
-    """A lesson left with no support is retired if it was ever used. If not, it is only derived data: gone."""
+    """Withdraw sources. A lesson left with none is retired if it was ever used, and otherwise deleted."""
     live = sources.filter(withdrawn=False)
     if memory_ids := set(live.values_list("memory", flat=True)):
         live.update(withdrawn=True)
@@ -68,7 +65,7 @@ def withdraw(sources: QuerySet[Source]) -> None:
 
 
 def withdraw_model_lessons(run: Trajectory) -> None:
-    """What an LLM drew from a wrong verdict goes at once, since redoing it may have to wait."""
+    """Withdraw the run's support for LLM-written lessons now, since distilling it again may be delayed."""
     withdraw(run.sources.filter(memory__origin=Memory.Origin.LLM))
 
 

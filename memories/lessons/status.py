@@ -60,7 +60,7 @@ def retire(actor: Actor, memory: Memory, reason: str) -> None:
 
 
 def unsupported(memory_ids: Iterable[UUID]) -> QuerySet[Memory]:
-    """Those with no source, not even a duplicate's, that no person has taken up and nothing has retired."""
+    """Return the unretired memories that have no source, and that nobody pinned, approved or edited."""
     bare = Memory.objects.filter(id__in=memory_ids, source_count=0)
     return bare.filter(pinned=False, approved=False, edited=False).exclude(status=Memory.Status.RETIRED)
 
@@ -88,7 +88,7 @@ def activate(
 
 
 def merge(actor: Actor, memory: Memory, *, into: Memory, note: str = "") -> None:
-    """Point a memory at another. No rows move: figures pool through the pointer."""
+    """Point a memory at another. No rows move: figures are combined by following `merged_into`."""
     change(actor, memory, "merged", note=note, status=Memory.Status.MERGED, merged_into=into)
     refigure([memory.id])
     recount_sources([into.id])

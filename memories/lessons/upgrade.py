@@ -31,7 +31,7 @@ def upgrade_banks() -> None:
 
 
 def upgrade(bank_id: UUID) -> None:
-    """All of it or nothing, and only once."""
+    """Upgrade the bank in one transaction, unless it is up to date."""
     bank = Bank.objects.get(id=bank_id)
     with writing(bank):
         bank.refresh_from_db()
@@ -45,14 +45,14 @@ def upgrade(bank_id: UUID) -> None:
 
 
 def _keep_baselines(bank: Bank) -> None:
-    """Receipts now keep the baseline that their outcomes were measured against."""
+    """Copy each outcome's baseline to its receipt."""
     outcomes = Outcome.of(bank).exclude(retrieval=None)
     measured = Subquery(outcomes.filter(retrieval=OuterRef("pk")).values("baseline")[:1])
     Retrieval.of(bank).filter(id__in=outcomes.values("retrieval")).update(baseline=measured)
 
 
 def _judge_findings(bank: Bank) -> None:
-    """Findings now say what is risky in them. One run is read again for all that have the same fix."""
+    """Add `hazard` to risky findings. Only one run is reread for all findings with the same fix."""
     findings = Finding.of(bank)
     alike = ("domain", "signature", "variant")
     for finding in (
@@ -110,7 +110,7 @@ def _reason_to_hold(memory: Memory) -> str:
 
 
 def _hazard_of_rule_lesson(memory: Memory) -> str:
-    """That of the finding which its words come from. 0.1.0 also quoted what an error went on to advise."""
+    """Return the hazard of the finding behind the lesson, or of the error's advice that 0.1.0 quoted."""
     risky = Finding.of(memory.bank).filter(
         domain=memory.domain, signature=memory.signature, details__has_key="hazard"
     )

@@ -1,7 +1,4 @@
-"""The success rate that an outcome is measured against: that of the runs which came before it.
-
-It is anchored in time, so that later runs, however well they go, say nothing about earlier outcomes.
-"""
+"""The success rate that an outcome is measured against: that of earlier runs. Later runs never count."""
 
 from datetime import datetime
 
@@ -14,7 +11,7 @@ from memories.rules.confidence import shrunk_rate
 
 WINDOW = 1000
 
-# Of the WINDOW decided runs that came last before a moment, looking no further back than 10,000 for them.
+# Counts the successes among the last WINDOW decided runs before a time. It searches at most 10,000 runs.
 TALLY = f"""
     SELECT count(*) FILTER (WHERE outcome = 'success'), count(*) FROM (
         SELECT outcome FROM (
@@ -29,25 +26,25 @@ TALLY = f"""
 
 
 def baseline(bank: Bank, domain: str, *, before: datetime, after_error: bool = False) -> float:
-    """`after_error` keeps only the runs that met a tool error."""
+    """Return the domain's success rate before a time. `after_error` counts only runs with a tool error."""
     params = {"bank": bank.id, "domain": domain, "before": before, "errors": int(after_error)}
     return shrunk_rate(*fetch(TALLY, params)[0])
 
 
 def receipt_baseline(receipt: Retrieval) -> float:
-    """Anchored at the arrival of its run, or at the retrieval itself while it has none."""
+    """Return the baseline as of the run's arrival, or as of the retrieval if it has no run yet."""
     anchor = receipt.trajectory or receipt
     after_error = receipt.trigger == Retrieval.Trigger.ERROR
     return baseline(receipt.bank, anchor.domain, before=anchor.created_at, after_error=after_error)
 
 
 def direct_baseline(memory: Memory, occurred_at: datetime) -> float:
-    """For an outcome that was reported on a memory, with no receipt."""
+    """Return the baseline for an outcome reported on a memory, with no receipt."""
     return baseline(memory.bank, memory.domain, before=occurred_at, after_error=bool(memory.error))
 
 
 def measure_again(bank: Bank, domains: set[str], *, since: datetime) -> None:
-    """Runs or verdicts that came from `since` on have been withdrawn. Call it while `writing`."""
+    """Recompute baselines from `since` on, after removing runs or verdicts. Needs the bank's write lock."""
     of_a_run = Q(trajectory__domain__in=domains, trajectory__created_at__gte=since)
     bare = Q(trajectory=None, domain__in=domains, created_at__gte=since)
     receipts = Retrieval.of(bank).filter(of_a_run | bare).exclude(baseline=None)

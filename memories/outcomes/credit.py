@@ -1,4 +1,4 @@
-"""Turning verdicts into outcomes for the memories that were shown. Call these while `writing`."""
+"""Turning verdicts into outcomes for the memories that were shown. Needs the bank's write lock."""
 
 from collections.abc import Sequence
 from operator import attrgetter
@@ -20,7 +20,7 @@ MARK_AIDED = """
 
 
 def trial_name(external_id: str, row_id: object) -> str:
-    """The caller's own id names a run the same way on every route."""
+    """Name a run by the caller's id if there is one, so that it counts once however it is reported."""
     return f"external:{external_id}" if external_id else f"row:{row_id}"
 
 
@@ -29,7 +29,7 @@ def task_name(task_id: str, trial: str) -> str:
 
 
 def mark_aided(run: Trajectory) -> None:
-    """Call it when a run has gained or lost receipts."""
+    """Update `aided`. Call it when a run gains or loses receipts."""
     fetch(MARK_AIDED, {"run": run.id})
 
 
@@ -74,7 +74,7 @@ def credit_receipts(receipts: Sequence[Retrieval], outcome: str) -> None:
 def _credit(
     receipts: Sequence[Retrieval], *, replacing: QuerySet[Outcome], trial: str, **shared: Any
 ) -> None:
-    """Outcomes that would come out as they are stored are left alone, and so are their memories' figures."""
+    """Replace the shown memories' outcomes and recompute their figures, unless nothing would change."""
     first_shown = {memory_id: receipt for receipt in reversed(receipts) for memory_id in receipt.memory_ids}
     present = set(Memory.objects.filter(id__in=first_shown).values_list("id", flat=True))
     earlier = list(replacing | Outcome.objects.filter(memory__in=present, trial=trial))
@@ -100,7 +100,7 @@ def _credit(
 
 
 def _baseline(receipt: Retrieval) -> float:
-    """Kept on the receipt, where it outlasts a time without a verdict, as while an LLM judges anew."""
+    """Store the baseline on the receipt, so that it survives while the run is being judged again."""
     if receipt.baseline is None:
         receipt.baseline = receipt_baseline(receipt)
         receipt.save(update_fields=["baseline"])

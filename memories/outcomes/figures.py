@@ -1,4 +1,4 @@
-"""Recomputing memories' stored figures from their outcomes and sources. Call it while `writing`."""
+"""Recomputing memories' stored figures from their outcomes and sources. Needs the bank's write lock."""
 
 from collections.abc import Collection, Iterable
 from dataclasses import asdict
@@ -56,7 +56,7 @@ def reached_by(memory_ids: Collection[UUID]) -> set[UUID]:
 
 
 def refigure(memory_ids: Collection[UUID]) -> None:
-    """Bring up to date these memories, and all whose figures depend on them."""
+    """Recompute the figures of these memories, and of all that depend on them."""
     store_figures(reached_by(memory_ids))
 
 
@@ -76,7 +76,7 @@ def figures_of(memory_id: UUID) -> Figures:
 
 
 def recount_sources(memory_ids: Collection[UUID], *, supported: bool = False) -> None:
-    """Count each run once across a pool. `supported` says that a source is new, which renews recency."""
+    """Recount sources, each run once across merged memories. `supported` also renews recency."""
     if memory_ids:
         with connection.cursor() as cursor:
             cursor.execute(RECOUNT, [list(memory_ids), timezone.now() if supported else None])

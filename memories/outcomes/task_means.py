@@ -1,4 +1,4 @@
-"""Each task's success rate in an experiment, which lift is made of. Change receipts while `writing`."""
+"""Each task's success rate in an experiment, used to compute lift. Changes need the bank's write lock."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -12,7 +12,7 @@ from memories.models.evidence import DECIDED_IN_LIFT
 
 
 def task_means(receipts: QuerySet[Retrieval]) -> QuerySet[Any]:
-    """A run counts once however many receipts it has, and a task under the first of its domains."""
+    """Compute each task's mean. A run counts once, and a task goes under its alphabetically first domain."""
     won = Count("trial", distinct=True, filter=Q(outcome=Result.SUCCESS))
     tasks = receipts.filter(DECIDED_IN_LIFT).order_by().values("bank_id", "experiment", "task_hash", "arm")
     return tasks.annotate(
@@ -21,13 +21,13 @@ def task_means(receipts: QuerySet[Retrieval]) -> QuerySet[Any]:
 
 
 def store_means(receipts: QuerySet[Retrieval]) -> None:
-    """For tasks that have no stored mean, given all their receipts."""
+    """Store the means of tasks that have none yet. Pass all of those tasks' receipts."""
     TaskMean.objects.bulk_create((TaskMean(**task) for task in task_means(receipts)), batch_size=1000)
 
 
 @contextmanager
 def changing(receipts: Iterable[Retrieval]) -> Iterator[None]:
-    """Wrap whatever gives these receipts an outcome, takes it away or deletes them."""
+    """Recompute task means after a block that changes these receipts' outcomes or deletes them."""
     assigned = [receipt for receipt in receipts if receipt.arm]
     yield
     if assigned:

@@ -1,1 +1,1 @@
-"""Background work. `run.py` tells a run's life in order, from its arrival to its lessons."""
+"""Background work. Start at `run.py`, which lists a run's stages in order."""

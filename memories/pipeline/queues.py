@@ -95,7 +95,7 @@ class Backlog:
 
 
 def backlog(bank: Bank) -> Backlog:
-    """Work has stalled when some has long been due, and none has finished in that time."""
+    """Count waiting and failed runs. Work has stalled if a run is long overdue and none finished lately."""
     runs, long_ago = Trajectory.of(bank), timezone.now() - STALLED_AFTER
     found = runs.exclude(status=Status.DONE).aggregate(
         waiting=Count("id", filter=UNFINISHED),

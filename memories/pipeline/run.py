@@ -1,4 +1,4 @@
-"""A run's life in order, from its arrival to its lessons.
+"""A run's stages in order, from its arrival to its lessons.
 
 1. It arrives. `ingest.runs.record_run` redacts, stores and queues it before the agent gets its 202.
 2. A worker calls `screen`, below, which does all that needs no LLM.
@@ -37,14 +37,14 @@ def screen(run: Trajectory) -> None:
     with jobs.under_lease(run):
         recording.save(update_fields=["insights", "features"])
 
-        # Judge it, and credit the memories that it was shown. Any other verdict outranks the guess.
+        # Judge it, and credit the memories that it was shown. Any other verdict outranks the heuristic.
         run.verdicts.filter(source=Judge.HEURISTIC).delete()
         if not run.aborted:
             guess.save()
         claim_early_reports(run)
         choose_verdict_and_credit(run)
 
-        # Store its findings and its task. Rule-made lessons are composed from the first, and found by both.
+        # Store its findings, which rule-made lessons are built from, and its task. Retrieval uses both.
         replace_findings(run, findings)
         _assign_task(run, store_tasks(run.bank, [task], vectors).get(task))
 
@@ -66,7 +66,7 @@ def judge_and_distill(run: Trajectory) -> None:
 
 
 def _assign_task(run: Trajectory, task: SourceTask | None) -> None:
-    """A run that was sent again may have had another task before."""
+    """Set the run's source task. A replaced run may have had another, which is recounted too."""
     earlier, run.source_task = run.source_task_id, task
     run.save(update_fields=["source_task"])
     for task_id in filter(None, {earlier, run.source_task_id}):

@@ -44,7 +44,7 @@ STAGES = [
 
 
 def work(*, seconds: float, queue: str | None = None) -> int:
-    """Do the due jobs of one Celery queue or of all, urgent kinds first, for about this long. Counts them."""
+    """Do the due jobs of one Celery queue, or of all, for about `seconds`. Return how many were done."""
     ends, done = time.monotonic() + seconds, 0
     for stage in _stages(queue):
         while job := jobs.claim(_unpaused(stage)):
@@ -65,7 +65,7 @@ def _stages(queue: str | None) -> list[Stage]:
 
 
 def _unpaused(stage: Stage) -> QuerySet[Any]:
-    """The stage's jobs, less those that wait for the LLM. These are told why, and are not even claimed."""
+    """Return the stage's jobs, except those waiting for a paused LLM. Record the reason on those."""
     waiting = stage.queue()
     for reason, bank_id in llm.pauses() if stage.slow else ():
         paused = ~Q(bank__overrides__contains={"use_llm": False}) & (Q(bank=bank_id) if bank_id else Q())

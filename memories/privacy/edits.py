@@ -18,7 +18,7 @@ NO_MOVE = ("edited", "reworded", "held", *PINS)
 
 
 def undo_decisions(actor: Actor, key: ApiKey) -> int:
-    """The latest first, since a decision cannot be undone while a later one depends on it."""
+    """Undo the key's review decisions, latest first, since later ones may depend on earlier ones."""
     pairs = Contradiction.of(actor.bank).filter(decided_by=key.label).order_by("-decided_at")
     undone = 0
     for pair_id in list(pairs.values_list("id", flat=True)):
@@ -29,7 +29,7 @@ def undo_decisions(actor: Actor, key: ApiKey) -> int:
 
 
 def undo_edits(actor: Actor, key: ApiKey) -> int:
-    """Each undoing is a new entry in the memory's history. Counts the memories that changed."""
+    """Undo the key's changes, each as a new history entry. Return how many memories changed."""
     touched = Revision.of(actor.bank).filter(key=key).exclude(action="created").values("memory")
     undone = 0
     for seen in Memory.objects.filter(id__in=touched):
@@ -49,7 +49,7 @@ def undo_edits(actor: Actor, key: ApiKey) -> int:
 
 
 def _earlier_wording(memory: Memory, key: ApiKey) -> dict[str, Any]:
-    """Field by field, what stood before the key's last unbroken series of edits."""
+    """Return each field's value from before the key's last unbroken series of edits."""
     wording: dict[str, Any] = {}
     settled: set[str] = set()
     for after, before in pairwise(memory.history.order_by("-created_at")):
@@ -84,6 +84,6 @@ def _undo_move(actor: Actor, memory: Memory, key: ApiKey) -> None:
         retire(actor, memory, before.note)
         Memory.objects.filter(id=memory.id).update(approved=approved)
         return
-    # History does not say whether it was pending, so what may have been waits for a person.
+    # History does not record whether it was pending, so make it pending if it may have been.
     waits = actor.bank.settings.require_approval and not approved and memory.origin != Memory.Origin.PERSON
     activate(actor, memory, "reopened", approved=approved, status="pending" if waits else "active")

@@ -38,7 +38,7 @@ class Erased(Output):
 
 
 def erase(actor: Actor, erasure: Erasure) -> Erased:
-    """All of it in one transaction, or nothing. The audit log gets the counts, and not the subject."""
+    """Erase the subject in one transaction. The audit log records the counts, but not the subject."""
     bank, subject = actor.bank, hash_subject(actor.bank, erasure.subject_id)
     quotations = find_quotations(compile_dossier(bank, subject))
     with writing(bank, hold_intake=True):
@@ -54,7 +54,7 @@ def erase(actor: Actor, erasure: Erasure) -> Erased:
         counts["memories_reworded"] = remove_quotations(dossier, quotations)
         audit.record(actor, "subject.erased", **counts)
     if counts["memories_reworded"]:
-        with suppress(Unavailable):  # the daily consolidation then does it
+        with suppress(Unavailable):  # the daily consolidation will embed them
             embed_missing(bank)
     return Erased(**counts)
 
@@ -75,6 +75,6 @@ def _delete(actor: Actor, dossier: Dossier) -> None:
     purge(Memory.objects.filter(id__in=reflections))
     Matts.of(bank).filter(task__in=tasks, rollouts=None).delete()
     SourceTask.of(bank).filter(digest__in=digests, trajectories=None).delete()
-    # Other tasks count the errors that their runs were warned of, under the error's own words.
+    # Other tasks' `warned` tallies are keyed by these errors' text, so recount them.
     for task in SourceTask.of(bank).filter(warned__has_any_keys=list(errors)).only("id") if errors else ():
         tally_errors(task.id)

@@ -1,7 +1,7 @@
-"""What outlives an erased customer's rows, and may quote them.
+"""Removing an erased customer's private words from the rows that remain.
 
-A lesson that other runs support stays, and so do its history and reviews. From these go the customer's
-private words: those that their conversations had, and that no other run has.
+A lesson that other runs support is kept, with its history and reviews, but may quote the customer. A word
+is private if it is in the customer's conversations and in no other run.
 """
 
 import json
@@ -55,7 +55,7 @@ class Quotations:
 
 
 def find_quotations(dossier: Dossier) -> Quotations:
-    """It may read every run in the bank, so call it before `writing`."""
+    """Find the private words. This may read every run, so call it before taking the bank's write lock."""
     lessons = _lessons_from(dossier)
     places = _places(dossier, lessons)
     quoted = {word for rows, names in places for row in rows.values_list(*names) for word in words_in(row)}
@@ -67,7 +67,10 @@ def find_quotations(dossier: Dossier) -> Quotations:
 
 
 def remove_quotations(dossier: Dossier, found: Quotations) -> int:
-    """Call it while `writing`, with the dossier's rows gone. Counts the lessons that need a new vector."""
+    """Erase the private words, and return how many lessons need a new vector.
+
+    Needs the bank's write lock. Delete the dossier's rows first.
+    """
     private = found.private - words_in(list(_composed_from_others(found.lessons).values_list(*WORDS)))
     private -= words_in(list(_taught_by_others(found).values_list("title", "content", "context")))
     if not private:
@@ -93,7 +96,7 @@ def remove_quotations(dossier: Dossier, found: Quotations) -> int:
 
 
 def _lessons_from(dossier: Dossier) -> set[UUID]:
-    """Those that were written with one of the runs in view, and those made from them."""
+    """Return the lessons written from the customer's runs, and the lessons derived from those."""
     memories, runs = Memory.of(dossier.bank), dossier.runs
     sources = Source.of(dossier.bank)
     found = _ids(sources.filter(trajectory__in=runs), "memory")
@@ -127,7 +130,11 @@ def _places(dossier: Dossier, lessons: set[UUID]) -> list[Place]:
 
 
 def _drop_shared_words(dossier: Dossier, found: Quotations) -> None:
-    """One pass over the other runs. Common words go at once, and Postgres looks for the rest."""
+    """Drop from `found.private` the words that other runs use, in one pass over those runs.
+
+    A run that has a private word only in an injected lesson is added to `found.echoing_runs`. Common words
+    drop out in the first batch, and Postgres searches for the rest.
+    """
     text = Concat(*(Cast(name, TextField()) for name in RUN_TEXTS), output_field=TextField())
     others = Trajectory.of(dossier.bank).exclude(id__in=dossier.runs).alias(text=text).order_by("id")
     after = UUID(int=0)
@@ -143,7 +150,7 @@ def _drop_shared_words(dossier: Dossier, found: Quotations) -> None:
 
 
 def _composed_from_others(lessons: set[UUID]) -> QuerySet[Memory]:
-    """Rules word these from the runs that are left: any other word in them is the rules' own."""
+    """Return the lessons that rules wrote from the remaining runs, so that no word in them is private."""
     by_rules = Memory.objects.filter(id__in=lessons, origin=Memory.Origin.RULE, edited=False)
     return by_rules.filter(
         Q(approved=False, pinned=False) | Q(signature=""), sources__withdrawn=False, sources__shared=False
@@ -151,7 +158,7 @@ def _composed_from_others(lessons: set[UUID]) -> QuerySet[Memory]:
 
 
 def _taught_by_others(found: Quotations) -> QuerySet[Memory]:
-    """Another run gave the very same title, content and context, with nothing of the customer's in view."""
+    """Return the lessons that another run taught word for word, without seeing the customer's words."""
     sources = Source.objects.filter(memory__in=found.lessons, shared=False, withdrawn=False)
     unaided = sources.exclude(trajectory=None).exclude(trajectory__in=found.echoing_runs)
     return Memory.objects.filter(id__in=unaided.values("memory"), edited=False, signature="")

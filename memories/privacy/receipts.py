@@ -1,4 +1,4 @@
-"""Taking receipts and credits away, and leaving the figures true. Call these while `writing`."""
+"""Deleting receipts and outcomes, and recomputing the figures. Needs the bank's write lock."""
 
 from django.db.models import QuerySet
 
@@ -18,7 +18,7 @@ def delete_outcomes(outcomes: QuerySet[Outcome]) -> int:
 
 
 def delete_receipts(receipts: QuerySet[Retrieval]) -> None:
-    """A run that loses some is credited again by those that it has left."""
+    """Delete receipts, and credit their runs again from the receipts that remain."""
     runs = list(Trajectory.objects.filter(id__in=receipts.values("trajectory")))
     delete_outcomes(Outcome.objects.filter(retrieval__in=receipts))
     with changing(receipts.filter(IN_LIFT)):

@@ -14,7 +14,7 @@ from memories.rules.redaction import Redactor
 from memories.rules.redaction.steps import rewrite_step
 from memories.transcript import Step, Transcript
 
-# Rules join names with colons, as in `v1:error:set_password:timeout`. That assigns no password.
+# Rules join names with colons, as in `v1:error:set_password:timeout`. Do not take that for a password.
 _NAMES_OF_A_KEY = re.compile(r"(?:[\w.+-]+:(?! ))*")
 _TOOL_OF_A_TITLE = re.compile(r"(?:[\w.+-]+: )?")
 
@@ -52,7 +52,7 @@ def _redacted(row: Model, name: str, value: Any, redactor: Redactor) -> Any:
             return _after(_TOOL_OF_A_TITLE, value, redactor)
         case _, "tags":
             return list(dict.fromkeys(map(redactor.text, value)))
-    # The keys in any other JSON are ours, so the bank's `redact_fields` do not mean them.
+    # The keys in any other JSON are ours, so the bank's `redact_fields` do not apply to them.
     return _mapped(value, redactor.text)
 
 
@@ -61,7 +61,7 @@ def _is_rule_made(row: Memory | Revision) -> bool:
 
 
 def _after(start: re.Pattern[str], text: str, redactor: Redactor) -> str:
-    """Redact what follows the start of a text. From the start itself, only known secrets go."""
+    """Redact a text. In the prefix that `start` matches, remove only known secrets."""
     kept = found[0] if (found := start.match(text)) else ""
     return redactor.without_known(kept) + redactor.text(text.removeprefix(kept))
 

@@ -22,15 +22,15 @@ BATCH = 50
 
 _TABLES = {name: model for name, model in TABLES.items() if model is not Event}
 _TABLES |= {"trace": Trace, "span": Span}
-# Tasks count findings and memories, so they follow them. Transcripts show best what is a secret, so they
-# come last: if the work is stopped, they can still tell the next attempt.
+# Tasks come after the findings and memories that they count. Transcripts come last: they show best what
+# is a secret, and a retry after an interruption needs them for that.
 _LAST = ("task", "trajectory", "span", "recording")
 _ORDER = [*(name for name in _TABLES if name not in _LAST), *_LAST]
 _PATHS_TO_BANK: dict[type[Model], str] = {Recording: "trajectory__bank", Span: "trace__bank"}
 
 
 def redact_bank(actor: Actor) -> Counter[str]:
-    """Counts the rows that changed, by table. Each batch is its own transaction, and repeating is safe."""
+    """Redact the bank, one transaction per batch, and count changed rows by table. Safe to repeat."""
     actor.require(Permission.ADMINISTER)
     bank = actor.bank
     redactor = Redactor(bank.settings.redact_fields, known=KnownSecrets())
@@ -64,7 +64,7 @@ def _redact_tables(actor: Actor, redactor: Redactor) -> Counter[str]:
 
 
 def _redact_batch(actor: Actor, redactor: Redactor, rows: QuerySet[Any], batch: list[Model]) -> int:
-    """Rows are redacted before the lock is taken. Under it, only one that has changed since is."""
+    """Redact the rows before taking the write lock, and under it redo only those that changed meanwhile."""
     due = {row.pk: (text_of(row), changes) for row in batch if (changes := redacted_columns(row, redactor))}
     if not due:
         return 0

@@ -1,4 +1,4 @@
-"""Storing a row's redacted text, and keeping true what was derived from the old. Call it while `writing`.
+"""Storing a row's redacted text, and updating what is derived from it. Needs the bank's write lock.
 
 Two rows that differed only in a secret are now the same, and become one. A vector that no longer fits is
 deleted, for `embed_missing` to make again outside the lock.
@@ -33,7 +33,7 @@ def rewrite(actor: Actor, row: Model, changes: dict[str, Any]) -> None:
         case Span():
             _save(row, changes | {"size": len(changes["data"])})
         case _:
-            # A run keeps its digest, by which the same run is known when it is sent again.
+            # A run keeps its old digest, so that it is recognised if it is sent again.
             _save(row, changes)
 
 
@@ -70,7 +70,7 @@ def _identity(memory: Memory) -> str:
 
 
 def _keep_decisions(before: Memory, memory: Memory) -> None:
-    """What a person decided holds while two texts stay as they were. Redaction is no such change."""
+    """Update the text digests in review decisions, so that redaction does not invalidate them."""
     for pair in Contradiction.objects.filter(Q(a=memory) | Q(b=memory) | Q(merged=memory)):
         other = pair.b if pair.a_id == memory.id else pair.a
         if pair.decided_texts == pair_digest(before, other):
@@ -86,7 +86,7 @@ def _keep_decisions(before: Memory, memory: Memory) -> None:
 
 
 def _rewrite_task(task: SourceTask, changes: dict[str, Any]) -> None:
-    """Its tallies are counted afresh, from findings and memories that have been redacted."""
+    """Store the task's redacted text, and recount its tallies from the redacted findings and memories."""
     if "text" in changes:
         text = task_key(task.domain, changes["text"]).text
         alike = SourceTask.objects.filter(bank=task.bank_id, domain=task.domain, digest=digest(text))

@@ -1,4 +1,4 @@
-"""Withdrawing what a key said about others' runs and receipts. Call these while `writing`."""
+"""Withdrawing a key's reports on others' runs and receipts. Needs the bank's write lock."""
 
 from django.db.models import Q
 
@@ -14,7 +14,7 @@ from memories.runs.verdicts import basis, choose_verdict_and_credit, redo_lesson
 
 
 def withdraw_verdicts(key: ApiKey) -> int:
-    """The verdict that ranks next holds again, and lessons and credits follow."""
+    """Delete and count the key's verdicts. Each run's lessons and credits follow its next-best verdict."""
     _withdraw_from_receipts(key)
     verdicts = Verdict.of(key.bank).filter(key=key)
     waited_for = list(verdicts.filter(trajectory=None).values_list("external_id", flat=True))
@@ -35,7 +35,7 @@ def withdraw_verdicts(key: ApiKey) -> int:
 
 
 def _unlearn(run: Trajectory, verdict: Verdict, *, changed: bool) -> None:
-    """Delete what the verdict taught. A mere correction would only retire what has been served."""
+    """Delete the lessons that the verdict taught, even served ones, which a correction would only retire."""
     drawn = Q(memory__origin=Memory.Origin.LLM, created_at__gte=verdict.created_at) if changed else Q(pk=None)
     if verdict.feedback != run.feedback and (guardrail := from_feedback(verdict.feedback, run.task)):
         drawn |= Q(memory__digest=digest(guardrail.title, guardrail.content, guardrail.context))
@@ -45,7 +45,7 @@ def _unlearn(run: Trajectory, verdict: Verdict, *, changed: bool) -> None:
 
 
 def release_from(run: Trajectory, key: ApiKey) -> None:
-    """Before a run is deleted, let what others sent under its id wait again, as if it had not come."""
+    """Detach other keys' receipts and reports from a run that is to be deleted, as if it never arrived."""
     receipts = list(run.retrievals.exclude(key=key).order_by("created_at"))
     released = Retrieval.objects.filter(id__in=[receipt.id for receipt in receipts])
     forget_outcome(released)
@@ -61,7 +61,7 @@ def release_from(run: Trajectory, key: ApiKey) -> None:
 
 
 def _withdraw_from_receipts(key: ApiKey) -> None:
-    """Only the audit log says who reported on a bare receipt."""
+    """Undo the key's reports on receipts that had no run. Only the audit log says who made them."""
     reports = Event.of(key.bank).filter(action="receipt.reported").order_by("created_at")
     for receipt in Retrieval.of(key.bank).filter(id__in=reports.filter(key=key).values("target_id")):
         said = list(reports.filter(target_id=receipt.id))

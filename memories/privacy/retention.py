@@ -1,4 +1,4 @@
-"""Letting old text go. Rows stay, so that lessons keep their sources and every figure stands."""
+"""Erasing old text. The rows stay, so that lessons keep their sources and no figure changes."""
 
 from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
@@ -30,12 +30,12 @@ from memories.transcript import Transcript
 
 BATCH = 200
 
-# What is counted, the rows that are due, and what takes them out of that set.
+# A label for the audit log, the rows that are due, and a function after which they are no longer due.
 Chore = tuple[str, QuerySet[Any], Callable[[QuerySet[Any]], object]]
 
 
 def apply_retention(bank: Bank) -> None:
-    """Each batch is its own transaction, so that other writers get their turn."""
+    """Erase the expired text, one transaction per batch so that other writers get their turn."""
     for kind, due, expire in _chores(bank):
         count = 0
         while ids := list(due.values_list("pk", flat=True)[:BATCH]):
@@ -56,7 +56,7 @@ def _chores(bank: Bank) -> Iterator[Chore]:
 
 def _run_chores(bank: Bank, cutoff: datetime) -> Iterator[Chore]:
     old = Q(bank=bank, created_at__lt=cutoff)
-    # A run that has yet to be screened is a moment from it. One that waits for the LLM may wait for ever.
+    # Skip runs awaiting screening, which is quick. Do not skip those awaiting the LLM: that may never end.
     runs = Trajectory.objects.filter(old).exclude(UNFINISHED & Q(stage=Trajectory.Stage.SCREEN))
     # A late verdict can bring feedback to a run that has expired.
     yield "runs", runs.filter(Q(expired=False) | ~Q(feedback="")), _expire_runs
@@ -68,7 +68,7 @@ def _run_chores(bank: Bank, cutoff: datetime) -> Iterator[Chore]:
     kept = Trajectory.objects.filter(expired=False)
     groups = Matts.objects.filter(old, ~Exists(kept.filter(matts=OuterRef("pk"))))
     yield "MaTTS groups", groups.exclude(task=""), _blank("task")
-    # Its vector stays, by which its lessons are found. A task sent with a lesson is part of that lesson.
+    # A task keeps its vector, which retrieval needs. A task sent with a lesson also keeps its text.
     written = Source.objects.filter(source_task=OuterRef("pk"), trajectory=None)
     tasks = SourceTask.objects.filter(old, ~Exists(kept.filter(source_task=OuterRef("pk"))), ~Exists(written))
     yield "tasks", tasks.exclude(text=""), _blank("text")

@@ -13,7 +13,7 @@ RUN_TEXTS = ("task", "feedback", "recording__data", "recording__metadata", "reco
 
 @dataclass(frozen=True)
 class Dossier:
-    """Rows are chosen by id, so that deleting some does not hide the others."""
+    """One customer's rows. They are selected by id, so that deleting some does not hide the others."""
 
     bank: Bank
     runs: QuerySet[Trajectory]
@@ -36,7 +36,7 @@ class Dossier:
 
 
 def compile_dossier(bank: Bank, subject: str) -> Dossier:
-    """A conversation is the subject's if any part of it names them: its run, a receipt or a span."""
+    """Collect the subject's rows. A conversation is theirs if its run, a receipt or a span names them."""
     named = Retrieval.of(bank).filter(subject=subject)
     spans = Span.objects.filter(trace__bank=bank)
     traced = set(spans.filter(data__contains=subject).values_list("trace", flat=True))

@@ -8,14 +8,14 @@ from memories.rules.prompt import prompts_in, without_prompts
 from memories.rules.text import wordset
 
 ERASED = "[erased]"
-# These say nothing of anyone, even in a bank so small that only one customer has used them.
+# These words are never private, even in a bank so small that only one customer has used them.
 FUNCTION_WORDS = wordset(
     "a about after all an and any are as at be been before but by can could did do does for from had has "
     "have how i if in instead into is it its me my no not of on one only or our s should so t than that the "
     "their them then there these they this to up us was we were what when where which who why with would "
     "you your"
 )
-# Only the group is a word: in JSON inside a string, the n of an escaped line break starts none.
+# Only group 1 is a word. The rest skips `[erased]`, and escapes such as the "\n" in nested JSON.
 _WORD = re.compile(r"\\[nrt]|\[erased\]|([^\W_]+)")
 
 
@@ -24,7 +24,7 @@ def words_in(value: Any) -> set[str]:
 
 
 def own_words(value: Any) -> set[str]:
-    """Less those of the lessons that were injected into it."""
+    """Return the value's words, ignoring any lessons injected into it."""
     return words_in([without_prompts(text) for text in _texts(value)])
 
 
@@ -36,7 +36,7 @@ def without_words(value: Any, words: Set[str]) -> Any:
 
 
 def without_injected_words(value: Any, words: Set[str]) -> Any:
-    """The same, but only inside injected lessons."""
+    """Like `without_words`, but only inside injected lessons."""
 
     def cleaned(text: str) -> str:
         for block in prompts_in(text):

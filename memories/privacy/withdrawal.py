@@ -59,7 +59,7 @@ class Withdrawn(Output):
 
 
 def withdraw_key(actor: Actor, key_id: UUID | str) -> Withdrawn:
-    """Revoke a key, and then take back its writing. If that is cut short, calling it again finishes it."""
+    """Revoke a key and undo all that it wrote. If this is interrupted, call it again to finish."""
     key, bank = revoke_key(actor, key_id), actor.bank
     taken_up = _taken_up(key)
     counts = {"decisions": undo_decisions(actor, key), "memories_reverted": undo_edits(actor, key)}
@@ -85,7 +85,7 @@ def withdraw_key(actor: Actor, key_id: UUID | str) -> Withdrawn:
 
 
 def _taken_up(key: ApiKey) -> set[UUID]:
-    """Memories that it wrote down, and that somebody else has since changed or vouched for."""
+    """Return the memories that the key added and somebody else has since changed or vouched for."""
     written = Source.of(key.bank).filter(key=key, trajectory=None).values("memory")
     entries = key.bank.revision_set.filter(memory__in=written, action__in=TAKING_UP).exclude(key=key)
     return set(entries.values_list("memory", flat=True))
@@ -94,7 +94,7 @@ def _taken_up(key: ApiKey) -> set[UUID]:
 def _withdraw_runs(actor: Actor, key: ApiKey) -> int:
     own, groups = Trajectory.of(key.bank).filter(key=key), Matts.of(key.bank).filter(key=key)
     shared = Source.of(key.bank).filter(shared=True)
-    # An LLM wrote these with the key's runs in view, so the other runs are no support for the wording.
+    # An LLM wrote these lessons partly from the key's runs, so withdraw the other runs' support too.
     tainted = shared.filter(trajectory__in=own, memory__origin=Memory.Origin.LLM).values("memory")
     withdraw(shared.filter(memory__in=list(tainted.values_list("memory", flat=True))))
     withdraw(shared.filter(trajectory__matts__in=groups, memory__tags__contains=[MATTS_TAG]))
@@ -120,7 +120,7 @@ def _withdraw_links(key: ApiKey) -> int:
 
 
 def _withdraw_memories(actor: Actor, key: ApiKey, taken_up: set[UUID]) -> int:
-    """A memory that has another source stays. Counts those that were retired instead of deleted."""
+    """Remove the memories that only this key supports. Return how many were retired instead of deleted."""
     sources = Source.of(key.bank).filter(key=key, trajectory=None)
     written = set(sources.values_list("memory", flat=True))
     tasks = set(sources.values_list("source_task", flat=True))

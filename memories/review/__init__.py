@@ -1,1 +1,1 @@
-"""Contradictions, and what people decide about them."""
+"""What people review: contradictions, pending and harmful memories, and unlabelled runs."""

@@ -1,4 +1,4 @@
-"""Labelling runs that have no verdict that counts, taking a label back, and correcting a verdict."""
+"""Labelling undecided runs, undoing a label, and correcting a verdict."""
 
 from uuid import UUID
 
@@ -15,7 +15,7 @@ from memories.schemas.inputs import Report
 
 
 def label_run(actor: Actor, run_id: UUID, report: Report) -> Verdict:
-    """A run that was judged in the meantime is a Conflict: its labeller has not seen that verdict."""
+    """Add a human verdict. Raise Conflict if the run was decided meanwhile, unseen by the labeller."""
     with writing(actor.bank):
         run = Trajectory.of(actor.bank).find(run_id)
         if run.decided:
@@ -26,7 +26,7 @@ def label_run(actor: Actor, run_id: UUID, report: Report) -> Verdict:
 
 
 def unlabel_run(actor: Actor, run_id: UUID, label_id: UUID | None) -> None:
-    """The verdict before it holds again, and lessons and credits follow.
+    """Delete a label. The previous verdict applies again, and lessons and credits are redone.
 
     Without `label_id`, the label is the run's first human verdict, since any later one is a correction.
     """
@@ -50,14 +50,17 @@ def unlabel_run(actor: Actor, run_id: UUID, label_id: UUID | None) -> None:
 
 
 def standing_label(actor: Actor, label_id: UUID) -> Verdict | None:
-    """This label, if it is the actor's and no person has judged its run since."""
+    """Return the label if it is the actor's and no person has judged its run since."""
     own = Verdict.of(actor.bank).filter(id=label_id, author=actor.name, source=Judge.HUMAN)
     label = own.select_related("trajectory").first()
     return label if label and label.trajectory and label == _human_verdicts(label.trajectory).last() else None
 
 
 def correct_run(actor: Actor, run_id: UUID, report: Report, *, seen: str | None) -> None:
-    """Replace a run's verdict, unless a person gave one that the actor has not `seen`: see `version`."""
+    """Replace a run's verdict. `seen` is the run's `version` when the actor opened it.
+
+    Raises Conflict if a person has given a different verdict since.
+    """
     with writing(actor.bank):
         run = Trajectory.of(actor.bank).find(run_id)
         last = _human_verdicts(run).last()
@@ -69,7 +72,7 @@ def correct_run(actor: Actor, run_id: UUID, report: Report, *, seen: str | None)
 
 
 def version(run: Trajectory) -> str:
-    """The id of the last verdict that a person gave, or nothing."""
+    """Return the id of the run's latest human verdict, or ""."""
     last = _human_verdicts(run).last() if run.verdict_source == Judge.HUMAN else None
     return str(last.id) if last else ""
 

@@ -40,7 +40,7 @@ def undo_memory(actor: Actor, memory_id: UUID) -> None:
 
 
 def standing_decision(memory: Memory) -> Event | None:
-    """The review that was the last thing to happen to this memory, if one was."""
+    """Return the memory's review event, unless the memory has changed since."""
     changed_at = memory.history.latest("created_at").created_at
     reviews = Event.objects.filter(bank=memory.bank_id, action=REVIEWED, target_id=memory.id)
     return reviews.filter(created_at__gte=changed_at).first()

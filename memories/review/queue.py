@@ -16,13 +16,13 @@ Item = Contradiction | Memory
 
 
 def open_pairs(bank: Bank) -> QuerySet[Contradiction]:
-    """With the most used memories first."""
+    """Return the open contradictions, those of the most used memories first."""
     uses = F("a__successes") + F("a__failures") + F("b__successes") + F("b__failures")
     return Contradiction.awaiting(bank).select_related("a", "b").order_by(uses.desc(), "-score", "created_at")
 
 
 def newly_harmful(bank: Bank) -> QuerySet[Memory]:
-    """Harmful, still served, and not kept by a person who knew that."""
+    """Return the active harmful memories, except those that a reviewer chose to keep anyway."""
     rulings = Revision.objects.filter(memory=OuterRef("pk"), action__in=[TOLERATED, REOPENED])
     latest = Subquery(rulings.order_by("-created_at").values("action")[:1])
     harmful = Memory.of(bank).filter(status=Memory.Status.ACTIVE, harmful=True)

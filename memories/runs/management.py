@@ -1,5 +1,3 @@
-"""Retrying, relearning and deleting runs."""
-
 from uuid import UUID
 
 from django.db.models import Q, QuerySet
@@ -64,7 +62,7 @@ def delete_run(actor: Actor, run_id: UUID | str) -> None:
             receipts.delete()
         compare_again(run)
         FittedJudge.of(actor.bank).filter(domain=run.domain).delete()
-        # Locked, so that no span arrives in the middle of the cascade.
+        # Lock the traces, so that no span arrives during the cascading delete.
         list(Trace.objects.filter(run=run).select_for_update().order_by("trace_id"))
         run.delete()
         Matts.objects.filter(id__in=[run.matts_id] if run.matts_id else [], rollouts=None).delete()

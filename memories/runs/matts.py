@@ -40,7 +40,7 @@ def open_group(actor: Actor, asked: NewMatts) -> Matts:
 
 
 def finish_group(actor: Actor, group_id: UUID | str) -> Matts:
-    """Compare the rollouts, as soon as each has been digested."""
+    """Queue the comparison of the rollouts. It starts once all have been processed."""
     with writing(actor.bank, hold_intake=True):
         group = Matts.of(actor.bank).find(group_id)
         if group.status in (Matts.OPEN, "failed"):
@@ -50,7 +50,7 @@ def finish_group(actor: Actor, group_id: UUID | str) -> Matts:
 
 
 def compare_again(run: Trajectory) -> None:
-    """A rollout came late, changed or went: a group that was compared without knowing is compared anew."""
+    """Requeue the run's group, unless it is still open. Call it when a rollout comes, changes or goes."""
     if run.matts_id and (group := Matts.objects.filter(id=run.matts_id).exclude(status=Matts.OPEN).first()):
         jobs.enqueue(group)
 
@@ -61,7 +61,7 @@ def comparable_groups() -> QuerySet[Matts]:
 
 
 def lessons_of(group: Matts) -> list[UUID]:
-    """What the group has taught so far: what its rollouts teach together, then each one's, latest first."""
+    """Return the ids of the group's lessons: the shared ones, then each rollout's, latest first."""
     sources = Source.objects.filter(trajectory__matts=group, withdrawn=False).order_by(
         "-shared", "-created_at"
     )

@@ -17,7 +17,7 @@ from memories.schemas.inputs import LateReport, NewOutcome, Report
 
 
 def report_on_run(actor: Actor, run_id: UUID | str, report: Report) -> Trajectory:
-    """A human verdict from someone who may overrule, else a reported one."""
+    """Add a verdict: `human` if the actor may curate, otherwise `reported`."""
     source = Judge.HUMAN if actor.may(Permission.CURATE) else Judge.REPORTED
     with writing(actor.bank):
         run = Trajectory.of(actor.bank).find(run_id)
@@ -26,7 +26,7 @@ def report_on_run(actor: Actor, run_id: UUID | str, report: Report) -> Trajector
 
 
 def report_late(actor: Actor, report: LateReport) -> Trajectory | None:
-    """The run that the caller's id names; None if it has not come yet, and the verdict waits for it."""
+    """Add a verdict by `external_id` and return the run. If it has not arrived, keep the verdict for it."""
     report = report.without(actor.bank.settings.redact_fields)
     with writing(actor.bank, hold_intake=True):
         if run := Trajectory.of(actor.bank).filter(external_id=report.external_id).first():
@@ -56,7 +56,7 @@ def report_on_receipt(actor: Actor, receipt_id: UUID | str, report: Report) -> R
 
 
 def report_on_memory(actor: Actor, memory_id: UUID | str, report: NewOutcome) -> Memory:
-    """An outcome for one memory. A later report with the same `external_id` replaces it."""
+    """Record an outcome for one memory. A later report with the same `external_id` replaces it."""
     report = report.without(actor.bank.settings.redact_fields)
     trial = trial_name(report.external_id, uuid.uuid4())
     now = timezone.now()

@@ -1,4 +1,4 @@
-"""A run's verdicts, and which of them holds. Call these while `writing`."""
+"""A run's verdicts, and which of them wins. Needs the bank's write lock."""
 
 from memories.access import audit
 from memories.access.actors import Actor
@@ -50,7 +50,7 @@ def choose_verdict(run: Trajectory) -> None:
 
 
 def _feedback(run: Trajectory, verdicts: list[Verdict], held: Verdict) -> str:
-    """A note belongs to its verdict, and lapses when the outcome turns. One sent with no outcome stays."""
+    """Return the latest feedback that agrees with the winning outcome, else any sent with no outcome."""
     agreeing = (
         v.feedback for v in reversed(verdicts) if v.feedback and (run.aborted or v.outcome == held.outcome)
     )
@@ -59,7 +59,7 @@ def _feedback(run: Trajectory, verdicts: list[Verdict], held: Verdict) -> str:
 
 
 def overrule(actor: Actor, run: Trajectory, report: Report, source: Judge) -> None:
-    """Add a verdict that was sent apart from the run, and redo what hangs on it. A repeat adds nothing."""
+    """Add a verdict sent separately from the run, and redo credits and lessons. A repeat adds nothing."""
     report = report.without(actor.bank.settings.redact_fields)
     claim_early_reports(run)
     last = run.verdicts.filter(source=source, sent_apart=True).order_by("created_at").last()
@@ -76,12 +76,12 @@ def overrule(actor: Actor, run: Trajectory, report: Report, source: Judge) -> No
 
 
 def basis(run: Trajectory) -> tuple[str, bool, str]:
-    """All of a verdict that distillation looks at."""
+    """Return the parts of the run's verdict that distillation depends on."""
     return run.outcome, run.decided, run.feedback
 
 
 def redo_lessons(run: Trajectory) -> None:
-    if run.expired:  # nothing is left to learn from, so what it taught stands
+    if run.expired:  # the transcript is gone, so keep its lessons
         return
     withdraw_model_lessons(run)
     compare_again(run)

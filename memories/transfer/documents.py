@@ -15,7 +15,7 @@ COLUMNS = (
     *("evidence", "origin", "confidence", "successes", "failures", "source_count", "created_at", "id"),
 )
 
-# A leading quote is guarded too, so that an import can tell the guard from a quote that was there.
+# A cell that could be read as a formula gets a ' prefix. So does a leading ', so that import can undo it.
 _FORMULA = re.compile(r"[=+\-@\t\r']")
 _MARKUP = re.compile(r"(?<!`)(`[^`\n]+`)(?!`)|([\\`<>\[\]*#|&])")
 
@@ -29,7 +29,7 @@ def active(bank: Bank) -> QuerySet[Memory]:
 
 
 def csv_lines(bank: Bank) -> Iterator[bytes]:
-    yield b"\xef\xbb\xbf" + _csv_line(COLUMNS)  # without the mark, Excel guesses the encoding
+    yield b"\xef\xbb\xbf" + _csv_line(COLUMNS)  # without a BOM, Excel guesses the encoding
     for memory in active(bank).iterator():
         yield _csv_line(_cell(getattr(memory, column)) for column in COLUMNS)
 
@@ -71,6 +71,6 @@ def section(memory: Memory, *, level: int) -> str:
 
 
 def plain(text: str) -> str:
-    """One line of Markdown that shows this text: inline code stays, and nothing else is markup."""
+    """Escape text as one line of Markdown, keeping only its inline code as markup."""
     line = _MARKUP.sub(lambda found: found[1] or f"\\{found[2]}", " ".join(text.split()))
     return f"\\{line}" if line.startswith(("~", "-", "+", "=", "_")) else line

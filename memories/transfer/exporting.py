@@ -1,4 +1,4 @@
-"""The forms that a bank can be exported in, for the command, the API and the settings page."""
+"""The formats that a bank can be exported in."""
 
 from collections.abc import Callable, Iterator
 from tempfile import TemporaryFile
@@ -36,7 +36,7 @@ def export(actor: Actor, form: str) -> Iterator[bytes]:
 
 
 def download(actor: Actor, form: str) -> FileResponse:
-    """Written out first, so that a slow reader holds no transaction and a failure is no half file."""
+    """Export via a temporary file, so that a slow client holds no transaction and gets no partial file."""
     file = TemporaryFile()  # noqa: SIM115 - the response closes it
     file.writelines(export(actor, form))
     file.seek(0)

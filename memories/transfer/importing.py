@@ -1,4 +1,4 @@
-"""Bringing a file's runs and memories into a bank. Good records are kept whatever the others are."""
+"""Importing a file's runs and memories. A bad record does not stop the good ones."""
 
 import json
 from collections import Counter
@@ -32,11 +32,11 @@ class Taken:
     row: Trajectory | Memory | Bank
     changed: bool
     notes: Sequence[str] = ()
-    """For a bank that was restored, what became of its settings."""
+    """For a restored bank, notes on how its settings changed."""
 
 
 def import_file(actor: Actor, name: str, data: BinaryIO, *, domain: str = "") -> Iterator[Taken | Refused]:
-    """`domain` is for the records that name none. Importing the same file again changes nothing."""
+    """Import a file. `domain` is the default for records without one. Importing it again changes nothing."""
     batch: list[NewMemory] = []
     occurrences: Counter[str] = Counter()
     records = read_file(name, data, max_line_bytes=settings.MAX_BODY_BYTES, max_depth=settings.MAX_NESTING)
@@ -66,7 +66,7 @@ def import_file(actor: Actor, name: str, data: BinaryIO, *, domain: str = "") ->
 
 
 def _without_strangers(actor: Actor, run: NewRun) -> NewRun:
-    """A file may come from another bank: the run is kept, without receipts or a group that it cannot join."""
+    """Drop the receipts and MaTTS group that the run cannot claim, since it may come from another bank."""
     if run.retrieval_ids:
         known = claimable_receipts(actor.bank, run)
         run.retrieval_ids = [receipt_id for receipt_id in run.retrieval_ids if receipt_id in known]
@@ -96,7 +96,7 @@ def _flush(actor: Actor, batch: list[NewMemory]) -> list[Taken]:
 
 
 def _stable_id(record: Record, occurrences: Counter[str]) -> str:
-    """An id for a run that has none. Equal runs in one file stay separate runs."""
+    """Derive an id from a run's content. Equal runs in one file get different ids."""
     content = digest(json.dumps(record.body, sort_keys=True, default=to_jsonable_python))[:24]
     occurrences[content] += 1
     return f"import:{content}:{occurrences[content]}"

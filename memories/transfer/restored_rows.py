@@ -1,4 +1,4 @@
-"""Checking one row of an export. The file may come from anywhere, so nothing in it is taken on trust."""
+"""Validating one row of an export, which is untrusted input."""
 
 import re
 from collections.abc import Mapping
@@ -34,7 +34,7 @@ class _Recorded(BaseModel):
 def build(
     model: type[Model], row: Mapping[str, Any], ids: Mapping[type[Model], Mapping[UUID, UUID]]
 ) -> Model:
-    """An unsaved row. `ids` gives each exported row's id here; a row can point at no other."""
+    """Return an unsaved row. `ids` maps exported ids to local ones; the row may refer to no others."""
     fields = _fields(model)
     if unknown := row.keys() - fields.keys():
         raise Invalid(f"{min(unknown)}: Unknown field. The export may be from a newer release.")
@@ -48,7 +48,7 @@ def build(
     if isinstance(built, Recording):
         parse(_Recorded, {name: getattr(built, name) for name in _Recorded.model_fields})
     if isinstance(built, Finding):
-        # It may repeat a secret of the details, which an earlier release did not know for one.
+        # `variant` may repeat a secret in `details` that an earlier release failed to redact.
         known = KnownSecrets()
         Redactor(known=known).json(row.get("details"))
         built.variant = known.remove_from(built.variant or "")

@@ -23,7 +23,7 @@ STRICTER: dict[str, Callable[[Any, Any], Any]] = {
 
 
 def with_stricter(exported: BankSettings, *, chosen: BankSettings) -> dict[str, Any]:
-    """The overrides to store. Only what somebody has set in the bank counts as chosen, and not a default."""
+    """Return the export's overrides, keeping any stricter safeguard that was explicitly set in this bank."""
     own, theirs = chosen.model_dump(exclude_unset=True), exported.model_dump()
     kept = {name: stricter(own[name], theirs[name]) for name, stricter in STRICTER.items() if name in own}
     return exported.model_dump(exclude_unset=True) | kept

@@ -61,9 +61,9 @@ class _Identified(BaseModel):
 
 
 def restore_bank(actor: Actor, first: Record, rest: Iterable[Record | Refused]) -> list[str] | None:
-    """What became of the bank's settings, in sentences; None if this very export was restored here before.
+    """Restore an export. Return notes on the settings, or None if this bank has restored it before.
 
-    Ids are kept, unless this server has any of them.
+    Row ids are kept, unless any is in use on this server.
     """
     actor.require(Permission.ADMINISTER)
     header, notes = parse(_Header, first.body), None
@@ -140,7 +140,7 @@ def _load(actor: Actor, header: _Header, spool: IO[str], ids: Ids) -> list[str]:
 
 
 def _take_settings(bank: Bank, exported: _Tenant) -> list[str]:
-    """The export's, bar any that this bank has stricter. Rows of an older release are then upgraded."""
+    """Apply the export's settings, except where the bank's are stricter, then upgrade older rows."""
     own, overrides = bank.settings, with_stricter(exported.overrides, chosen=bank.settings)
     Bank.objects.filter(id=bank.id).update(**dict(exported) | {"overrides": overrides})
     upgrade(bank.id)

@@ -24,7 +24,7 @@ _TRUSTED = Q(pinned=True) | Q(approved=True) | (_BACKED & Q(confidence__gte=0.5,
 
 
 def skill_files(bank: Bank) -> Iterator[tuple[str, str]]:
-    """Each file's path and text. Neither side of an open contradiction is trusted."""
+    """Yield each file's path and text. Lessons in an open contradiction are left out."""
     disputes = Contradiction.awaiting(bank)
     lessons = active(bank).filter(_TRUSTED).exclude(kind=Memory.Kind.REFLECTION)
     lessons = lessons.exclude(id__in=disputes.values("a")).exclude(id__in=disputes.values("b"))

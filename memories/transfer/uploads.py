@@ -1,4 +1,4 @@
-"""A file that comes by HTTP. Unlike one on the server's own disk, it has the limits of a request."""
+"""Importing an uploaded file. Unlike a local file, it is subject to the request size limits."""
 
 import gzip
 import zlib
@@ -21,7 +21,7 @@ ADVICE = "Split it, or use `reasoningbank import`."
 
 
 def take_upload(actor: Actor, name: str, file: BinaryIO, *, domain: str = "") -> Iterator[Taken | Refused]:
-    """As `import_file`, but raises `TooLarge`, before anything is taken, for a file past the limits."""
+    """Like `import_file`, but first raises `TooLarge` if the file is over the limits."""
     _check_size(file)
     in_a_row = 0
     for item in import_file(actor, name, file, domain=domain):

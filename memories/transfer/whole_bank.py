@@ -14,7 +14,7 @@ from memories.models import Bank, Recording
 
 
 def export_lines(bank: Bank) -> Iterator[bytes]:
-    """As the bank stood at one moment, whatever is written meanwhile."""
+    """Yield a consistent snapshot of the bank, whatever is written meanwhile."""
     outermost = not connection.in_atomic_block
     with transaction.atomic():
         if outermost:

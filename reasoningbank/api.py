@@ -38,7 +38,7 @@ ERRORS = {
 
 
 class JsonRenderer(BaseRenderer):
-    """It writes what pydantic does for MCP and the commands, several times quicker than ninja's own."""
+    """Renders with pydantic, as MCP and the commands do. It is several times faster than ninja's own."""
 
     media_type = "application/json"
 

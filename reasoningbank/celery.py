@@ -1,4 +1,4 @@
-"""The Celery app. A message is only a nudge: the state of all work is in Postgres, and the sweep finds it."""
+"""The Celery app. A message only wakes a worker: jobs are in Postgres, where a periodic sweep finds them."""
 
 import logging
 import warnings
@@ -26,13 +26,13 @@ HOUR = 3600
 
 class Loader(AppLoader):
     def init_worker(self) -> None:
-        """A worker's process that was spawned, as on macOS, inherits nothing that its parent had set up."""
+        """Set up Django in worker processes that were spawned rather than forked, as on macOS."""
         if not apps.ready:
             django.setup()
         super().init_worker()
 
     def import_task_module(self, module: str) -> ModuleType:
-        """Celery would put the current folder first on the import path."""
+        """Import normally: Celery's version puts the current folder first on the import path."""
         return import_module(module)
 
 
@@ -50,8 +50,8 @@ app.conf.update(
         "socket_connect_timeout": 1,
         "socket_timeout": 1,
         "max_retries": 0,
-        # Nudges need no redelivery, and an acknowledgement that Redis misses would keep its place in the
-        # worker's prefetch for ever: with every place so taken, the worker never reads again.
+        # Wake-up messages need no redelivery. An acknowledgement that Redis missed would hold a prefetch
+        # slot for ever, and a worker with no free slot never reads again.
         "ack_emulation": False,
     },
     task_default_queue="quick",
@@ -72,7 +72,7 @@ app.set_default()
 
 
 def quieten() -> None:
-    """Keep a lost broker, which heals by itself, to one line of log, and drop advice that does not apply."""
+    """Log a Redis outage as one line, without a traceback, and silence warnings that do not apply."""
     warnings.simplefilter("ignore", SecurityWarning)  # running as root is supported, and pickle is refused
     warnings.simplefilter("ignore", CPendingDeprecationWarning)
     for name in ("celery.worker.consumer.consumer", "celery.beat"):
@@ -99,7 +99,7 @@ def _return_connection(task: "Task[Any, Any]", **_: object) -> None:
 
 @signals.beat_init.connect
 def _catch_up(**_: object) -> None:
-    """A server that never stays up for an hour must still do its daily work."""
+    """Run scheduled tasks at start-up, or a server that restarts within the hour would never run them."""
     with suppress(OperationalError):
         for entry in app.conf.beat_schedule.values():
             app.send_task(entry["task"], **entry["options"])

@@ -85,7 +85,7 @@ def http_url(name: str) -> str:
 
 
 def provider_key(name: str, model: str) -> str:
-    """The variable, or else the one that the model's provider uses itself."""
+    """Read the variable, falling back on the provider's own, such as OPENAI_API_KEY."""
     own = os.environ.get(f"{model.partition(':')[0].upper()}_API_KEY", "") if model else ""
     return text(name, own.strip())
 

@@ -20,7 +20,7 @@ def default_home() -> Path:
 
 
 def socket_folder(home: Path) -> Path:
-    """A folder whose name fits a unix socket's 104 bytes and needs no quoting in a URL."""
+    """The folder for unix sockets. Their paths must fit in 104 bytes and need no quoting in a URL."""
     if re.fullmatch(r"[\w./-]{1,78}", str(home), re.ASCII):
         return home / "sockets"
     # Not $TMPDIR: it may be long too, and every process must arrive at the same name.

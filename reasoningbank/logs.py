@@ -2,7 +2,7 @@
 
 Text can reach a record through an exception's message, a request's path, or whatever a library chooses to
 log. So an exception is shown as its type and frames, a request as its route, and a library's line as its
-template. Our own lines are shown whole: pass them anything that may quote a user as an exception.
+template. Our own lines are shown whole, so wrap any argument that may quote a user in an exception.
 """
 
 import json

@@ -24,9 +24,9 @@ def database_settings(url: str) -> dict[str, Any]:
 
 
 def _in_libpq_spelling(url: str) -> str:
-    """Release 0.1.0 also took the spellings that are usual in Django projects, and they must go on working.
+    """Rewrite a URL from the forms that are usual in Django projects, which must keep working, to libpq's.
 
-    These are other names for the scheme, a bare @ or % in a password, a socket's folder before the
+    Those forms are other names for the scheme, a bare @ or % in a password, a socket's folder before the
     database's name, and + for a space in `options`.
     """
     if not (found := re.fullmatch(r"(?:postgres(?:ql)?|pg?sql)://(?:([^/]*)@)?(.*)", url)):
@@ -38,7 +38,7 @@ def _in_libpq_spelling(url: str) -> str:
 
 
 def redis_url(url: str) -> str:
-    """The URL as redis-py takes it. Celery's manual writes CERT_REQUIRED where redis-py has `required`."""
+    """Validate a Redis URL, rewriting Celery's `CERT_REQUIRED` to redis-py's `required`."""
     url = re.sub(r"(?<=[?&]ssl_cert_reqs=)CERT_(\w+)", lambda level: level[1].lower(), url)
     try:
         ConnectionPool.from_url(url).make_connection()  # It checks the options, and connects to nothing.
@@ -48,7 +48,7 @@ def redis_url(url: str) -> str:
 
 
 def broker_settings(url: str) -> dict[str, Any]:
-    """Celery's settings for the server that redis-py finds at the URL, checked as redis-py checks it.
+    """Celery's broker settings for a redis-py URL, with redis-py's certificate checks.
 
     Given the URL itself, Celery would accept any certificate, and fail on most of redis-py's options.
     """

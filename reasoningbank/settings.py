@@ -86,8 +86,8 @@ SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = PUBLIC_URL.startswith("https://")
 SECURE_HSTS_SECONDS = 365 * 24 * 3600 if SESSION_COOKIE_SECURE else 0
 SILENCED_SYSTEM_CHECKS = [
     "security.W008",  # the proxy redirects to HTTPS; here it would break loopback and health checks
-    "security.W005",  # HSTS for subdomains, and
-    "security.W021",  # its preload list, bind hosts that are not ours
+    "security.W005",  # HSTS for subdomains would affect hosts that are not ours
+    "security.W021",  # so would HSTS preloading
 ]
 # Browsers share cookies between ports, so Django's usual names would clash with the user's own application.
 SESSION_COOKIE_NAME = "reasoningbank_session"

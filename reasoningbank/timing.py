@@ -1,4 +1,4 @@
-"""Timing the API from outside, with a client that adds as little as a client can."""
+"""Timing the API over HTTP, with minimal client overhead."""
 
 import json
 import time
@@ -46,5 +46,5 @@ class Stopwatch:
 
 
 def percentile(seconds: list[float], rank: int) -> float:
-    """In milliseconds."""
+    """The `rank`th percentile, in milliseconds."""
     return quantiles(seconds, n=100)[rank - 1] * 1000

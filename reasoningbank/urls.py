@@ -22,7 +22,7 @@ urlpatterns = [
     path("api/v1/", api.urls),
     re_path(r"^api/", csrf_exempt(no_such_route)),
     *outside_banks,
-    # The namespace leaves the pages' names to the routes below, which `reverse` puts under the present bank.
+    # Namespaced so that `reverse` uses the bankless routes below, and prefixes the current bank.
     path(addresses.ROUTE, include((pages, "bank"))),
     *pages,
 ]

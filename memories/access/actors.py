@@ -47,12 +47,12 @@ class Actor:
 
     @classmethod
     def operator(cls, bank: Bank) -> Self:
-        """Whoever runs a command on the server."""
+        """The actor for commands that are run on the server."""
         return cls(bank, "admin", "command line")
 
     @classmethod
     def system(cls, bank: Bank, stage: str) -> Self:
-        """A stage of the loop. It has an agent's standing: what it writes may need approval."""
+        """The actor for a background stage. It has the agent role, so what it writes may need approval."""
         return cls(bank, "agent", stage)
 
     @property

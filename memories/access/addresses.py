@@ -1,7 +1,7 @@
-"""The bank in a page's address: `/banks/acme/memories`.
+"""The bank in a page's URL: `/banks/acme/memories`.
 
-Routes are declared, named and reversed without a bank. While a page answers, its bank is Django's script
-prefix, so `reverse`, `redirect` and `{% url %}` all stay in that bank without being told.
+Routes are declared without a bank. During a page request, `/banks/NAME/` is Django's script prefix, so
+`reverse`, `redirect` and `{% url %}` all give URLs in that bank.
 """
 
 import re
@@ -15,12 +15,12 @@ ROUTE = "banks/<str:bank>/"
 
 
 def bank_path(name: str) -> str:
-    """The address of a bank's overview. Every other page of that bank is under it."""
+    """The URL path of a bank's overview. Every other page of that bank is under it."""
     return f"/banks/{quote(name, safe='')}/"
 
 
 def bank_named_in(path: str) -> str:
-    """The name in a decoded path, such as `request.path`. It is empty if the path names no bank."""
+    """The bank name in a decoded path, such as `request.path`, or "" if there is none."""
     found = re.match(r"/banks/([^/]+)/", path)
     return found[1] if found else ""
 

@@ -36,7 +36,7 @@ def create_bank(name: str, *, by: Actor | None = None) -> Bank:
 
 
 def find_bank(name: str) -> Bank:
-    """The default bank is made on first use, so that any command can be the first."""
+    """Get a bank by name. The default bank is created on first use, so any command can run first."""
     if name == DEFAULT_BANK:
         return Bank.objects.get_or_create(name=name)[0]
     return existing_bank(name)
@@ -50,7 +50,7 @@ def existing_bank(name: str) -> Bank:
 
 @transaction.atomic
 def first_start() -> str | None:
-    """Make the default bank and the first admin. Returns a sign-in path while they have no other way in."""
+    """Make the default bank and the first admin. Returns a sign-in path until that admin has a password."""
     default = find_bank(DEFAULT_BANK)
     if not _owner() and not User.objects.filter(username__iexact=OWNER).exists():
         user = create_user(Actor.operator(default), name=OWNER, role=Member.Role.ADMIN, password=None).user
@@ -62,7 +62,7 @@ def first_start() -> str | None:
 
 
 def configure(actor: Actor, changes: dict[str, Any]) -> Bank:
-    """Change some settings. A group, such as `weights`, keeps the members that are not named."""
+    """Change some settings. Nested ones, such as `weights`, are merged with their old values."""
     with writing(actor.bank):
         bank = Bank.objects.get(pk=actor.bank.pk)
         merged = dict(bank.overrides)

@@ -14,7 +14,7 @@ from memories.db.sql import columns, fetch
 from memories.errors import Unauthorized
 from memories.models import ApiKey, Bank
 
-# Asked on every request and never cached, so that a revocation or a new setting holds at once.
+# Run on every request and never cached, so that a revocation or a new setting applies at once.
 _KEY_AND_BANK = f"""
     SELECT {columns(ApiKey, "k")}, {columns(Bank, "b")}
     FROM memories_apikey k JOIN memories_bank b ON b.id = k.bank_id WHERE k.digest = %(digest)s
@@ -28,7 +28,7 @@ def hash_token(token: str) -> str:
 def create_key(
     actor: Actor, *, role: str, name: str = "", expires_at: datetime | None = None
 ) -> tuple[ApiKey, str]:
-    """The row, and the key itself, which is never shown again."""
+    """Return the new row and the plaintext key, which is not stored."""
     token = f"rb_{secrets.token_urlsafe(32)}"
     key = ApiKey.objects.create(
         bank=actor.bank,

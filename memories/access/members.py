@@ -50,14 +50,14 @@ def grant(actor: Actor, *, user: User, role: str) -> Member:
             _keep_an_admin(actor, besides=user)
         member, joined = Member.objects.update_or_create(bank=actor.bank, user=user, defaults={"role": role})
         if joined and not user.is_superuser:
-            # Another bank's admin may hold one of these, and it would now open this bank too.
+            # Another bank's admin may hold a sign-in link for this user, which would now open this bank too.
             SignInLink.objects.filter(user=user).delete()
         audit.record(actor, "member.granted", member, user=user.username, role=role)
     return member
 
 
 def change_role(actor: Actor, member_id: UUID | str, *, role: str, seen: str | None) -> Member:
-    """`seen` is the role that the actor believes them to have."""
+    """`seen` is the member's role as the actor last saw it. Raises Conflict if it has changed since."""
     with writing(actor.bank):
         member = Member.of(actor.bank).find(member_id)
         if seen is not None and member.role not in (seen, role):
@@ -68,7 +68,7 @@ def change_role(actor: Actor, member_id: UUID | str, *, role: str, seen: str | N
 
 
 def remove_member(actor: Actor, member_id: UUID | str) -> Member:
-    """They keep their account and their other banks."""
+    """The user keeps their account and their other banks."""
     with writing(actor.bank):
         member = Member.of(actor.bank).find(member_id)
         _keep_an_admin(actor, besides=member.user)
@@ -78,7 +78,7 @@ def remove_member(actor: Actor, member_id: UUID | str) -> Member:
 
 
 def invite(actor: Actor, member_id: UUID | str) -> str:
-    """A sign-in path in place of any earlier one. Whoever holds it is that person, so few may have one."""
+    """Replace a member's sign-in link and return its path. Whoever holds it can sign in as that member."""
     with writing(actor.bank):
         member = Member.of(actor.bank).find(member_id)
         if not may_be_invited(member.user, banks=member.user.memberships.count()):
@@ -92,7 +92,7 @@ def invite(actor: Actor, member_id: UUID | str) -> str:
 
 
 def may_be_invited(user: User, *, banks: int) -> bool:
-    """The installation's first admin never may: they join every bank that is made later."""
+    """Whether a bank's admin may create the user's sign-in link. Not for a superuser, who joins new banks."""
     if banks != 1 or user.is_superuser or user.has_usable_password():
         return False
     return not hasattr(user, "identity")
@@ -105,7 +105,7 @@ def sign_in_path(user: User) -> str:
 
 
 def redeem(token: str) -> User | None:
-    """Whose link this is, once."""
+    """Use up a sign-in link and return its user, or None if it is invalid."""
     links = SignInLink.objects.filter(digest=hash_token(token), expires_at__gt=timezone.now())
     link = links.select_related("user").first()
     return link.user if link and links.delete()[0] and link.user.is_active else None

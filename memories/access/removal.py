@@ -1,5 +1,3 @@
-"""Deleting a bank."""
-
 from collections.abc import Iterator
 
 from django.apps import apps
@@ -18,14 +16,14 @@ def delete_bank(name: str) -> None:
         raise Invalid("Name the bank to delete.")
     bank = existing_bank(name)
     with writing(bank), connection.cursor() as cursor:
-        # The bank's row goes first, which holds off writers that do not take its lock.
+        # Deleting the bank's row first blocks writers that do not take the bank's write lock.
         cursor.execute("DELETE FROM memories_bank WHERE id = %s", [bank.id])
         for statement in _deletions():
             cursor.execute(statement, [bank.id])
 
 
 def _deletions() -> Iterator[str]:
-    """One statement a table, since Django's cascade loads every row. Foreign keys are checked at commit."""
+    """One DELETE per table, since Django's cascade loads every row. Foreign keys are checked at commit."""
     models = list(apps.get_app_config("memories").get_models())
     owned = [model for model in models if Bank in _parents(model)]
     for model in models:

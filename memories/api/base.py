@@ -16,7 +16,7 @@ from memories.access.keys import authenticate
 from memories.schemas.outputs import Output
 
 PREFIX = "/api/v1"
-# Marks the ASGI scope of a request that the server makes itself, for a caller who waits.
+# The ASGI scope key that marks the server's own status polls for `?wait=`. They skip the rate limit.
 POLLING = "reasoningbank.polling"
 
 T = TypeVar("T")
@@ -28,7 +28,7 @@ class Request(HttpRequest):
 
 
 class BearerKey(HttpBearer):
-    """Refuses a lesser role, and a key that is past its rate, before the body is read."""
+    """Checks the API key, its rate limit and its permission before the body is parsed."""
 
     def __init__(self, permission: Permission) -> None:
         super().__init__()
@@ -71,5 +71,5 @@ Wait = Annotated[float, Query(ge=0, le=60, description="Seconds to wait for the 
 
 
 def watchable(response: HttpResponse, path: str) -> None:
-    """Say where this work's status is. The server polls it for `?wait=`, without holding a thread."""
+    """Set the job's status URL, which `reasoningbank.web.waiting` polls for `?wait=`."""
     response["Content-Location"] = PREFIX + path

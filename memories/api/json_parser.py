@@ -28,7 +28,7 @@ class JsonParser(Parser):
 
 
 def check_value_count(body: bytes) -> str:
-    """A JSON body's text, if it is safe to parse."""
+    """Decode a JSON body. Raises TooLarge if it has too many values to parse safely."""
     try:
         text = body.decode(json.detect_encoding(body), "surrogatepass")
     except UnicodeDecodeError as error:

@@ -10,6 +10,6 @@ router = Router(tags=["Analytics"])
 
 @router.get("/analytics/judges", response=Items[Grade])
 def list_judge_grades(request: Request, paging: Query[Paging]) -> dict[str, Any]:
-    """How often each judge agreed with reported and human verdicts, beside guessing the commoner outcome."""
+    """How often each judge agreed with reported and human verdicts, against a majority-class baseline."""
     grades = report_card(request.auth.bank)
     return {"items": grades[paging.offset : paging.offset + paging.limit], "count": len(grades)}

@@ -75,7 +75,7 @@ def _find(request: Request, id: UUID) -> Memory:
 
 @router.post("/memories", response={200: MemoryOut, 201: MemoryOut}, auth=REPORT)
 def add_memory(request: Request, memory: NewMemory) -> Status[MemoryOut]:
-    """Add a lesson: 201, or 200 with the memory that has the same text in the same domain."""
+    """Add a lesson (201). If its domain already has the same text, return that memory (200)."""
     [added] = add_memories(request.auth, [memory])
     return Status(201 if added.created else 200, MemoryOut.of(added.memory))
 
@@ -105,7 +105,7 @@ def patch_memory(request: Request, id: UUID, edit: MemoryEdit) -> MemoryOut:
 
 @router.delete("/memories/{id}", response={204: None}, auth=ADMINISTER)
 def delete_memory(request: Request, id: UUID) -> None:
-    """Delete it for good. Later runs may teach it again; retiring it prevents that."""
+    """Delete a memory for good. Later runs may teach it again; retire it instead to prevent that."""
     removal.delete_memory(request.auth, id)
 
 
@@ -133,7 +133,7 @@ def revert(request: Request, id: UUID, to: Reversion) -> MemoryOut:
 
 @router.get("/memories/{id}/history", response=Items[RevisionOut])
 def list_history(request: Request, id: UUID, paging: Query[Paging]) -> dict[str, Any]:
-    """Every change, oldest first, with the wording that it left."""
+    """List a memory's changes, oldest first, each with the resulting text."""
     return paging.each(_find(request, id).history.order_by("created_at"), RevisionOut.of)
 
 
@@ -152,12 +152,12 @@ def list_links(request: Request, id: UUID, paging: Query[Paging]) -> dict[str, A
 
 @router.post("/memories/{id}/links", response={200: LinkOut, 201: LinkOut}, auth=REPORT)
 def add_link(request: Request, id: UUID, link: NewLink) -> Status[LinkOut]:
-    """Outcomes of this memory reach a target that it is `derived_from`, `uses` or `applies`."""
+    """Link this memory to another. `derived_from`, `uses` and `applies` links pass on its outcomes."""
     row, created = link_memories(request.auth, id, **link.model_dump())
     return Status(201 if created else 200, LinkOut.of(row))
 
 
 @router.post("/memories/{id}/outcomes", response=MemoryOut, auth=REPORT)
 def add_outcome(request: Request, id: UUID, outcome: NewOutcome) -> MemoryOut:
-    """Credit one memory directly. Returns it with its new figures."""
+    """Credit a success or failure to one memory, and return the updated memory."""
     return MemoryOut.of(report_on_memory(request.auth, id, outcome))

@@ -45,7 +45,7 @@ def _show(group: Matts) -> MattsOut:
 
 @router.post("/matts", response={201: MattsOut}, auth=REPORT)
 def open_matts(request: Request, asked: NewMatts) -> MattsOut:
-    """Open a group. Report each rollout with its id as `matts_id`; in sequence, retrieve with it too."""
+    """Open a group. Send its id as `matts_id` with each rollout and, in sequential mode, each retrieval."""
     return _show(open_group(request.auth, asked))
 
 

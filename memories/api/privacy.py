@@ -51,7 +51,7 @@ class EventFilter(BaseModel):
 
 @router.post("/erasures", response=Erased, auth=ADMINISTER)
 def erase_subject(request: Request, erasure: Erasure) -> Erased:
-    """Delete all about one customer, and all that came from it. This cannot be undone."""
+    """Delete one customer's data and everything derived from it. This cannot be undone."""
     return erase(request.auth, erasure)
 
 

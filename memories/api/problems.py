@@ -29,7 +29,7 @@ READ_ONLY = "The database is read-only, so nothing can be stored."
 
 
 def json_errors(get_response: Callable[[HttpRequest], HttpResponse]) -> Callable[[HttpRequest], HttpResponse]:
-    """Middleware: under /api/, what Django or ninja refuses by itself is JSON like the rest."""
+    """Middleware that turns Django's and ninja's own error responses under /api/ into JSON."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
         response = get_response(request)
@@ -88,7 +88,7 @@ def _as_refusal(error: object) -> Refusal | None:
 
 
 def outage_behind(error: object) -> Unavailable | None:
-    """What to tell the caller, if this error came of a failure of the database or of a disk."""
+    """The Unavailable to report if a database or disk failure caused this error, else None."""
     match error:
         case psycopg.errors.DiskFull():
             return Unavailable("The database's disk is full, so nothing can be stored.")
@@ -106,5 +106,5 @@ def outage_behind(error: object) -> Unavailable | None:
 
 
 def _field(location: tuple[str | int, ...]) -> tuple[str | int, ...]:
-    """ninja puts `body` and the name of the route's argument before the field."""
+    """Strip what ninja puts before a field's path, such as `body` and the argument's name."""
     return location[2:] if location[0] == "body" else location[-1:]

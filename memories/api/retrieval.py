@@ -42,7 +42,7 @@ def _show(receipt: Retrieval) -> ReceiptOut:
 def retrieve(request: Request, query: Query) -> RetrievalOut:
     """The lessons for a task or an error, with a receipt. A `read` key may only preview."""
     # The server answers this route in `reasoningbank.web.shortcut`, which skips Django's request handling.
-    # This function gives the OpenAPI document its entry. Change both together: a test compares them.
+    # This function supplies the OpenAPI entry. Change both together: a test compares them.
     return retrieve_memories(request.auth, query).show()
 
 

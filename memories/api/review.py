@@ -17,7 +17,7 @@ router = Router(tags=["Consolidation and review"])
 
 @router.post("/consolidations", response={202: ConsolidationOut}, auth=CURATE)
 def start_consolidation(request: Request, response: HttpResponse, wait: Wait = 0) -> ConsolidationOut:
-    """When it is `done`, every memory added before this call has been examined."""
+    """Start a consolidation. When it is `done`, every memory added before this call has been examined."""
     run = request_consolidation(request.auth)
     watchable(response, f"/consolidations/{run.id}")
     return ConsolidationOut.of(run)
@@ -53,11 +53,11 @@ def get_contradiction(request: Request, id: UUID) -> ContradictionOut:
 
 @router.post("/contradictions/{id}/resolve", response=ContradictionOut, auth=CURATE)
 def resolve_contradiction(request: Request, id: UUID, ruling: Ruling) -> ContradictionOut:
-    """A pair that is already decided is a 409."""
+    """Decide a contradiction. Returns 409 if it is already decided."""
     return show_contradiction(pair_decisions.resolve(request.auth, id, ruling))
 
 
 @router.post("/contradictions/{id}/undo", response=ContradictionOut, auth=CURATE)
 def undo_decision(request: Request, id: UUID) -> ContradictionOut:
-    """A 409 if a later change depends on the decision."""
+    """Undo a decision. Returns 409 if a later change depends on it."""
     return show_contradiction(pair_decisions.undo(request.auth, id))

@@ -59,7 +59,7 @@ def _receipt(spans: list[Span], turned_away: int) -> ExportTraceServiceResponse:
 
 
 def failure(request: HttpRequest, error: Exception) -> HttpResponse:
-    """The API's own status and headers, except that OTLP calls all bad data 400."""
+    """An OTLP error response with the API's status and headers, except that 422 becomes 400."""
     response = problem(request, error)
     if response.status_code == 422:
         response.status_code = 400

@@ -67,7 +67,7 @@ def delete_trajectory(request: Request, id: UUID) -> None:
 
 @router.post("/trajectories/{id}/retry", response={202: TrajectoryOut}, auth=CURATE)
 def retry_trajectory(request: Request, response: HttpResponse, id: UUID, wait: Wait = 0) -> TrajectoryOut:
-    """Send a run through the present judge and distiller."""
+    """Judge and distill a run again."""
     return _watched(response, retry_run(request.auth, id))
 
 
@@ -75,7 +75,7 @@ def retry_trajectory(request: Request, response: HttpResponse, id: UUID, wait: W
 def put_verdict(
     request: Request, response: HttpResponse, id: UUID, report: Report, wait: Wait = 0
 ) -> TrajectoryOut:
-    """A `reported` verdict from an agent key, a `human` one from an admin key."""
+    """Set a run's verdict. It counts as `reported` from an agent key, and as `human` from an admin key."""
     return _watched(response, report_on_run(request.auth, id, report))
 
 
@@ -83,7 +83,7 @@ def put_verdict(
 def report_verdict(
     request: Request, response: HttpResponse, report: LateReport, wait: Wait = 0
 ) -> Status[LateVerdictOut]:
-    """Report an outcome under your own id. If the run has not come yet, it is kept for it: a 202."""
+    """Report an outcome by `external_id`. If the run has not arrived, the outcome waits for it (202)."""
     run = report_late(request.auth, report)
     if not run:
         return Status(202, LateVerdictOut.of(report, trajectory_id=None, status=None))

@@ -18,7 +18,7 @@ _FILE = {"description": "The file.", "content": {form.media_type: {} for form in
 
 @router.get("/export", auth=ADMINISTER, openapi_extra={"responses": {200: _FILE}})
 def export_bank(request: Request, format: FormName = "jsonl") -> FileResponse:
-    """`jsonl` is the whole bank, and an import restores it. `skill` is a zip of one skill a domain."""
+    """Export the bank. `jsonl` is complete and can be imported. `skill` is a zip of one skill per domain."""
     return download(request.auth, format)
 
 

@@ -30,7 +30,7 @@ LEASE = timedelta(seconds=settings.LEASE_SECONDS)
 OUTAGE_PAUSE = timedelta(seconds=10)
 RETRY_PAUSE = timedelta(seconds=5)
 MAX_ATTEMPTS = 3
-# A claim that never reports back may be a job that kills its worker, but is more often a restart.
+# Higher than MAX_ATTEMPTS: a worker that vanishes was more often restarted than killed by the job.
 MAX_CLAIMS = 6
 
 # Celery queues. Whatever may call the LLM has its own, so that a slow model holds up nothing else.
@@ -59,7 +59,7 @@ def _send_nudge(queue: str) -> None:
     try:
         celery.current_app.send_task("memories.tasks.work", [queue], queue=queue, ignore_result=True)
     except (KombuError, RedisError, OSError):
-        # Each try can take a second, which requests should not all pay.
+        # A failed send can take a second, so skip sending for a while.
         _broker_down_until = time.monotonic() + RETRY_PAUSE.total_seconds()
 
 
@@ -81,7 +81,7 @@ def due(jobs: QuerySet[J]) -> QuerySet[J]:
 
 
 def explain_wait(jobs: QuerySet[J], reason: str) -> None:
-    """Show on due jobs why nobody takes them. They stay due, and keep their order."""
+    """Record in due jobs' `error` why they are waiting. They stay due, and keep their order."""
     with transaction.atomic():
         untold = due(jobs).filter(status=Status.QUEUED).exclude(error=reason).order_by()
         free = untold.select_for_update(skip_locked=True, no_key=True, of=["self"])
@@ -99,7 +99,7 @@ def claim(jobs: QuerySet[J]) -> J | None:
 
 
 def perform(job: J, stage: Callable[[J], None]) -> None:
-    """Run a stage on a claimed job. The stage ends with `finish` or `advance`; failures end here."""
+    """Run a stage on a claimed job and handle its failures. The stage must call `finish` or `advance`."""
     held = _held(job)  # taken now: a `finish` that fails to commit has already cleared `job.lease`
     if job.attempts > MAX_CLAIMS:
         held.update(status=Status.FAILED, lease=None, error="Its worker ended each time that it ran.")
@@ -114,7 +114,7 @@ def perform(job: J, stage: Callable[[J], None]) -> None:
     except (OperationalError, InterfaceError):
         _hand_back(held)
     except Exception as error:
-        if not held.exists():  # it was deleted or requeued under this worker, which is no fault
+        if not held.exists():  # the job was deleted or requeued meanwhile, so this is no failure
             return
         expected = isinstance(error, Refusal)
         reason = str(error) if expected else f"Unexpected {type(error).__name__}; see the log."
@@ -125,7 +125,7 @@ def perform(job: J, stage: Callable[[J], None]) -> None:
 
 @contextmanager
 def under_lease(job: Job) -> Iterator[None]:
-    """A transaction in the job's bank that only runs if this worker still has the lease."""
+    """A transaction under the bank's write lock. Raises LeaseLost if this worker has lost the lease."""
     renew = RENEW.format(table=job._meta.db_table)
     with writing(job.bank):
         if not fetch(renew, {"end": timezone.now() + LEASE, "id": job.pk, "lease": job.lease}):
@@ -154,7 +154,7 @@ def _postpone(held: QuerySet[J], reason: str, pause: timedelta, **changes: Any) 
 
 
 def _hand_back(held: QuerySet[J]) -> None:
-    """Wait for the database while the lease lasts, so that its outage does not count against the job."""
+    """Wait up to one lease period for the database, then requeue the job without using up an attempt."""
     ends = time.monotonic() + LEASE.total_seconds()
     while time.monotonic() < ends:
         connection.close()

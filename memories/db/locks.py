@@ -10,12 +10,12 @@ from memories.models import Bank
 
 @contextmanager
 def writing(bank: Bank, *, hold_intake: bool = False) -> Iterator[None]:
-    """A transaction that no other change to this bank overlaps, bar `taking_in`. It may be nested.
+    """A transaction that holds the bank's write lock. It may be nested. Retrieval does not take the lock.
 
-    One report can move figures through merges and links to memories that nobody named, so there is no
-    set of rows to lock beforehand. Keep these short and call no model inside. Retrieval never waits here.
+    The whole bank is locked because one report can reach any memory through merges and links.
+    Keep the block short, and call no model inside it.
 
-    `hold_intake` keeps new runs out too. It is for changes to the rows that a new run takes over.
+    `hold_intake` also blocks `taking_in`. Use it to change rows that a new run would claim, such as receipts.
     """
     with transaction.atomic():
         _lock("pg_advisory_xact_lock", _key(bank))
@@ -26,7 +26,7 @@ def writing(bank: Bank, *, hold_intake: bool = False) -> Iterator[None]:
 
 @contextmanager
 def taking_in(bank: Bank) -> Iterator[None]:
-    """A transaction that stores a new run. That touches no memory, so it overlaps others and `writing`."""
+    """A transaction for storing a new run. It changes no memory, so only `hold_intake` blocks it."""
     with transaction.atomic():
         _lock("pg_advisory_xact_lock_shared", ~_key(bank))
         yield

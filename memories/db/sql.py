@@ -1,4 +1,4 @@
-"""Plain SQL, for what runs on every retrieval or run: the ORM takes longer to build it than to run it."""
+"""Plain SQL for hot paths, where the ORM takes longer to build a query than Postgres takes to run it."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -10,7 +10,7 @@ from psycopg.rows import class_row, tuple_row
 
 
 def fetch(statement: str, params: Mapping[str, object], *, into: type | None = None) -> list[Any]:
-    """Run it as a prepared statement. Rows are tuples, or instances of `into` filled by column name."""
+    """Run a prepared statement. Rows are tuples, or instances of `into` filled by column name."""
     connection.ensure_connection()
     rows = class_row(into) if into else tuple_row
     # Django's own cursors put the values into the statement's text, so they cannot prepare it.

@@ -1,6 +1,6 @@
-"""The tables of a whole-bank export, in an order in which rows mostly follow those that they point at.
+"""The tables of a whole-bank export, ordered so that foreign keys mostly point at earlier tables.
 
-Keys and people stay behind, since they are access and not knowledge. Vectors are made anew on import.
+API keys and users are not exported: they are access, not knowledge. Vectors are recomputed on import.
 """
 
 from typing import Any
@@ -34,13 +34,13 @@ TABLES: dict[str, type[Model]] = {
 }
 
 _LOCAL = {"bank", "key", "lease", "paused_until"}
-# The callers' names for things, and ours, which redaction would break.
+# Columns that hold identifiers, which redaction would break.
 _NAMES = {
     *("external_id", "task_id", "session_id", "domain", "agent", "author", "decided_by", "project", "trial"),
     *("digest", "subject", "features", "texts", "decided_texts"),
     *("trace_id", "span_id", "version", "rank", "cutoff"),
 }
-# What findings are grouped and counted by. These are names too, but are made from a run's words.
+# Columns that group and count findings. They derive from a run's text, so they do need redaction.
 KEYS = {"signature", "variant"}
 TALLIES = {"errors", "warned"}
 
@@ -51,6 +51,6 @@ def exported_fields(model: type[Model]) -> dict[str, "Field[Any, Any]"]:
 
 
 def holds_text(field: "Field[Any, Any]") -> bool:
-    """Whether a column may hold what somebody wrote, and is not a name, a key or a tally."""
+    """Whether a column may hold free text, as opposed to identifiers or counts."""
     is_name = field.name in _NAMES | KEYS | TALLIES or (field.model, field.name) == (models.Outcome, "task")
     return isinstance(field, TextField | JSONField | ArrayField) and not is_name

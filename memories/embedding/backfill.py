@@ -1,4 +1,4 @@
-"""Making the vectors that a space lacks, and moving the installation to another model."""
+"""Embedding rows that have no vector yet, and moving the installation to another model."""
 
 import time
 from collections.abc import Iterator
@@ -21,7 +21,7 @@ def count_missing(space: Space) -> int:
 
 
 def fill(bank: Bank, space: Space) -> Iterator[int]:
-    """Yields how many vectors each batch stored. What is stored stays, so stopping loses nothing."""
+    """Embed the bank's rows that lack a vector, yielding each batch's count. Each batch is committed."""
     for owners, table in TABLES.items():
         lacking = _lacking(owners, space).filter(bank=bank)
         ids = list(lacking.values_list("id", flat=True))
@@ -39,7 +39,7 @@ def embed_missing(bank: Bank) -> int:
 
 
 def move_to(space: Space) -> Iterator[int]:
-    """Fill the space while the old one serves, switch, catch up with what came meanwhile, and clear up."""
+    """Fill `space` while the old one serves, switch, embed rows added meanwhile, and delete the old one."""
     for _ in range(2):  # the second pass is short, and leaves little for after the switch
         yield from _fill_all(space)
     if not space.serving:

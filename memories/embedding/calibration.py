@@ -1,4 +1,4 @@
-"""Sizing up a model on first use. Models differ in how alike they find texts that have nothing in common."""
+"""Calibrating a model on first use. Models differ in the cosine similarity they give to unrelated texts."""
 
 from itertools import combinations
 from statistics import fmean
@@ -27,7 +27,7 @@ class Calibration(NamedTuple):
 
 
 def calibrate(embedder: Embedder) -> Calibration:
-    """The floor lies at a fixed share of the way from unrelated texts to equal ones."""
+    """The relevance floor is FLOOR_SHARE of the way from unrelated texts' mean cosine similarity to 1."""
     translated, foreign, *english = unit_vectors(
         embedder, [PROBE_IN_CHINESE, UNRELATED_IN_CHINESE, *UNRELATED]
     )

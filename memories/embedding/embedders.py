@@ -21,7 +21,7 @@ MAX_SIZE = 4000  # pgvector's limit for an index on halfvec
 
 class Embedder(Protocol):
     def embed(self, texts: list[str]) -> NDArray[np.float32]:
-        """Vectors of any length. Compare those of `unit_vectors`."""
+        """One vector per text, not normalized. Use `unit_vectors` to compare them."""
 
 
 def open_embedder(name: str, base_url: str, *, download: bool) -> Embedder:
@@ -48,7 +48,7 @@ def unit_vectors(embedder: Embedder, texts: Sequence[str]) -> list[Vector]:
 
 
 def _key_for(base_url: str) -> str:
-    """A key goes only to the server that it was given for, which during a switch may not be this one."""
+    """The API key for this server, or "". During a `reembed`, the old server must not get the new key."""
     if base_url == settings.EMBEDDER_BASE_URL and settings.EMBEDDER_API_KEY:
         return str(settings.EMBEDDER_API_KEY)
     return "" if base_url else os.environ.get("OPENAI_API_KEY", "")

@@ -16,7 +16,7 @@ CREATE_INDEX = sql.SQL(
 def create_indexes(model: str, size: int) -> None:
     with connection.cursor() as cursor:
         for table, name in _names(model).items():
-            # Looked up first: IF NOT EXISTS alone would lock the table against writers all the same.
+            # Check first: CREATE INDEX IF NOT EXISTS blocks writers even when the index exists.
             cursor.execute("SELECT to_regclass(%s)", [name])
             if cursor.fetchone() == (None,):
                 names = {"name": sql.Identifier(name), "table": sql.Identifier(table)}

@@ -26,8 +26,8 @@ class Session:
 
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
-        options.enable_mem_pattern = False  # it would keep a plan for every length of text
-        # The second thread waits busily for the next text. By default it would go on for much longer.
+        options.enable_mem_pattern = False  # it would cache a memory plan for every text length
+        # The second thread busy-waits for the next text. Cap that at 10 ms; the default is much longer.
         options.add_session_config_entry("session.intra_op.spin_duration_us", "10000")
         self._model = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
         self._inputs = [node.name for node in self._model.get_inputs()]
@@ -58,12 +58,15 @@ class LocalEmbedder:
             ) from error
 
     def use_two_threads(self) -> None:
-        """From now on, spread a lone text over two cores. It wastes some work, to answer a third sooner."""
+        """Use two cores per text in small batches from now on. That costs more CPU but is a third faster."""
         if self._for_one is self._session and (os.cpu_count() or 1) > 1:
             self._for_one = Session(self._file, threads=2)
 
     def embed(self, texts: list[str]) -> NDArray[np.float32]:
-        """Each text alone, since a quantized model's vectors depend on their batch; many, on every core."""
+        """Embed each text separately, since a quantized model's vectors depend on the rest of the batch.
+
+        Long lists are spread over all cores.
+        """
         if len(texts) < FEWEST_FOR_THREADS:
             return np.array([self._run(self._for_one, text) for text in texts], dtype=np.float32)
         with ThreadPoolExecutor(os.cpu_count()) as threads:
@@ -83,7 +86,7 @@ def _tokenizer(folder: Path) -> CompiledTokenizer:
 
 
 def _pooled_tokens(folder: Path) -> slice:
-    """The tokens whose vectors add up to the text's."""
+    """Which tokens' vectors are summed into the text's vector: the last, the first (CLS) or all."""
     config = json.loads((folder / POOLING).read_bytes()) if (folder / POOLING).is_file() else {}
     if config.get("pooling_mode_lasttoken"):
         return slice(-1, None)

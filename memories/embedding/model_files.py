@@ -17,7 +17,7 @@ class Files(NamedTuple):
 
 
 def find_files(name: str, cache: Path, *, download: bool) -> Files:
-    """A folder of that name, or an earlier download. Only a model that is neither needs the network."""
+    """Find the model in the folder `name`, else in the cache, else download it."""
     own, kept = Path(name).expanduser(), cache / name.replace("/", "--")
     if model := _model_in(own):
         return Files(own, model)
@@ -44,7 +44,7 @@ def _model_in(folder: Path) -> Path | None:
 
 
 def _download(name: str, folder: Path) -> Path:
-    """The model's own file comes last, so that a download that was cut short never looks complete."""
+    """Download the ONNX file last, so that an interrupted download never looks complete."""
     from huggingface_hub import hf_hub_download, list_repo_files
 
     try:

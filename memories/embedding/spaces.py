@@ -1,7 +1,7 @@
-"""Which model's vectors are searched.
+"""Which embedding model's vectors (which `Space`) are searched.
 
-That is a fact about the database, not about a process's settings: changing the setting only names the
-model to move to, and `reembed` makes the move. So no process ever compares the vectors of two models.
+The database decides. REASONINGBANK_EMBEDDER only names the model to move to, and `reembed` makes the move,
+so no process ever compares the vectors of two models.
 """
 
 import logging
@@ -21,7 +21,7 @@ from memories.embedding.local import LocalEmbedder
 from memories.errors import Unavailable
 from memories.models import MemoryVector, Space, TaskVector
 
-# How long a process may go on with a space after a switch.
+# How long a process may keep using the old space after a switch.
 NOTICE_SECONDS = 2
 SAME_MODEL = 0.98
 
@@ -34,7 +34,7 @@ def serving() -> Space:
 
 
 def embed(texts: Sequence[str], space: Space | None = None) -> list[Vector]:
-    """One unit vector for each text. Raises Unavailable when the model cannot be had."""
+    """One unit vector for each text. Raises Unavailable if the model cannot be used."""
     if not texts:
         return []
     space = space or serving()
@@ -47,7 +47,7 @@ def embed(texts: Sequence[str], space: Space | None = None) -> list[Vector]:
 
 
 def prepare() -> Space:
-    """Fetch the configured model unless it is here, and give its space. It serves if no vector is stored."""
+    """Fetch the configured model if needed and return its space, switching to it if no vectors exist."""
     space = _space_of(settings.EMBEDDER, settings.EMBEDDER_BASE_URL)
     if not space.serving and not (MemoryVector.objects.exists() or TaskVector.objects.exists()):
         switch_to(space)
@@ -77,7 +77,7 @@ def forget() -> None:
 
 
 def warm() -> None:
-    """Load the model, in a process that callers wait for. A remote one is not asked again: calls cost."""
+    """Preload the model in a web process. A remote model is probed only once, since calls cost money."""
     with _loading:
         if isinstance(embedder := _load(serving()), LocalEmbedder):
             embedder.use_two_threads()
@@ -100,7 +100,7 @@ def _load(space: Space) -> Embedder:
 
 
 def _space_of(name: str, base_url: str) -> Space:
-    """A name may come to mean another model, when a folder or a server changes. That is another space."""
+    """Find or create the model's space. A different model under a known name gets a new space."""
     embedder = open_embedder(name, base_url, download=True)
     known = list(Space.objects.filter(embedder=name))
     probe = unit_vectors(embedder, [PROBE])[0].tolist()

@@ -1,4 +1,4 @@
-"""Keeping what searches look at: the vectors of memories and source tasks, and memories' terms."""
+"""Storing what searches use: the vectors of memories and source tasks, and memories' terms."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from uuid import UUID
@@ -30,13 +30,13 @@ class Vectors(dict[str, Vector]):
 
 
 def indexed_text(memory: Memory) -> str:
-    """What stands for a memory in a search. A rule-made lesson's content follows the evidence: left out."""
+    """The text to index. It omits an unedited rule-made lesson's content, which changes with new runs."""
     body = "" if memory.signature and not memory.edited else memory.content
     return "\n".join(part for part in dict.fromkeys([memory.title, memory.context, body]) if part)
 
 
 def index_memories(memories: Sequence[Memory], vectors: Vectors) -> None:
-    """Make memories findable, by likeness and by their distinctive terms."""
+    """Store the memories' vectors and distinctive terms."""
     store_vectors(
         MemoryVector, vectors.space, {memory.id: vectors[indexed_text(memory)] for memory in memories}
     )

@@ -26,9 +26,10 @@ def enabled(bank: Bank | None = None) -> bool:
 def ask(
     bank: Bank, purpose: str, reply_type: type[R], /, *, run: Trajectory | None = None, **values: Value
 ) -> R:
-    """Fill in `prompts/PURPOSE.md`, send it at the bank's expense and read the reply. Not in a transaction.
+    """Fill in `prompts/PURPOSE.md`, send it on the bank's budget and parse the reply.
 
     Raises Unavailable where waiting helps (an outage, a wrong key, a spent budget), and otherwise BadReply.
+    Do not call it inside a transaction.
     """
     context, stretch = settings.LLM_CONTEXT_TOKENS, 1
     while True:
@@ -49,11 +50,11 @@ def ask(
 
 
 def _call(call: LlmCall, prompt: Prompt, reply_tokens: int) -> Completion:
-    """One request, which is recorded however it ends."""
+    """Send one request, and record it whether or not it succeeds."""
     if not enabled():
         raise Unavailable("No LLM is set: see REASONINGBANK_LLM.")
     spend.check(call.bank)
-    from memories.llm import provider  # takes seconds and much memory, which only workers should pay
+    from memories.llm import provider  # a slow, large import that only workers need
 
     call.model, started = settings.LLM, time.monotonic()
     try:

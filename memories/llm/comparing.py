@@ -30,7 +30,7 @@ class Pairs(Reply):
 
 
 def relate(memory: Memory, others: Sequence[Memory]) -> list[Classification | None]:
-    """One for each of `others`: None where the model said nothing. A number not on offer is ignored."""
+    """Classify `memory` against each of `others`, in order. An entry is None if the LLM skipped that one."""
     reply = ask(memory.bank, "classify", Pairs, lesson=_shown(memory), others=partial(_numbered, others))
     said = {pair.number: _classification(pair) for pair in reply.pairs}
     return [said.get(number) for number in range(1, len(others) + 1)]

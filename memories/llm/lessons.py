@@ -51,14 +51,14 @@ class Lessons(Reply):
     @model_validator(mode="before")
     @classmethod
     def _wrapped(cls, data: Any) -> Any:
-        """Small models often send the list, or its one lesson, bare."""
+        """Wrap a bare list or a single lesson, which small models often send."""
         if isinstance(data, dict) and "title" in data:
             data = [data]
         return {"lessons": data} if isinstance(data, list) else data
 
 
 def draw_lessons(run: Trajectory, transcript: Transcript) -> tuple[list[tuple[Lesson, list[int]]], str]:
-    """Strategies from a success or guardrails from a failure, each with its steps; or why there are none."""
+    """Return the run's lessons, each with the steps it cites, and the reason if there are none."""
     won = run.outcome == Result.SUCCESS
     most = MOST_STRATEGIES if won else MOST_GUARDRAILS
     reply = ask(
@@ -87,7 +87,7 @@ def draw_lessons(run: Trajectory, transcript: Transcript) -> tuple[list[tuple[Le
 
 
 def contrast(bank: Bank, task: str, rollouts: list[tuple[str, Transcript]]) -> list[Lesson]:
-    """What set the successes apart from the failures. Each rollout is its outcome and its transcript."""
+    """Draw lessons from how successes and failures differ. Each rollout is (outcome, transcript)."""
     sides = [[pair for pair in rollouts if pair[0] == side] for side in (Result.SUCCESS, Result.FAILURE)]
     alternating = [pair for pair in chain.from_iterable(zip_longest(*sides)) if pair]
     if not alternating:

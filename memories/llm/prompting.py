@@ -16,14 +16,14 @@ from memories.rules.lessons import is_exception
 from memories.rules.prompt import count_tokens
 from memories.transcript import Message, Transcript
 
-# Opens both messages of every request, so that one is recognised if a tracing proxy reports it as a run.
+# Starts both messages of every request, so that we recognise our own call if a proxy reports it as a run.
 MARK = "ReasoningBank internal request:"
 
 _OUR_TAG = re.compile(r"<(?=\s*+/?\s*+rb-)", re.IGNORECASE)
-# Some servers turn these into control tokens, or refuse them, wherever they stand.
+# Some servers treat text such as <|im_end|> as a control token, or refuse it.
 _SPECIAL_TOKEN = re.compile(r"<(?=[|｜][^\s<>]{1,40}[|｜]>)")
 
-# A function is told how many tokens it may fill.
+# A callable value is passed the number of tokens that it may fill.
 Value = str | int | Callable[[int], str]
 
 
@@ -49,14 +49,14 @@ def is_own_call(transcript: Transcript) -> bool:
 
 
 def worth_reading(run: Trajectory, transcript: Transcript) -> bool:
-    """Whether the run holds more than its instructions, and so could repay a call."""
+    """Whether the run is worth an LLM call: the agent acted, or there is feedback."""
     acted = any(not isinstance(step, Message) or step.role == "assistant" for step in transcript.steps)
     told = bool(run.feedback) and not is_exception(run.feedback)
     return (acted or told) and not run.aborted and not is_own_call(transcript)
 
 
 def _fit(values: Mapping[str, Value], room: int) -> dict[str, str]:
-    """Each value gets an even share of the room. Short ones go first, and leave the rest to the others."""
+    """Trim and escape the values to fit `room` tokens. Longer values share what short ones leave over."""
     fitted: dict[str, str] = {}
     for name, value in sorted(values.items(), key=lambda item: (callable(item[1]), len(str(item[1])))):
         share = max(room, 0) // (len(values) - len(fitted))

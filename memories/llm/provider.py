@@ -1,4 +1,4 @@
-"""The two wire formats, and what their errors mean for a job. Slow to import.
+"""Calling OpenAI and Anthropic APIs, and classifying their errors. Slow to import.
 
 Requests carry no temperature, tools or JSON mode, since each is refused by some model or server.
 The SDKs do not retry: jobs do, where the wait can be seen and every call is counted.
@@ -30,8 +30,8 @@ from memories.rules.text import shorten
 
 log = logging.getLogger(__name__)
 
-# Overflows that pydantic-ai does not class as such. One is a 429 that no wait would mend: a single request
-# above the account's tokens a minute.
+# "Too long" errors that pydantic-ai does not recognise. One is a 429 that waiting cannot fix: a single
+# request above the account's tokens-per-minute limit.
 _TOO_LONG = re.compile(
     r"context[ _](length|limit|size|window)|request too large|too many tokens|max_tokens(:| is too large)",
     re.IGNORECASE,
@@ -44,7 +44,8 @@ _WAITS: list[tuple[type[Exception], str]] = [
     (errors.ModelTimeoutError, "The LLM did not answer in time"),
     (errors.ModelConnectionError, "The LLM cannot be reached"),
 ]
-# Most compatible servers only know `max_tokens`, which OpenAI's newer models refuse, also behind a gateway.
+# The (model, URL) pairs that asked for `max_completion_tokens`, as OpenAI's newer models do even behind a
+# gateway. Most compatible servers only know `max_tokens`.
 _wants_new_limit: set[tuple[str, str]] = set()
 
 
@@ -99,7 +100,7 @@ def _meaning(error: errors.ModelAPIError) -> Exception:
 
 @cache
 def _model(name: str, url: str, key: str, new_limit: bool) -> Model:
-    """The address is always given, or the SDKs would follow variables that are meant for other programs."""
+    """Always pass a base URL, or the SDKs would read environment variables meant for other programs."""
     provider, _, model = name.partition(":")
     if provider == "anthropic":
         url = url.rstrip("/").removesuffix("/v1") or "https://api.anthropic.com"

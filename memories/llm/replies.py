@@ -13,8 +13,8 @@ from memories.schemas.inputs import explain
 
 R = TypeVar("R", bound=BaseModel)
 
-# Some chat templates open the block themselves, so that only its end is in the reply. A line break after
-# that end shows that it is not inside a JSON string.
+# Some chat templates open the <think> block themselves, so the reply has only </think>. A line break
+# after that tag shows that it is not inside a JSON string.
 _THINKING = re.compile(
     r"\A\s*<(think|thinking)>.*?(?:</\1>|\Z)|\A.*?</think>[ \t\r]*\n", re.DOTALL | re.IGNORECASE
 )
@@ -42,7 +42,7 @@ class TooLong(BadReply):
 
 
 class Outage(Unavailable):
-    """Its message is shown in every bank, so it never quotes the server."""
+    """The LLM is unavailable. The message is shown in every bank, so it must not quote the server."""
 
     def __init__(self, message: str, retry_after: float | None = None) -> None:
         super().__init__(message)
@@ -69,7 +69,7 @@ Steps = Annotated[list[int], BeforeValidator(_step_numbers)]
 
 
 def read(text: str, reply_type: type[R]) -> R:
-    """The first JSON value after any thinking that is a `reply_type`, cleaned and redacted."""
+    """Parse and redact the first JSON value, after any thinking, that is a valid `reply_type`."""
     answer = _THINKING.sub("", text.replace("\0", ""), count=1).strip()
     if not answer:
         raise BadReply("The LLM's reply was empty.")

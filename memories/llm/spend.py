@@ -1,4 +1,4 @@
-"""The record of calls, and the two reasons that it gives to make none for now: a budget and an outage."""
+"""Recording LLM calls, and pausing them when a budget is spent or the provider is down."""
 
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
@@ -17,7 +17,7 @@ LONGEST_PAUSE = timedelta(minutes=5)
 
 class Pause(NamedTuple):
     reason: str
-    bank_id: UUID | None = None  # None is every bank
+    bank_id: UUID | None = None  # None means all banks
 
 
 def start_of_today() -> datetime:
@@ -49,9 +49,9 @@ def check(bank: Bank) -> None:
 
 
 def note_outage(call: LlmCall, outage: Outage) -> None:
-    """Stop every worker's calls for a while, if the server asks for that or has failed two jobs in a row.
+    """Pause every worker's calls if the server sent Retry-After, or has failed two jobs in a row.
 
-    One job alone stops nobody: it may be that job's request which the server cannot take.
+    One failing job pauses nothing, since its own request may be the cause.
     """
     last = _last_call()
     again = last and last.outage and (not call.trajectory_id or call.trajectory_id != last.trajectory_id)

@@ -1,4 +1,4 @@
-"""A run as numbered lines that fit a number of tokens."""
+"""Rendering a run as numbered lines within a token budget."""
 
 import json
 from collections.abc import Iterator
@@ -9,14 +9,14 @@ from memories.rules.traces import exchanges, failed
 from memories.transcript import Message, Reasoning, Step, ToolCall, ToolResult, Transcript
 
 LEAST_TOKENS = 20
-# Long steps are shortened as far as the last of these before any step is left out.
+# Per-step token limits, tried in turn before any step is left out.
 STEP_TOKENS = (4000, 1000, 400, 150)
 ENDING_STEPS = 4
 GAP_TOKENS = 10
 
 
 def cut(text: str, tokens: int) -> str:
-    """The start and the end of a text."""
+    """Shorten a text to `tokens` by dropping its middle."""
     tokens = max(tokens, LEAST_TOKENS)
     text = abridge(text, tokens * 4)
     while (size := count_tokens(text)) > tokens:
@@ -25,7 +25,7 @@ def cut(text: str, tokens: int) -> str:
 
 
 def fit_run(transcript: Transcript, tokens: int) -> str:
-    """The whole run if it fits. Else long steps lose their middle, and then the least telling steps go."""
+    """Render the run within `tokens`: first shorten long steps, then drop the least important ones."""
     lines = [_line(number, step) for number, step in enumerate(transcript.steps)]
     for limit in (tokens, *(limit for limit in STEP_TOKENS if limit < tokens)):
         lines = [cut(line, limit) for line in lines]
@@ -42,7 +42,7 @@ def fit_run(transcript: Transcript, tokens: int) -> str:
 
 
 def _line(number: int, step: Step) -> str:
-    """Later lines are indented, so that no text can pass for a step of its own."""
+    """Format one step. Continuation lines are indented, so that no text can pass for another step."""
     match step:
         case Message():
             label, text = str(step.role), step.text
@@ -56,7 +56,7 @@ def _line(number: int, step: Step) -> str:
 
 
 def _by_importance(transcript: Transcript) -> Iterator[int]:
-    """The task, the ending, each distinct error, what followed each, the user's words, and then the rest."""
+    """Step numbers by priority: the task, the ending, errors, what followed them, user messages, the rest."""
     steps = transcript.steps
     users = [n for n, step in enumerate(steps) if isinstance(step, Message) and step.role == "user"]
     backwards = range(len(steps) - 1, -1, -1)

@@ -22,7 +22,7 @@ def new_salt() -> str:
 
 @lru_cache(maxsize=256)
 def _parsed(overrides: str) -> BankSettings:
-    """Every request needs them, and they seldom change. Treat them as read-only."""
+    """Parse a bank's settings. The result is cached and shared, so treat it as read-only."""
     return BankSettings.model_validate_json(overrides)
 
 

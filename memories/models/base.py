@@ -1,5 +1,3 @@
-"""What several tables share."""
-
 import uuid
 from typing import ClassVar, Self, TypeVar
 
@@ -14,7 +12,7 @@ M = TypeVar("M", bound=models.Model)
 
 class Rows(models.QuerySet[M]):
     def find(self, row_id: uuid.UUID | str) -> M:
-        """The row, or NotFound. Start from a bank's own rows: another bank's then do not exist."""
+        """Get a row or raise NotFound. Call it on `Model.of(bank)`, so that other banks' rows are hidden."""
         try:
             return self.get(pk=row_id)
         except (ObjectDoesNotExist, ValidationError):

@@ -21,7 +21,7 @@ def _hashed(text: F | Func) -> Cast:
 
 
 class Retrieval(Authored):
-    """A receipt."""
+    """A receipt: the record of what one retrieval showed."""
 
     class Trigger(models.TextChoices):
         TASK = "task"
@@ -31,7 +31,7 @@ class Retrieval(Authored):
         MEMORY = "memory"
         HOLDOUT = "holdout"
 
-    # Every retrieval waits for this table's indexes, so it has none that another covers.
+    # No index of its own: the composite ones cover it, and each extra index slows every retrieval.
     bank = models.ForeignKey("memories.Bank", models.CASCADE, db_index=False)
     query = models.TextField()
     trigger = models.TextField(choices=Trigger, default=Trigger.TASK)
@@ -68,7 +68,7 @@ class Retrieval(Authored):
             models.Index(
                 fields=["bank", "-created_at"], include=["agent"], condition=ANSWERED, name="receipt_answered"
             ),
-            # All that memories.outcomes.task_means reads, in the order that it groups by.
+            # A covering index for memories.outcomes.task_means, in its GROUP BY order.
             models.Index(
                 fields=["bank", "experiment", "task_hash", "arm", "trial"],
                 include=["outcome", "domain", "agent", "created_at"],
@@ -88,7 +88,7 @@ class Retrieval(Authored):
 
 
 class TaskMean(models.Model):
-    """A task's success rate over a whole experiment. memories.outcomes.task_means keeps it true."""
+    """A task's success rate over a whole experiment. Maintained by memories.outcomes.task_means."""
 
     bank = models.ForeignKey("memories.Bank", models.CASCADE, db_index=False)
     experiment = models.PositiveIntegerField()

@@ -1,7 +1,7 @@
 """Finding memories by their words, through a full-text index that needs no extension.
 
-Text is cut into pieces at punctuation, and at every character of a script without spaces. The index finds
-the memories in which each piece of the query starts a piece; they then must hold its words as typed.
+Text is split into tokens at punctuation, and at every character of a script without spaces. The index
+matches each query token as a prefix. Query words that were split must also occur exactly as typed.
 """
 
 import re
@@ -13,7 +13,7 @@ from django.db.models.lookups import IContains
 
 from memories.rules import terms
 
-# Python and Postgres read these alike. They are part of the index: changing one takes a migration.
+# These patterns mean the same in Python and Postgres. The index uses them, so a change needs a migration.
 SEPARATOR = (
     r"[\u0021-\u002f\u003a-\u0040\u005b-\u0060\u007b-\u00bf"
     r"\u2000-\u2bff\u3000-\u303f\uff01-\uff0f\uff1a-\uff20]"

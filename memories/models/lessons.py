@@ -12,10 +12,10 @@ from memories.models.full_text import PIECES
 from memories.models.runs import SourceTask, Trajectory
 
 ACTIVE = Q(status="active")
-# Pruning leaves what a person wrote, changed, pinned or approved.
+# Pruning spares what a person wrote, changed, pinned or approved.
 PRUNABLE = ACTIVE & Q(pinned=False, approved=False, edited=False) & ~Q(origin="person")
 TITLE_ORDER = Left("title", 40)
-# What the list of memories filters and sorts by, so that it counts and orders them without the table.
+# The columns that the memory list filters and sorts by, included in an index for index-only scans.
 LISTED = [
     "id",
     "created_at",
@@ -158,7 +158,7 @@ class Memory(Wording, Authored):
 
     @property
     def taken_up(self) -> bool:
-        """A person has made it theirs, so rules leave its text as it is."""
+        """Whether a person pinned, approved or edited it. Rules then leave its text alone."""
         return self.vouched_for or self.edited
 
 

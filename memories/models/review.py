@@ -71,7 +71,7 @@ class Contradiction(Record):
 
     @classmethod
     def awaiting(cls, bank: Bank) -> Rows[Self]:
-        """Open pairs that are still both served. One that lost a side returns if that side is restored."""
+        """Open pairs whose memories are both active. A pair reappears if its retired memory is restored."""
         return cls.of(bank).filter(status="open", a__status="active", b__status="active")
 
 

@@ -13,7 +13,7 @@ class Result(models.TextChoices):
     SUCCESS = "success"
     FAILURE = "failure"
     UNKNOWN = "unknown"
-    ABORTED = "aborted"  # no judge says this: the caller does, with the run
+    ABORTED = "aborted"  # set by the caller, never by a judge
 
 
 class Judge(models.TextChoices):
@@ -74,7 +74,7 @@ class Trajectory(Job):
     tool_results = models.PositiveIntegerField(default=0)
     tool_errors = models.PositiveIntegerField(default=0)
 
-    # A copy of the winning row of `verdicts`, which memories.runs.verdicts keeps true.
+    # Copied from the winning row of `verdicts` by memories.runs.verdicts.
     outcome = models.TextField(choices=Result, default="")
     verdict_source = models.TextField(choices=Judge, default="")
     verdict_confidence = models.FloatField(default=0)
@@ -120,7 +120,7 @@ class Trajectory(Job):
 
     @property
     def aborted(self) -> bool:
-        """It ended for a reason outside the task. No verdict holds on it, so it teaches nothing."""
+        """Whether the run ended for a reason outside its task. It then has no verdict and teaches nothing."""
         return self.outcome == Result.ABORTED
 
 

@@ -6,7 +6,7 @@ from memories.models.base import UNFINISHED, Job
 
 
 class Trace(Job):
-    """When it is due, it is assembled if `pending`. Otherwise its spans have been kept long enough."""
+    """A job that assembles its spans into a run if `pending`, and otherwise expires them."""
 
     trace_id = models.TextField()
     run = models.ForeignKey("memories.Trajectory", models.CASCADE, null=True, related_name="traces")

@@ -9,7 +9,7 @@ from memories.rules.relevance import DEFAULT_FLOOR
 
 
 class Space(models.Model):
-    """One model's vectors. Exactly one space is searched; another exists only during a `reembed`."""
+    """An embedding model's vector space. One is searched; a second exists only until a `reembed` ends."""
 
     id = models.TextField(primary_key=True, help_text="The `model` of its vectors.")
     embedder = models.TextField(help_text="As in REASONINGBANK_EMBEDDER.")

@@ -11,7 +11,8 @@ from memories.rules.redaction import clean, redact
 from memories.rules.text import abridge
 
 MAX_TASK_CHARS = 20_000
-# Far more than is kept of a task or a query, so that the cut, which may halve a secret, is dropped later.
+# A task or query is cut to this size before redaction. A secret that the cut splits may escape redaction,
+# but far less than this is kept in the end, so the text around the cut is dropped.
 MAX_READ_CHARS = 200_000
 
 
@@ -39,7 +40,7 @@ def _distinct(tags: list[str]) -> list[str]:
 
 _CLEAN, _REDACT = BeforeValidator(_cleaned), AfterValidator(redact)
 
-# The caller's own names for things are never redacted, or they would collide.
+# Callers' identifiers are never redacted, or different ones would collide.
 Name = Annotated[str, StringConstraints(max_length=300), BeforeValidator(_cleaned_id)]
 GivenName = Annotated[str, StringConstraints(min_length=1, max_length=300), BeforeValidator(_cleaned_id)]
 Domain = Annotated[str, StringConstraints(max_length=200), _CLEAN, AfterValidator(domains.normalize)]

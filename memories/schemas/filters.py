@@ -12,12 +12,12 @@ from memories.schemas.fields import Domain, Kind, Moment, Name
 
 
 def under(domain: str, field: str = "domain") -> Q:
-    """A domain and those below it."""
+    """Match a domain and its subdomains."""
     return Q(**{field: domain}) | Q(**{f"{field}__startswith": f"{domain}."})
 
 
 def unindexed(column: F | Expression) -> Expression:
-    """A sort key in a form that no index has, for rows that another index finds.
+    """Wrap a sort key so that Postgres cannot use its index, and uses the filter's index instead.
 
     Postgres might otherwise walk the column's index, hoping for early matches, and test every row it passes.
     """

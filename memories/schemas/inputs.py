@@ -66,7 +66,7 @@ class Input(BaseModel):
         return {key: data[key] for key in (*given, *unknown)}
 
     def without(self, fields: list[str]) -> Self:
-        """A copy with a bank's `redact_fields` applied to its free text, which the types cannot know."""
+        """A copy with the bank's `redact_fields` applied to its free text. Validators lack the bank."""
 
         def redacted(value: Any) -> Any:
             if isinstance(value, list):

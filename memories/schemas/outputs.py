@@ -21,7 +21,7 @@ class Output(BaseModel):
 
     @classmethod
     def of(cls, row: object, **computed: object) -> Self:
-        """Fields that are not given here are the row's attributes of the same name."""
+        """Build from the row's attributes of the same names. `computed` overrides them."""
         copied = {name: getattr(row, name) for name in cls.model_fields if name not in computed}
         return cls.model_validate(copied | computed)
 

@@ -48,7 +48,7 @@ def describe_database() -> Manifest:
 
 
 def write_backup(file: BinaryIO) -> None:
-    """The dump is of one instant, and holds up neither readers nor writers."""
+    """Write a consistent snapshot, without blocking readers or writers."""
     manifest = describe_database()
     pg_dump = tools.folder_for(manifest.postgres) / "pg_dump"
     options = ("--format=custom", "--no-password", f'--schema="{manifest.database_schema}"')
@@ -59,13 +59,13 @@ def write_backup(file: BinaryIO) -> None:
             archive.open(DUMP, "w", force_zip64=True) as member,
         ):
             shutil.copyfileobj(dump, member)
-        # Last, so that what a failed dump leaves on standard output is never taken for a backup.
+        # The manifest goes last, so that the output of a failed dump is never a valid backup.
         archive.writestr(MANIFEST, manifest.model_dump_json(indent=2))
 
 
 @contextmanager
 def open_backup(path: Path) -> Iterator[Backup]:
-    """Raises Invalid unless every byte is as it was written."""
+    """Open a backup and verify its checksums. Raises Invalid if it is damaged."""
     with path.open("rb") as file:
         try:
             archive = ZipFile(file)

@@ -22,7 +22,7 @@ OTHERS = """
 
 
 def restore(backup: Backup, *, force: bool) -> None:
-    """All of it or none. A backup of an earlier release is then migrated."""
+    """Restore the backup atomically, then migrate it if it is from an earlier release."""
     with schema.connect() as connection:
         _check_fit(backup.manifest, connection)
         if connection.execute(OTHERS).fetchone():

@@ -26,7 +26,7 @@ def server_major(connection: Connection) -> int:
 
 
 def folder_for(major: int) -> Path:
-    """Programs of the server's own version: older ones refuse it, and newer ones write SQL that it lacks."""
+    """Find client programs of this version. Older ones refuse the server; newer ones write SQL it rejects."""
     if not settings.EMBEDDED_POSTGRES:
         for folder in map(Path, [*os.get_exec_path(), f"/usr/lib/postgresql/{major}/bin"]):
             if all(shutil.which(folder / name) for name in NEEDED) and _major_of(folder) == major:
@@ -38,7 +38,7 @@ def folder_for(major: int) -> Path:
 
 
 def database_option() -> str:
-    """Without the password, which anybody could read in the list of processes."""
+    """The `--dbname` option, without the password, which would show in the process list."""
     given = db.connection.get_connection_params()
     ours = ("password", "prepare_threshold", "cursor_factory", "context", "application_name")
     return "--dbname=" + make_conninfo(**{name: value for name, value in given.items() if name not in ours})
@@ -46,7 +46,7 @@ def database_option() -> str:
 
 @contextmanager
 def running(program: Path, *arguments: str, feed: bool = False) -> Iterator[IO[bytes]]:
-    """The program's output or, with `feed`, its input. Raises Unavailable unless it succeeds."""
+    """Run a program and yield its stdout or, with `feed`, its stdin. Raises Unavailable if it fails."""
     password = db.connection.settings_dict["PASSWORD"]
     with (
         TemporaryFile() as errors,

@@ -73,7 +73,7 @@ def create_key(bank: str, role: str, name: str, expires_in: int | None) -> None:
 @bank_option
 @needs_database
 def list_keys(bank: str) -> None:
-    """Print each key's id, start, role, state and name."""
+    """Print each key's id, prefix, role, state and name."""
     from memories.models import ApiKey
 
     for row in ApiKey.of(operator_of(bank).bank).order_by("created_at"):

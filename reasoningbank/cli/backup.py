@@ -15,7 +15,7 @@ from reasoningbank.runtime.startup import runtime
 @click.argument("path", type=click.Path(path_type=Path), required=False)
 @click.option("-o", "--output", type=click.Path(path_type=Path), help="The same as PATH.")
 def backup(path: Path | None, output: Path | None) -> None:
-    """Save all banks, keys and accounts, while serving.
+    """Save all banks, keys and accounts. The server can keep running.
 
     PATH is a file, a folder for a dated file, or - for standard output. It is the current folder by default.
     """

@@ -1,5 +1,3 @@
-"""The `benchmark` command."""
-
 import random
 import uuid
 from contextlib import nullcontext

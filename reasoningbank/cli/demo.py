@@ -1,5 +1,3 @@
-"""The `demo` command."""
-
 import random
 
 import click

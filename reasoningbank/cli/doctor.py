@@ -1,5 +1,3 @@
-"""The `doctor` command."""
-
 import os
 
 import click
@@ -9,7 +7,7 @@ COLOURS = {"ok": "green", "warn": "yellow", "fail": "red", "skip": None}
 
 @click.command()
 def doctor() -> None:
-    """Check the installation, and say how to mend it."""
+    """Check the installation, and say how to fix it."""
     os.environ["DJANGO_SETTINGS_MODULE"] = "reasoningbank.settings"
     from reasoningbank.doctor.examination import examine
 

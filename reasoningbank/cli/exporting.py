@@ -1,5 +1,3 @@
-"""The `export` command."""
-
 import gzip
 import sys
 from pathlib import Path
@@ -21,7 +19,7 @@ if TYPE_CHECKING:
 @click.option("-o", "--output", type=click.Path(path_type=Path), help="A file; for skills, a folder.")
 @needs_database
 def export(bank: str, form: str, output: Path | None) -> None:
-    """Write a bank out. `jsonl` is all of it, and `import` restores that."""
+    """Export a bank. `jsonl` is complete, and `import` restores it."""
     from memories.transfer import exporting
 
     actor = operator_of(bank)

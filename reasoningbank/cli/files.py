@@ -1,5 +1,3 @@
-"""Files that commands write."""
-
 import functools
 import os
 from collections.abc import Iterator
@@ -10,7 +8,7 @@ from typing import BinaryIO
 
 @contextmanager
 def whole_file(path: Path) -> Iterator[BinaryIO]:
-    """A private file that takes the place of `path` only once it is complete."""
+    """Yield an owner-only file that replaces `path` once it is complete."""
     if path.exists() and not path.is_file():
         with path.open("wb") as device:
             yield device

@@ -1,5 +1,3 @@
-"""The `import` command."""
-
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path

@@ -1,5 +1,3 @@
-"""Commands that retrieve from a bank, set its stages to work and show its state."""
-
 import time
 
 import click
@@ -69,7 +67,7 @@ def consolidate(bank: str, as_json: bool) -> None:
 @click.option("--wait", is_flag=True, help="Return when they are digested, and help with that.")
 @needs_database
 def relearn(bank: str, domain: str, since: str | None, failed: bool, wait: bool) -> None:
-    """Send stored runs through the present judge and distiller. With an LLM, each costs tokens."""
+    """Judge and distill stored runs again. With an LLM, each costs tokens."""
     from memories.runs import management
     from memories.schemas.filters import RunFilter
     from memories.schemas.inputs import parse

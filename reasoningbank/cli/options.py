@@ -1,5 +1,3 @@
-"""Options that several commands take."""
-
 from typing import TYPE_CHECKING
 
 import click

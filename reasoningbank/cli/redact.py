@@ -1,5 +1,3 @@
-"""The `redact` command."""
-
 import json
 
 import click
@@ -13,7 +11,7 @@ from reasoningbank.runtime.startup import needs_database
 @json_option
 @needs_database
 def redact(bank: str, as_json: bool) -> None:
-    """Apply the present redaction to what a bank has stored. The server keeps serving. There is no undo."""
+    """Redact a bank's stored data by the current rules. The server keeps serving. There is no undo."""
     from memories.embedding import spaces
     from memories.privacy.redaction import redact_bank
 

@@ -1,5 +1,3 @@
-"""The `reembed` command."""
-
 import click
 
 from reasoningbank.cli.working import progress_bar
@@ -9,7 +7,7 @@ from reasoningbank.runtime.startup import needs_database
 @click.command()
 @needs_database
 def reembed() -> None:
-    """Move every bank to the model in REASONINGBANK_EMBEDDER. The server keeps serving, and it can resume."""
+    """Move every bank to the model in REASONINGBANK_EMBEDDER. Resumable; the server keeps serving."""
     from memories.embedding import backfill, spaces
 
     space, made = spaces.prepare(), 0

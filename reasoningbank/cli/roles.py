@@ -127,7 +127,7 @@ def worker(concurrency: int, queues: str) -> None:
         quieten()
         app.loader.import_default_modules()
         if llm.enabled() and "llm" in queues:
-            # Left to the first job, each process would import it, at a priority that can make that minutes.
+            # Import before forking, or each process would do it at low priority, which can take minutes.
             importlib.import_module("memories.llm.provider")
         os.nice(WORKER_NICENESS)  # learning can wait; retrieval cannot
         schema.disconnect()  # connections must not cross a fork
@@ -135,7 +135,7 @@ def worker(concurrency: int, queues: str) -> None:
         consumer = app.Worker(
             concurrency=concurrency,
             queues=queues.split(","),
-            prefetch_multiplier=1,  # a busy worker must not hoard the nudges that idle ones wait for
+            prefetch_multiplier=1,  # a busy worker must not hoard messages that idle ones could take
             quiet=True,
             without_mingle=True,
             without_gossip=True,
@@ -158,7 +158,7 @@ def beat() -> None:
 
 
 def _workers(concurrency: int) -> list[supervisor.Child]:
-    """With an LLM, a worker for each queue: processes that wait for the model cannot screen runs."""
+    """The workers to start. With an LLM each queue has its own, so that slow calls hold up nothing else."""
     from django.conf import settings
 
     return [
@@ -168,7 +168,7 @@ def _workers(concurrency: int) -> list[supervisor.Child]:
 
 
 def _run_init(url: str) -> str:
-    """What `init` prints. It runs apart, so that the supervisor never holds the apps or the model."""
+    """Run `init` and return its output. A subprocess keeps the apps and the model out of the supervisor."""
     result = subprocess.run(
         supervisor.command("init"),
         env={**os.environ, "REASONINGBANK_PUBLIC_URL": url},
@@ -178,7 +178,7 @@ def _run_init(url: str) -> str:
         start_new_session=True,
     )
     if result.returncode:
-        raise SystemExit(1)  # it has said why
+        raise SystemExit(1)  # `init` has printed the reason
     return result.stdout
 
 

@@ -22,7 +22,7 @@ def progress_bar() -> "Progress":
 
 
 def work_off(bank: "Bank") -> None:
-    """Until the bank has no unfinished run."""
+    """Process jobs until the bank has no unfinished run."""
     from memories.models import UNFINISHED, Trajectory
     from memories.pipeline import workers
 

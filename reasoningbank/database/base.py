@@ -5,7 +5,7 @@ from django.db.backends.postgresql import base
 from pgvector import HalfVector
 from pgvector.psycopg.halfvec import HalfVectorBinaryDumper
 
-# See memories.embedding.nearest. Without these, searches are slower but just as right.
+# Tuning for the searches in memories.embedding.nearest. It affects only their speed.
 SESSION = """
     SET plan_cache_mode = force_generic_plan; SET jit = off; SET work_mem = '32MB';
     SET hnsw.iterative_scan = relaxed_order
@@ -24,7 +24,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
         return connection
 
     def close_if_dropped(self) -> None:
-        """For a connection that was kept, and so has not come through the pool."""
+        """Close the connection if the server dropped it. For threads that keep theirs between calls."""
         if self.connection and _was_dropped(self.connection.fileno()):
             self.connection.close()
             self.close()
@@ -33,13 +33,13 @@ class DatabaseWrapper(base.DatabaseWrapper):
         """The pool calls this once for each connection that it opens."""
         super()._configure_connection(connection)  # type: ignore[misc]
         connection.execute(SESSION)
-        # With no type id, which differs between databases. Each statement casts the value to `halfvec`.
+        # Registered without a type OID, which differs between databases, so statements cast to `halfvec`.
         connection.adapters.register_dumper(HalfVector, HalfVectorBinaryDumper)
         return True
 
 
 def _was_dropped(socket: int) -> bool:
-    """An idle connection has nothing to read but the server's farewell or the end of the stream."""
+    """An idle connection's socket is readable only if the server has closed it or is about to."""
     poller = select.poll()
     poller.register(socket, select.POLLIN)
     return bool(poller.poll(0))

@@ -32,7 +32,7 @@ def bring_up_to_date() -> None:
 
 
 def require_pgvector(connection: psycopg.Connection) -> str:
-    """The version that this database has, or would get. Raises Unavailable unless it will do."""
+    """Return the installed or available pgvector version. Raises Unavailable if it is missing or too old."""
     if not (found := connection.execute(PGVECTOR).fetchone()):
         raise Unavailable("The database server lacks pgvector: install version 0.8 or later.")
     version: str = found[0]
@@ -46,7 +46,7 @@ def require_pgvector(connection: psycopg.Connection) -> str:
 
 @contextmanager
 def set_up_lock() -> Iterator[None]:
-    """Held by one process at a time, among all that use this database."""
+    """An advisory lock that lets one process at a time set up this database."""
     with connect() as guard:
         # Polled, because a statement that waits would hold up the holder's CREATE INDEX CONCURRENTLY.
         while guard.execute("SELECT pg_try_advisory_lock(%s)", [SET_UP_LOCK]).fetchone() != (True,):
@@ -61,7 +61,7 @@ def applied_migrations(connection: psycopg.Connection) -> list[tuple[str, str]]:
 
 
 def unknown_migrations(applied: Iterable[tuple[str, str]]) -> set[tuple[str, str]]:
-    """Those that this release does not have, and so a later one applied."""
+    """The applied migrations that this release lacks, which a later release must have applied."""
     ours = MigrationLoader(None).disk_migrations
     return set(applied).difference(ours, *(migration.replaces for migration in ours.values()))
 
@@ -73,7 +73,7 @@ def disconnect() -> None:
 
 
 def connect() -> psycopg.Connection:
-    """A connection outside the pool, which would report a wrong host or password only as a timeout."""
+    """Connect directly, since the pool would report a wrong host or password only as a timeout."""
     return psycopg.connect(**db.connection.get_connection_params(), autocommit=True)
 
 

@@ -22,7 +22,7 @@ class Api:
         return self._request("POST", path, body)
 
     def wait_for(self, path: str) -> Any:
-        """The job at this path, once the workers have done it."""
+        """Poll the job at this path until it is done, and return it."""
         deadline = time.monotonic() + PATIENCE_SECONDS
         while (job := self.get(path))["status"] != "done":
             if job["status"] == "failed" or time.monotonic() > deadline:

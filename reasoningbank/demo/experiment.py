@@ -11,7 +11,7 @@ from reasoningbank.demo.service import Service
 from reasoningbank.demo.tasks import Task, draw_task
 
 AGENTS = ("ada", "basil", "cleo", "dev")
-# The simulation's clock, which gives the dashboard's charts something to spread over.
+# Runs are backdated over this period, to fill the dashboard's charts.
 PERIOD = timedelta(days=14)
 CALL_MS = 700
 
@@ -37,11 +37,11 @@ class Simulation:
     with_memory: bool
 
     def chance(self, purpose: str) -> Random:
-        """A stream for each purpose, so that a task and its luck are the same whatever came before."""
+        """A separate random stream per purpose, so that its draws do not depend on earlier ones."""
         return Random(f"{self.seed}:{purpose}")
 
     def attempt(self, name: str, task: Task, *, by: str, measured: bool) -> Run:
-        """Only a `measured` attempt has a task id, without which a retrieval takes no part in the lift."""
+        """Have an agent try the task. Only a `measured` attempt has a task id, and so counts in the lift."""
         asker = {
             "domain": task.domain,
             "agent": by,

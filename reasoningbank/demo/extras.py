@@ -1,4 +1,4 @@
-"""The rest of a team's life with a bank. It comes after the experiment, and none of it has a task id."""
+"""Extra activity to fill the dashboard after the experiment. It has no task ids, so the lift ignores it."""
 
 from collections.abc import Sequence
 from statistics import fmean
@@ -20,7 +20,7 @@ def fill_pages(simulation: Simulation, runs: Sequence[Run], *, admin: Api) -> No
 
 
 def _leave_unjudged(simulation: Simulation) -> None:
-    """Nobody reports how these ended, so the bank has only its own reading of them."""
+    """Send runs without an outcome, so that the bank must judge them itself."""
     paths = [simulation.record(_errand(simulation, f"unjudged-{name}", by=name)) for name in AGENTS]
     for path in paths:
         simulation.api.wait_for(path)
@@ -61,7 +61,7 @@ def _report_sessions(api: Api, runs: Sequence[Run]) -> None:
 
 
 def _disagree(api: Api, runs: Sequence[Run]) -> None:
-    """Two agents kept trying one tool, with opposite luck, and each makes a rule of its one experience."""
+    """Add two contradicting lessons, from agents that retried the same tool with opposite results."""
     persistent = [run for run in runs if len(run.talk.failed_tools) >= 2 and len(run.task.steps) == 2]
     pairs = (
         (won, lost)

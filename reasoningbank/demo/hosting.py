@@ -36,14 +36,14 @@ def remove_bank(name: str) -> bool:
 def fresh_bank(name: str, *, seed: int) -> Bank:
     remove_bank(name)
     bank = banks.create_bank(name)
-    bank.is_demo, bank.salt = True, f"demo:{seed}"  # the salt draws the arms, which a seed must repeat
+    bank.is_demo, bank.salt = True, f"demo:{seed}"  # the same seed must give the same holdout arms
     bank.save(update_fields=["is_demo", "salt"])
     return banks.configure(Actor.operator(bank), {"holdout_rate": HOLDOUT_RATE, "use_llm": False})
 
 
 @contextmanager
 def server() -> Iterator[httpx.Client]:
-    """A connection to a web server and a worker of the demo's own, which end with the block."""
+    """Start a web server and a worker for the length of the block, and yield a client."""
     with (
         private_server(with_worker=True) as url,
         httpx.Client(base_url=f"{url}/api/v1", timeout=PATIENCE_SECONDS, trust_env=False) as http,

@@ -1,5 +1,3 @@
-"""The demo from start to end."""
-
 import math
 
 from memories.access.addresses import bank_path

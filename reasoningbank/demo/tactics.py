@@ -10,7 +10,7 @@ from reasoningbank.demo.tasks import Step
 
 @dataclass(frozen=True)
 class Tactic:
-    """With no field set, it is the call as the manual has it."""
+    """A variation on a tool call. With no field set, the call follows the manual."""
 
     first: str = ""  # a tool to call beforehand
     take: str = ""  # an argument to copy from that tool's result

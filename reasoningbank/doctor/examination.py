@@ -1,4 +1,4 @@
-"""The order of the checks. A broken part is one line, and only what depends on it is skipped."""
+"""Runs the checks in order. A failed check skips only those that depend on it."""
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack

@@ -45,7 +45,7 @@ def _admit(request: HttpRequest) -> Actor:
 
 
 def _load() -> App:
-    """The SDK is slow to import, so only a process that gets an MCP request pays for it."""
+    """Import the MCP server on first use, since its SDK is slow to import."""
     from reasoningbank.mcp.server import serve
 
     return serve

@@ -34,7 +34,7 @@ def _listed(name: str, tool: Tool) -> types.Tool:
 
 
 def _inlined(schema: Any, definitions: dict[str, Any]) -> Any:
-    """Without references or unions with null, which several models' tool calling does not accept."""
+    """Inline a schema's `$ref`s and drop its unions with null, which several models do not accept."""
     match schema:
         case {"$ref": str(reference)}:
             return _inlined(definitions[reference.rpartition("/")[2]], definitions)
@@ -85,7 +85,7 @@ _server: Server[Any] = Server(
 
 
 async def serve(scope: Message, receive: Receive, send: Send) -> None:
-    """Answer one request that the gate has admitted. A manager of its own needs no lifespan events."""
+    """Answer one authenticated request. A session manager per request avoids ASGI lifespan events."""
     manager = StreamableHTTPSessionManager(
         _server, stateless=True, json_response=True, max_request_body_size=settings.MAX_BODY_BYTES
     )

@@ -35,7 +35,7 @@ def listen(sock: socket.socket) -> None:
 
 
 def url(sock: socket.socket) -> str:
-    """An address at which a browser on this machine reaches `sock`."""
+    """The URL at which a browser on this machine reaches `sock`."""
     host, port = sock.getsockname()[:2]
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"

@@ -14,7 +14,7 @@ LOOPBACK = "127.0.0.1"
 
 @contextmanager
 def private_server(*, with_worker: bool) -> Iterator[str]:
-    """Its address. The processes end with the block."""
+    """Yield the server's URL. Its processes stop when the block ends."""
     with schema.set_up_lock():
         spaces.prepare()
     os.environ["REASONINGBANK_ALLOWED_HOSTS"] = LOOPBACK

@@ -1,4 +1,4 @@
-"""What a command runs in. Django is imported only once one runs, so that `--help` is quick."""
+"""Set-up for commands. Django is imported only when one runs, so that `--help` is quick."""
 
 import functools
 import logging.config
@@ -34,7 +34,7 @@ def needs_database(command: Callable[P, R]) -> Callable[P, R]:
 
 @contextmanager
 def runtime(*, apps: bool = True) -> Iterator["Services"]:
-    """Running services and, with `apps`, Django set up on a migrated database.
+    """Start the services and, with `apps`, set up Django and migrate the database.
 
     Expected failures inside the block become one sentence and exit status 1.
     """
@@ -80,10 +80,10 @@ def ignore_stop_signals() -> None:
 
 @contextmanager
 def _interruptible() -> Iterator[None]:
-    """Every way of asking us to stop raises KeyboardInterrupt, and so unwinds the stack."""
+    """Make every stop signal raise KeyboardInterrupt, so that cleanup code runs."""
     before = {number: signal.getsignal(number) for number in STOP_SIGNALS}
     for number, handler in before.items():
-        if (number, handler) != (signal.SIGHUP, signal.SIG_IGN):  # as under nohup
+        if (number, handler) != (signal.SIGHUP, signal.SIG_IGN):  # respect nohup
             signal.signal(number, signal.default_int_handler)
     try:
         yield

@@ -1,4 +1,4 @@
-"""Keeps the roles of `serve` running, and makes sure that none outlives it."""
+"""Keeps the child processes of `serve` running, and makes sure that none outlives it."""
 
 import logging
 import os
@@ -24,7 +24,7 @@ LONGEST_PAUSE_SECONDS = 30
 
 
 def command(*arguments: str) -> list[str]:
-    """One of our commands, through the same script as this process."""
+    """The argv that runs one of our commands through the same script as this process."""
     return [sys.executable, sys.argv[0], *arguments]
 
 
@@ -39,7 +39,7 @@ class Child:
         self._started_at = self._not_before = self._pause = 0.0
 
     def tend(self) -> None:
-        """Start it if it is not running, after a pause that grows while it keeps dying young."""
+        """Start the process if it is not running, with exponential backoff if it keeps crashing."""
         now = time.monotonic()
         if self.process and self.process.poll() is not None:
             logger.warning(
@@ -56,11 +56,11 @@ class Child:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
                 pass_fds=self._pass_fds,
-                process_group=0,  # not a session: Linux would then give the niced worker an equal share
+                process_group=0,  # not a new session, which Linux would give a full CPU share despite `nice`
             )
 
     def kill(self) -> None:
-        """End it, and whatever it started, at once."""
+        """Kill the whole process group."""
         if self.process:
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(self.process.pid, signal.SIGKILL)
@@ -82,7 +82,7 @@ def keep_running(children: list[Child], services: "Services") -> NoReturn:
 
 
 def stop(children: list[Child]) -> None:
-    """Ask, then insist. Work that is cut short is found again by the sweep."""
+    """Send SIGTERM, then SIGKILL after a grace period. The sweep picks up interrupted jobs."""
     processes = [child.process for child in children if child.process]
     for process in processes:
         process.terminate()

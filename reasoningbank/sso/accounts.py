@@ -1,4 +1,4 @@
-"""Whose account an identity is. Only the issuer and the subject decide: names and e-mails are labels."""
+"""Maps OIDC identities to accounts, by issuer and subject only, never by name or e-mail."""
 
 import re
 from collections.abc import Mapping
@@ -22,7 +22,7 @@ NEWCOMER_LOCK = int.from_bytes(b"rbsignon")
 def account_for(claims: Mapping[str, Any]) -> User:
     """The account of these verified claims. A newcomer gets a new one."""
     who = {"issuer": claims["iss"], "subject": str(claims["sub"])}
-    with connection.cursor() as cursor:  # two tabs make one account, and two namesakes get two names
+    with connection.cursor() as cursor:  # concurrent sign-ins must not duplicate an account or a name
         cursor.execute("SELECT pg_advisory_xact_lock(%s)", [NEWCOMER_LOCK])
     identity = Identity.objects.filter(**who).first() or Identity.objects.create(**who, user=_welcome(claims))
     if not identity.user.is_active:
@@ -40,7 +40,7 @@ def _welcome(claims: Mapping[str, Any]) -> User:
 
 
 def _wanted_name(claims: Mapping[str, Any]) -> str:
-    """Admins give roles by name, so only an address that the provider has verified may look like one."""
+    """Pick a username. Admins grant roles by name, so only a verified e-mail may look like an e-mail."""
     email = str(claims.get("email"))
     if claims.get("email_verified") is True and re.fullmatch(r"[\w.+-]{1,64}@[\w.-]{1,75}", email, re.ASCII):
         return email

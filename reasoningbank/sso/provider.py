@@ -32,13 +32,13 @@ def verified_claims(request: HttpRequest) -> dict[str, Any]:
         except (AuthlibBaseError, JoseError) as error:
             log.warning("A single sign-on was refused: %s", error)
             raise Forbidden("The identity provider refused, or its answer could not be verified.") from None
-    if "id_token" not in token:  # `userinfo` would then be the provider's unchecked word
+    if "id_token" not in token:  # `userinfo` would then be unverified
         raise Forbidden("The identity provider sent no ID token.")
     return dict(token["userinfo"])
 
 
 def discover() -> DjangoOAuth2App:
-    """Made afresh each time: sign-ins are rare, and the provider's new keys then hold at once."""
+    """Build the OIDC client. It is not cached: sign-ins are rare, and rotated keys then work at once."""
     client: DjangoOAuth2App = OAuth().register(
         "oidc",
         client_id=settings.OIDC_CLIENT_ID,

@@ -1,5 +1,3 @@
-"""The way to the identity provider, and the way back."""
-
 from collections.abc import Callable
 from functools import wraps
 
@@ -18,7 +16,7 @@ from memories.templatetags.address import server_address
 from reasoningbank.sso.accounts import account_for
 
 DESTINATION = "after_sign_on"
-# The provider is asked only at sign-in, so this is how long somebody whom it has dropped can stay.
+# The provider is asked only at sign-in, so a user whom it removes keeps access for up to this long.
 SESSION_SECONDS = 12 * 3600
 
 View = Callable[[HttpRequest], HttpResponse]

@@ -1,1 +1,1 @@
-"""What a request passes before Django's views, and the health and metrics routes."""
+"""Middleware in front of Django's views, and the health and metrics routes."""

@@ -14,13 +14,13 @@ Handler = Callable[["HttpRequest"], "HttpResponse"]
 
 
 def host_of(url: str) -> str:
-    """As in a Host header, less the port."""
+    """The URL's host as a Host header spells it, without the port."""
     name = urlsplit(url).hostname or ""
     return f"[{name}]" if ":" in name else name.encode("idna").decode()
 
 
 def allowed_hosts(public_url: str, others: list[str]) -> list[str]:
-    """Any host until one is named. From then on, those that are named and loopback."""
+    """ALLOWED_HOSTS: the configured hosts plus loopback, or any host if none is configured."""
     named = [host_of(public_url), *others] if public_url else others
     return [*named, *LOOPBACK] if named else ["*"]
 
@@ -31,7 +31,7 @@ def is_exposed(url: str) -> bool:
 
 
 def health_checks_on_any_host(get_response: Handler) -> Handler:
-    """Load balancers and orchestrators ask by an address that nobody can list beforehand."""
+    """Exempt health checks from ALLOWED_HOSTS, since load balancers call by unpredictable addresses."""
 
     def middleware(request: "HttpRequest") -> "HttpResponse":
         if request.path in HEALTH_CHECKS:

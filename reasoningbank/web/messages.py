@@ -37,7 +37,7 @@ async def respond(send: Send, response: HttpResponse) -> None:
 
 
 async def read_body(receive: Receive) -> bytes:
-    """For an app inside `whole_bodies`, which has bounded it."""
+    """Read the whole body. Use it only inside `whole_bodies`, which limits the size."""
     pieces, more = [], True
     while more:
         message = await receive()

@@ -25,7 +25,7 @@ def refused(request: HttpRequest, refusal: Refusal) -> HttpResponse:
 
 
 class SessionsAndOutages(SessionMiddleware):
-    """Django's sessions. Saving one is the only use of the database that lies outside a view."""
+    """Django's session middleware, plus a 503 for an outage in a view or while saving the session."""
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
         outage = outage_behind(error)

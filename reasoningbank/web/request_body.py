@@ -32,7 +32,7 @@ def whole_bodies(app: App, *, limit: int) -> App:
         framing = {name: value for name, value in scope.get("headers", ()) if name in FRAMING}
         if scope["type"] != "http" or not framing:
             return await app(scope, receive, send)
-        with SpooledTemporaryFile(PIECE_BYTES) as body:  # so no more of it is held in memory
+        with SpooledTemporaryFile(PIECE_BYTES) as body:  # a larger body spills to disk
             try:
                 await _read(receive, body, framing, limit)
             except Refusal as refusal:

@@ -23,7 +23,7 @@ HEADERS = [(b"content-type", b"application/json; charset=utf-8"), (b"x-content-t
 
 
 def with_shortcut(app: App) -> App:
-    threads = Threads("retrieve", keep_connections=True)  # its own, so that slow writes never hold it up
+    threads = Threads("retrieve", keep_connections=True)  # a separate pool, so slow writes cannot block it
 
     async def wrapped(scope: Message, receive: Receive, send: Send) -> None:
         if scope["type"] != "http" or scope["path"] != PATH or scope["method"] != "POST":

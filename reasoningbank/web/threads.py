@@ -68,7 +68,7 @@ class Threads:
             del job, settle  # they may hold a large body
 
     def _with_connection(self, database: DatabaseWrapper, work: Callable[[], T]) -> T:
-        """Outside a Django request, nothing else would give the thread's connection back to the pool."""
+        """Run `work`, then release the connection unless it is kept. Django does so only in its requests."""
         keep = False
         try:
             database.close_if_dropped()

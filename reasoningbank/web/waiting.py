@@ -13,7 +13,7 @@ from memories.api.base import POLLING
 from reasoningbank.web.messages import App, Message, Receive, Send
 
 FIRST_PAUSE, LONGEST_PAUSE = 0.03, 1.0
-# However many callers wait, only this many of Django's threads look on their behalf at once.
+# However many callers wait, at most this many of Django's threads poll for them at once.
 POLLS_AT_ONCE = 1
 
 
@@ -74,7 +74,7 @@ def with_waiting(app: App) -> App:
 
 
 def _seconds(scope: Message) -> float:
-    """The route has already checked it."""
+    """The `wait` parameter, which the route has already validated."""
     return float(parse_qs(scope["query_string"].decode("latin-1")).get("wait", ["0"])[-1])
 
 

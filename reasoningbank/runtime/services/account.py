@@ -39,7 +39,7 @@ def _can_enter(user: pwd.struct_passwd, folder: os.stat_result) -> bool:
 
 
 def private_folder(path: Path) -> Path:
-    """Make, or take back, a folder of ours that only the service user can enter."""
+    """Create a folder, or reset its owner and mode, so that only the service user can enter it."""
     path.mkdir(0o700, exist_ok=True)
     user, found = service_user(), path.lstat()
     owner = user.pw_uid if user else os.geteuid()

@@ -22,7 +22,7 @@ LARGEST_LOG_BYTES = 10 * 1024 * 1024
 class Daemon(ABC):
     """The server inherits a lock on its pid file, so it runs exactly while that lock is held.
 
-    A bare pid could be a zombie's, or after a reboot a stranger's. Callers take turns: see `Services`.
+    A pid alone could be a zombie's, or reused after a reboot. `Services` serializes calls with a lock.
     """
 
     name: str

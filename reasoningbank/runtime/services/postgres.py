@@ -81,7 +81,7 @@ class Postgres(Daemon):
         )
 
     def _create_cluster(self, programs: Path) -> None:
-        """Built under another name, so that an interrupted first start leaves no half-made data folder."""
+        """Run initdb under a temporary name, so that an interruption leaves no half-made data folder."""
         draft = self.data.with_suffix(".new")
         shutil.rmtree(draft, ignore_errors=True)
         options = [
@@ -105,7 +105,7 @@ class Postgres(Daemon):
         draft.rename(self.data)
 
     def _forget_dead_server(self) -> None:
-        """Postgres would refuse to start while a zombie or a stranger has the pid in its old lock files."""
+        """Delete stale lock files. Postgres cannot start while any process, even a zombie, has their pid."""
         for lock in (self.data / "postmaster.pid", self.sockets / f"{self.socket_name}.lock"):
             if lock.exists() and lock.read_text().partition("\n")[0] in ("", str(self.recorded_pid())):
                 lock.unlink()

@@ -15,7 +15,7 @@ LONGEST_CACHE_PATH = 200
 
 
 def installed(*, cache: Path, postgres_major: int) -> Path:
-    """The folder that holds the programs. Needs the network only the first time."""
+    """Install the programs if needed, and return their folder. Needs the network only the first time."""
     prefix = make_folder(_programs_folder(cache)) / f"postgres-{postgres_major}"
     marker = prefix / ".installed-at"
     with locks.exclusive(prefix.with_suffix(".lock")):

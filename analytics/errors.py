@@ -32,7 +32,7 @@ class Stretch(Output):
     start: datetime
     end: datetime
     domain_runs: int
-    runs: int = Field(description="Those that met the error.")
+    runs: int = Field(description="Runs that met the error.")
     share: float
     recovered: int
     calls_to_recover: float | None = Field(description="The mean, from the error to the call that worked.")

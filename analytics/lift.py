@@ -42,7 +42,7 @@ class Arm(Output):
 class LiftFigures(Output):
     domain: str
     status: Literal["ok", "not_enough_data"]
-    lift: float | None = Field(description="With memory less the holdout, as a share.")
+    lift: float | None = Field(description="The success rate with memory minus the holdout's.")
     low: float | None
     high: float | None
     with_memory: Arm
@@ -53,7 +53,7 @@ class LiftFigures(Output):
 class LiftReport(LiftFigures):
     experiment: int
     holdout_rate: float
-    tasks_a_week: float = Field(description="Those with a decided run, over the last four weeks.")
+    tasks_a_week: float = Field(description="Tasks with a decided run, over the last four weeks.")
     weeks_needed: int | None = Field(description="For `tasks_needed` at that rate; null without traffic.")
     domains: list[LiftFigures]
 

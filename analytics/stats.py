@@ -10,7 +10,7 @@ HIGH_CONFIDENCE = 0.7
 
 
 class Stats(Output):
-    memories: int = Field(description="Those that are active.")
+    memories: int = Field(description="Active memories.")
     high_confidence: int = Field(description=f"Active memories with confidence above {HIGH_CONFIDENCE}.")
     avg_confidence: float | None = Field(description="Of active memories; null without any.")
     retrievals: int

@@ -24,8 +24,8 @@ class Tally(Output):
     failures: int = 0
     aborted: int = Field(0, description="Runs that ended for a reason outside the task. They enter no rate.")
     unknown: int = Field(0, description="Runs with no verdict, an unknown one or only a heuristic one.")
-    heuristic_successes: int = Field(0, description="Of the unknown, those that the heuristic takes for one.")
-    heuristic_failures: int = Field(0, description="Of the unknown, those that the heuristic takes for one.")
+    heuristic_successes: int = Field(0, description="Undecided runs that the heuristic calls a success.")
+    heuristic_failures: int = Field(0, description="Undecided runs that the heuristic calls a failure.")
     success_rate: float | None = Field(None, description="Of the decided runs; null without any.")
     low: float | None = Field(None, description="The lower end of the rate's 95% interval.")
     high: float | None = None
@@ -38,7 +38,7 @@ class Tally(Output):
         )
         return cls.model_validate({**counts, **rate, "unknown": counts["runs"] - decided - counts["aborted"]})
 
-    def without(self, part: "Tally") -> "Tally":
+    def redacted(self, part: "Tally") -> "Tally":
         return Tally.from_counts({name: max(0, getattr(self, name) - getattr(part, name)) for name in COUNTS})
 
     @property

@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 
 from memories.embedding.embedders import unit_vectors
 from memories.embedding.local import LocalEmbedder
-from memories.rules.conflicts import NOMINATION_COSINE, Relation, Statement, classify
+from memories.rules.conflicts import CANDIDATE_COSINE, Relation, Statement, classify
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
 NEIGHBOURS = 10
@@ -96,9 +96,7 @@ def report_lessons(lessons: list[Statement], embedder: LocalEmbedder) -> None:
     vectors = embed(lessons, embedder)
     cosines = vectors @ vectors.T
     nearest = [set(row[: NEIGHBOURS + 1].tolist()) for row in np.argsort(-cosines)]
-    nominated = [
-        (i, j) for i, j in combinations(range(len(lessons)), 2) if cosines[i, j] >= NOMINATION_COSINE
-    ]
+    nominated = [(i, j) for i, j in combinations(range(len(lessons)), 2) if cosines[i, j] >= CANDIDATE_COSINE]
     neighbours = [(i, j) for i, j in nominated if j in nearest[i] or i in nearest[j]]
     click.echo(f"\nAmong {len(lessons)} unlabelled lessons:")
     for name, pairs in (

@@ -14,7 +14,7 @@ from memories.formats.json_limits import has_too_many_values, is_deeper, most_va
 class JsonParser(Parser):
     def parse_body(self, request: HttpRequest) -> Any:
         try:
-            body = json.loads(check_value_count(request.body))
+            body = json.loads(decode_within_limits(request.body))
             too_deep = is_deeper(body, settings.MAX_NESTING)
         except RecursionError:
             too_deep = True
@@ -27,7 +27,7 @@ class JsonParser(Parser):
         return body
 
 
-def check_value_count(body: bytes) -> str:
+def decode_within_limits(body: bytes) -> str:
     """Decode a JSON body. Raises TooLarge if it has too many values to parse safely."""
     try:
         text = body.decode(json.detect_encoding(body), "surrogatepass")

@@ -14,7 +14,7 @@ from memories.embedding.spaces import serving
 from memories.lessons.pairs import Classed
 from memories.llm.comparing import relate
 from memories.models import Contradiction, Memory
-from memories.rules.conflicts import NOMINATION_COSINE, Classification, Relation, Statement, classify
+from memories.rules.conflicts import CANDIDATE_COSINE, Classification, Relation, Statement, classify
 
 NEIGHBOURS = 10
 # Below this cosine similarity, the LLM's answer alone does not merge two lessons.
@@ -48,7 +48,7 @@ def _neighbours(memory: Memory) -> list[Neighbour]:
         return []
     family = RowFilter.memories(memory.bank_id, memory.domain, "family_only")
     cosines = nearest(family, model, np.array(stored, dtype=np.float32), NEIGHBOURS + 1)
-    close = [pk for pk, cosine in cosines.items() if cosine >= NOMINATION_COSINE and pk != memory.id]
+    close = [pk for pk, cosine in cosines.items() if cosine >= CANDIDATE_COSINE and pk != memory.id]
     others = Memory.objects.in_bulk(close) | _rivals(memory)
     return [
         Neighbour(other, cosines.get(pk, 0))

@@ -15,7 +15,7 @@ def writing(bank: Bank, *, hold_intake: bool = False) -> Iterator[None]:
     The whole bank is locked because one report can reach any memory through merges and links.
     Keep the block short, and call no model inside it.
 
-    `hold_intake` also blocks `taking_in`. Use it to change rows that a new run would claim, such as receipts.
+    `hold_intake` also blocks `storing_run`. Use it to change rows that a new run claims, such as receipts.
     """
     with transaction.atomic():
         _lock("pg_advisory_xact_lock", _key(bank))
@@ -25,7 +25,7 @@ def writing(bank: Bank, *, hold_intake: bool = False) -> Iterator[None]:
 
 
 @contextmanager
-def taking_in(bank: Bank) -> Iterator[None]:
+def storing_run(bank: Bank) -> Iterator[None]:
     """A transaction for storing a new run. It changes no memory, so only `hold_intake` blocks it."""
     with transaction.atomic():
         _lock("pg_advisory_xact_lock_shared", ~_key(bank))

@@ -7,8 +7,8 @@ from memories.embedding.store import Vectors
 from memories.lessons.rule_lessons import shown_to
 from memories.models import Memory, Trajectory
 from memories.rules.conflicts import Relation, Statement, classify
+from memories.rules.echoes import copied_from
 from memories.rules.prompt import CLOSING, prompts_in, without_prompts
-from memories.rules.repeats import copied_from
 from memories.transcript import Message, ToolCall
 
 REWORDING_COSINE = 0.8

@@ -12,8 +12,9 @@ from functools import lru_cache
 
 import numpy as np
 from django.conf import settings
-from django.db import transaction
+from django.db import DEFAULT_DB_ALIAS, transaction
 
+from memories.db.sql import columns, fetch
 from memories.embedding.calibration import PROBE, calibrate
 from memories.embedding.embedders import Embedder, Vector, open_embedder, unit_vectors
 from memories.embedding.indexes import create_indexes
@@ -86,7 +87,8 @@ def warm() -> None:
 @lru_cache(maxsize=1)
 def _serving(_period: int) -> Space:
     unprepared = Space(id=settings.EMBEDDER, embedder=settings.EMBEDDER, base_url=settings.EMBEDDER_BASE_URL)
-    return Space.objects.filter(serving=True).first() or unprepared
+    rows = fetch(f"SELECT {columns(Space, 's')} FROM memories_space s WHERE serving", {})
+    return Space.from_db(DEFAULT_DB_ALIAS, (), rows[0]) if rows else unprepared
 
 
 @lru_cache(maxsize=1)

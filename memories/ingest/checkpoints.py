@@ -38,7 +38,7 @@ class CheckpointOut(Output):
 
 def checkpoint(actor: Actor, sent: NewCheckpoint) -> CheckpointOut:
     """Store the score. Also store the summary as a reflection if a checkpoint rule says so."""
-    sent = sent.without(actor.bank.settings.redact_fields)
+    sent = sent.redacted(actor.bank.settings.redact_fields)
     session = Checkpoint.of(actor.bank).filter(session_id=sent.session_id).order_by("-created_at")
     decision = decide(
         actor.bank.settings.checkpoints,

@@ -14,7 +14,7 @@ from memories.access import audit
 from memories.access.actors import Actor
 from memories.access.banks import hash_subject
 from memories.db import jobs
-from memories.db.locks import taking_in, writing
+from memories.db.locks import storing_run, writing
 from memories.errors import Conflict, Invalid, NotFound
 from memories.formats.log import read_log
 from memories.formats.messages import read_messages
@@ -56,7 +56,7 @@ def record_run(actor: Actor, sent: NewRun, *, bulk: bool = False) -> Recorded:
             update={"task": sent.task or group.task, "domain": sent.domain or group.domain}
         )
     fields = actor.bank.settings.redact_fields
-    sent = sent.without(fields)
+    sent = sent.redacted(fields)
     transcript = _redacted(_read(sent), fields)
     if not (transcript.steps or sent.task or sent.outcome or sent.aborted or sent.feedback or sent.lessons):
         raise Invalid(f"{'log' if sent.messages is None else 'messages'}: It is empty, and no task is given.")
@@ -130,11 +130,11 @@ def _is_aborted(sent: NewRun) -> bool:
     """Tell if the run was aborted. The 0.1.0 client sends an outage as a failure with the exception text."""
     if "aborted" in sent.model_fields_set:
         return sent.aborted
-    return sent.outcome == Result.FAILURE and bool(_OUTAGE.match(sent.feedback))
+    return sent.outcome == "failure" and bool(_OUTAGE.match(sent.feedback))
 
 
 def _create(actor: Actor, sent: NewRun, facts: dict[str, Any], recording: Recording, bulk: bool) -> Recorded:
-    with taking_in(actor.bank):
+    with storing_run(actor.bank):
         run = recording.trajectory = Trajectory.objects.create(**actor.stamp, **facts, bulk=bulk)
         recording.save(force_insert=True)
         _attach(actor, run, sent)

@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from memories.access.actors import Actor
 from memories.access.banks import hash_subject
-from memories.db.locks import taking_in
+from memories.db.locks import storing_run
 from memories.formats.otel import limits, spans
 from memories.formats.otel.operations import Operation, read_operations
 from memories.models import Span, Status, Trace
@@ -27,7 +27,7 @@ def receive(actor: Actor, sent: list[spans.Span]) -> int:
             if subject_id := labels.values.get("subject_id"):
                 labels.values["subject_id"] = hash_subject(actor.bank, subject_id)
         traces[operation.trace_id].append(operation)
-    with taking_in(actor.bank):
+    with storing_run(actor.bank):
         # Lock the traces in sorted order, so that two requests cannot deadlock.
         return sum(_store(actor, trace_id, traces[trace_id]) for trace_id in sorted(traces))
 

@@ -7,7 +7,7 @@ from memories.access.actors import Actor, Permission
 from memories.db.locks import writing
 from memories.embedding.store import Vectors, index_memories, indexed_text
 from memories.lessons.digests import text_digest
-from memories.lessons.gate import screen
+from memories.lessons.gate import apply_gate
 from memories.lessons.history import entry
 from memories.lessons.schedule import consolidate_if_grown
 from memories.lessons.source_tasks import TaskKey, store_tasks, task_key, unseen_texts
@@ -38,7 +38,7 @@ def draft(actor: Actor, lesson: Lesson, *, origin: str, domain: str, agent: str 
 
 def add_memories(actor: Actor, items: Sequence[NewMemory]) -> list[Added]:
     """Store and index lessons. If the domain already has the same text, return that memory instead."""
-    items = [item.without(actor.bank.settings.redact_fields) for item in items]
+    items = [item.redacted(actor.bank.settings.redact_fields) for item in items]
     origin = Memory.Origin.PERSON if actor.may(Permission.CURATE) else Memory.Origin.AGENT
     drafts = [draft(actor, item, origin=origin, domain=item.domain, agent=item.agent) for item in items]
     task_keys = [task_key(item.domain, item.source_task) for item in items]
@@ -81,7 +81,7 @@ def store_drafts(actor: Actor, drafts: Sequence[Memory], vectors: Vectors) -> li
         added.append(Added(kept, created=kept is memory))
     if new := [memory for memory, created in added if created]:
         for memory in new:
-            screen(memory)
+            apply_gate(memory)
         Memory.objects.bulk_create(new)
         index_memories(new, vectors)
         Revision.objects.bulk_create(entry(actor, memory, "created") for memory in new)

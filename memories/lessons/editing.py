@@ -16,7 +16,7 @@ from memories.schemas.inputs import MemoryEdit
 
 
 def edit_memory(actor: Actor, memory_id: UUID | str, edit: MemoryEdit) -> Memory:
-    wording = edit.without(actor.bank.settings.redact_fields).model_dump(
+    wording = edit.redacted(actor.bank.settings.redact_fields).model_dump(
         include=set(WORDING), exclude_none=True
     )
     vectors = vectors_for_rewording(Memory.of(actor.bank).find(memory_id), wording)

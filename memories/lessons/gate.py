@@ -16,14 +16,14 @@ FROM_A_TAKEOVER = "It was written after reading a tool's answer that gives order
 DERIVED = (Memory.Origin.RULE, Memory.Origin.LLM)
 
 
-def screen(memory: Memory) -> None:
+def apply_gate(memory: Memory) -> None:
     """Set a draft's `hold_reason`, unless it has one, and its `status`."""
     if memory.origin in DERIVED and not memory.signature:  # with a signature, its steps were checked
         memory.hold_reason = memory.hold_reason or hazard_in_wording(memory)
-    memory.status = standing(memory, wanted=memory.status)
+    memory.status = allowed_status(memory, wanted=memory.status)
 
 
-def standing(memory: Memory, *, wanted: str) -> str:
+def allowed_status(memory: Memory, *, wanted: str) -> str:
     """Return `wanted`, but pending in place of active if the memory is held and not approved."""
     is_held = memory.hold_reason and not memory.approved
     return Memory.Status.PENDING if is_held and wanted == Memory.Status.ACTIVE else wanted
@@ -45,7 +45,7 @@ def doubt_of_run(memory: Memory, transcript: Transcript, cited: Collection[int] 
     Harmless words can describe a risky step. So a strategy is held if it cites such a step, or if it cites
     none and the run has one.
     """
-    if any(safety.takes_over(step.text) for step in transcript.steps if isinstance(step, ToolResult)):
+    if any(safety.is_injection(step.text) for step in transcript.steps if isinstance(step, ToolResult)):
         return FROM_A_TAKEOVER
     if memory.kind != Memory.Kind.STRATEGY:
         return ""

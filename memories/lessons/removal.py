@@ -29,7 +29,7 @@ def _purge(memory: Memory) -> None:
     affected = reached_by([memory.id]) - {memory.id}
     tasks = set(memory.sources.values_list("source_task", flat=True))
     for duplicate in memory.duplicates.all():
-        _succeed(memory, duplicate)
+        _inherit_status(memory, duplicate)
         affected.add(duplicate.id)
     for pair in Contradiction.objects.filter(merged=memory).exclude(a=memory).exclude(b=memory):
         pair.delete()
@@ -41,7 +41,7 @@ def _purge(memory: Memory) -> None:
     drop_unused(tasks)
 
 
-def _succeed(memory: Memory, duplicate: Memory) -> None:
+def _inherit_status(memory: Memory, duplicate: Memory) -> None:
     """Give a duplicate the status of the deleted memory that it was merged into."""
     actor, reason = Actor.system(memory.bank, "deletion"), memory.retired_reason
     if memory.merged_into:

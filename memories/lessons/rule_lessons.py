@@ -137,7 +137,7 @@ def _refresh(memory: Memory, lesson: lessons.Lesson | None) -> None:
     if not lesson:
         row.update(evidence="")
         withdraw(memory.sources.all())
-    elif memory.taken_up:
+    elif memory.curated:
         # The counts are about the fix that the rules would name, which may not be what the text says.
         says_the_same = (lesson.kind, lesson.content) == (memory.kind, memory.content)
         row.update(evidence=lesson.evidence if says_the_same else "")

@@ -9,7 +9,7 @@ from memories.access.actors import Actor
 from memories.db.locks import writing
 from memories.errors import Conflict
 from memories.lessons.digests import pair_digest
-from memories.lessons.gate import standing
+from memories.lessons.gate import allowed_status
 from memories.lessons.history import change
 from memories.models import Distinction, Memory
 from memories.outcomes.figures import reached_by, recount_sources, refigure, with_survivors
@@ -77,7 +77,7 @@ def activate(
     pooled = reached_by([memory.id])
     vars(memory).update(changes)
     served = {
-        "status": standing(memory, wanted=status),
+        "status": allowed_status(memory, wanted=status),
         "merged_into": None,
         "retired_reason": "",
         "examined": False,

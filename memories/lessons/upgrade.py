@@ -10,7 +10,7 @@ from django.db.models.expressions import CombinedExpression
 
 from memories.access.actors import Actor
 from memories.db.locks import writing
-from memories.lessons.gate import doubt_of_run, hazard_in_wording, standing
+from memories.lessons.gate import allowed_status, doubt_of_run, hazard_in_wording
 from memories.lessons.history import change
 from memories.models import Bank, Finding, Memory, Outcome, Retrieval
 from memories.models.banks import RELEASE
@@ -85,7 +85,7 @@ def _screen(actor: Actor, memory: Memory) -> None:
         Memory.objects.filter(id=memory.id).update(evidence="")
     elif reason := _reason_to_hold(memory):
         memory.hold_reason = reason
-        if standing(memory, wanted=memory.status) != memory.status:
+        if allowed_status(memory, wanted=memory.status) != memory.status:
             change(actor, memory, "held", note=reason, hold_reason=reason, status=Memory.Status.PENDING)
         else:
             memory.save(update_fields=["hold_reason"])
@@ -119,4 +119,4 @@ def _hazard_of_rule_lesson(memory: Memory) -> str:
         if details["hazard"] == safety.GIVES_ORDERS or all(word in memory.content for word in words):
             return str(details["hazard"])
     advice = memory.content.partition("The error adds: “")[2].partition("”")[0]
-    return safety.hazard_in_text(advice) or safety.GIVES_ORDERS * safety.takes_over(memory.content)
+    return safety.hazard_in_text(advice) or safety.GIVES_ORDERS * safety.is_injection(memory.content)

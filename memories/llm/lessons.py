@@ -12,9 +12,8 @@ from memories.llm.prompting import prompt_file
 from memories.llm.replies import Reply, Steps
 from memories.llm.trimming import fit_run
 from memories.models import Bank, Result, Trajectory
-from memories.rules.echoes import without_echoes
+from memories.rules.echoes import copied_from, without_echoes
 from memories.rules.lessons import is_exception
-from memories.rules.repeats import copied_from
 from memories.schemas.fields import Content, Note, Title
 from memories.schemas.inputs import Lesson
 from memories.transcript import Transcript

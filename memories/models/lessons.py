@@ -157,7 +157,7 @@ class Memory(Wording, Authored):
         return self.pinned or self.approved
 
     @property
-    def taken_up(self) -> bool:
+    def curated(self) -> bool:
         """Whether a person pinned, approved or edited it. Rules then leave its text alone."""
         return self.vouched_for or self.edited
 

@@ -9,7 +9,7 @@ from django.db.models import F
 from django.utils import timezone
 
 from memories.models import Link, Memory, Outcome
-from memories.rules.confidence import Evidence, Figures, figure
+from memories.rules.confidence import Evidence, Figures, compute_figures
 
 CARRYING_LINKS = (Link.Kind.DERIVED_FROM, Link.Kind.USES, Link.Kind.APPLIES)
 
@@ -72,7 +72,7 @@ def figures_of(memory_id: UUID) -> Figures:
         "memory", "trial", "task", "success", F("impact") * F("verdict_confidence"), "baseline", "occurred_at"
     )
     evidence = (Evidence(*row, linked=owner not in own) for owner, *row in rows)  # type: ignore[misc]
-    return figure(evidence, now=timezone.now())
+    return compute_figures(evidence, now=timezone.now())
 
 
 def recount_sources(memory_ids: Collection[UUID], *, supported: bool = False) -> None:

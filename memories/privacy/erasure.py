@@ -32,7 +32,7 @@ class Erased(Output):
     trajectories: int
     retrievals: int
     spans: int
-    verdicts: int = Field(description="Those that waited for a run.")
+    verdicts: int = Field(description="Verdicts that waited for a run.")
     memories: int
     memories_reworded: int = Field(description="Others support these, so they only lost the subject's words.")
 

@@ -45,13 +45,13 @@ class Withdrawn(Output):
     trajectories: int
     retrievals: int
     verdicts: int = Field(description="Besides those that went with its runs.")
-    outcomes: int = Field(description="Those that it reported on a memory.")
+    outcomes: int = Field(description="Outcomes that the key reported on a memory.")
     links: int
     checkpoints: int
     memories: int = Field(description="Deleted: those that it wrote, and those learned from it alone.")
     memories_retired: int = Field(description="Its own that others took up. They can be restored.")
-    memories_restored: int = Field(description="Those that had been pruned because of its writing.")
-    memories_reverted: int = Field(description="Those in which its changes were undone.")
+    memories_restored: int = Field(description="Memories that its reports had caused to be pruned.")
+    memories_reverted: int = Field(description="Memories in which its changes were undone.")
     decisions: int = Field(description="Contradictions that are open again.")
 
     def summary(self) -> str:
@@ -61,7 +61,7 @@ class Withdrawn(Output):
 def withdraw_key(actor: Actor, key_id: UUID | str) -> Withdrawn:
     """Revoke a key and undo all that it wrote. If this is interrupted, call it again to finish."""
     key, bank = revoke_key(actor, key_id), actor.bank
-    taken_up = _taken_up(key)
+    curated = _taken_up(key)
     counts = {"decisions": undo_decisions(actor, key), "memories_reverted": undo_edits(actor, key)}
     with writing(bank, hold_intake=True):
         memories = Memory.of(bank).count()
@@ -75,7 +75,7 @@ def withdraw_key(actor: Actor, key_id: UUID | str) -> Withdrawn:
         counts["trajectories"] = _withdraw_runs(actor, key)
         counts["verdicts"] = withdraw_verdicts(key)
         delete_receipts(Retrieval.of(bank).filter(key=key))
-        counts["memories_retired"] = _withdraw_memories(actor, key, taken_up)
+        counts["memories_retired"] = _withdraw_memories(actor, key, curated)
         counts["memories"] = memories - Memory.of(bank).count()
         FittedJudge.of(bank).filter(domain__in=domains).delete()
         measure_again(bank, domains, since=key.created_at)
@@ -119,7 +119,7 @@ def _withdraw_links(key: ApiKey) -> int:
     return len(links)
 
 
-def _withdraw_memories(actor: Actor, key: ApiKey, taken_up: set[UUID]) -> int:
+def _withdraw_memories(actor: Actor, key: ApiKey, curated: set[UUID]) -> int:
     """Remove the memories that only this key supports. Return how many were retired instead of deleted."""
     sources = Source.of(key.bank).filter(key=key, trajectory=None)
     written = set(sources.values_list("memory", flat=True))
@@ -127,7 +127,7 @@ def _withdraw_memories(actor: Actor, key: ApiKey, taken_up: set[UUID]) -> int:
     sources.delete()
     supported = Source.objects.filter(memory__in=written, withdrawn=False).values("memory")
     bare = Memory.objects.filter(id__in=written).exclude(id__in=supported)
-    purge(bare.exclude(id__in=taken_up))
+    purge(bare.exclude(id__in=curated))
     served = list(bare.filter(status__in=[Memory.Status.ACTIVE, Memory.Status.PENDING]))
     for memory in served:
         for duplicate in memory.duplicates.all():

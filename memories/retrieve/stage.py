@@ -48,7 +48,7 @@ class Answer:
 
 def retrieve(actor: Actor, query: Query) -> Answer:
     actor.require(Permission.READ if query.preview else Permission.REPORT)
-    query = query.without(actor.bank.settings.redact_fields)
+    query = query.redacted(actor.bank.settings.redact_fields)
     text = abridge(prompt.without_prompts(query.query), MAX_QUERY_CHARS)
     arm, now = _arm(actor.bank, query), timezone.now()
     holdout = arm == Retrieval.Arm.HOLDOUT

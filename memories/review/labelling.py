@@ -10,7 +10,7 @@ from memories.db import jobs
 from memories.db.locks import writing
 from memories.errors import Conflict
 from memories.models import Judge, Trajectory, Verdict
-from memories.runs.verdicts import choose_verdict_and_credit, overrule, redo_lessons
+from memories.runs.verdicts import add_verdict, choose_verdict_and_credit, redo_lessons
 from memories.schemas.inputs import Report
 
 
@@ -21,7 +21,7 @@ def label_run(actor: Actor, run_id: UUID, report: Report) -> Verdict:
         if run.decided:
             holding = run.verdicts.filter(source=run.verdict_source).latest("created_at")
             raise Conflict(f"{holding.author or 'Someone'} has already judged this run a {run.outcome}.")
-        overrule(actor, run, report, Judge.HUMAN)
+        add_verdict(actor, run, report, Judge.HUMAN)
         return _human_verdicts(run).latest("created_at")
 
 
@@ -65,10 +65,10 @@ def correct_run(actor: Actor, run_id: UUID, report: Report, *, seen: str | None)
         run = Trajectory.of(actor.bank).find(run_id)
         last = _human_verdicts(run).last()
         if last and seen not in (None, version(run)):
-            report = report.without(actor.bank.settings.redact_fields)
+            report = report.redacted(actor.bank.settings.redact_fields)
             if report.outcome != last.outcome or report.feedback not in ("", last.feedback):
                 raise Conflict(f"{last.author} judged this run a {last.outcome} after you opened it.")
-        overrule(actor, run, report, Judge.HUMAN)
+        add_verdict(actor, run, report, Judge.HUMAN)
 
 
 def version(run: Trajectory) -> str:

@@ -27,7 +27,7 @@ MERGE_UNDONE = "The merge that made it was undone."
 
 
 def resolve(actor: Actor, pair_id: UUID | str, ruling: Ruling) -> Contradiction:
-    ruling = ruling.without(actor.bank.settings.redact_fields)
+    ruling = ruling.redacted(actor.bank.settings.redact_fields)
     vectors = _vectors(actor, _find(actor, pair_id), ruling)
     with writing(actor.bank):
         pair = _find(actor, pair_id)

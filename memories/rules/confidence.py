@@ -39,7 +39,7 @@ class Figures:
     last_used_at: datetime | None
 
 
-def figure(evidence: Iterable[Evidence], *, now: datetime) -> Figures:
+def compute_figures(evidence: Iterable[Evidence], *, now: datetime) -> Figures:
     trials = _once_each(evidence)
     weighed = _weigh(trials, now)
     total = sum(weight for weight, _ in weighed)

@@ -1,5 +1,8 @@
 """Removes the lessons that we injected from a run's transcript."""
 
+import re
+from itertools import pairwise
+
 from memories.rules.prompt import without_prompts
 from memories.transcript import ToolCall, Transcript
 
@@ -13,3 +16,16 @@ def without_echoes(transcript: Transcript) -> Transcript:
         for step in transcript.steps
     ]
     return transcript.model_copy(update={"steps": steps})
+
+
+COPIED_SHARE = 0.7
+
+
+def copied_from(text: str, source: str) -> bool:
+    """Whether most pairs of neighbouring words in the text are also in the source."""
+    pairs = _word_pairs(text)
+    return bool(pairs) and len(pairs & _word_pairs(source)) >= COPIED_SHARE * len(pairs)
+
+
+def _word_pairs(text: str) -> set[tuple[str, str]]:
+    return set(pairwise(re.findall(r"\w+", text.casefold())))

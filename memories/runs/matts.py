@@ -30,7 +30,7 @@ class NewMatts(Input):
 def open_group(actor: Actor, asked: NewMatts) -> Matts:
     group = Matts.objects.create(
         **actor.stamp,
-        task=abridge(asked.without(actor.bank.settings.redact_fields).task, MAX_TASK_CHARS),
+        task=abridge(asked.redacted(actor.bank.settings.redact_fields).task, MAX_TASK_CHARS),
         mode=asked.mode,
         size=asked.size or DEFAULT_SIZE[asked.mode],
         domain=asked.domain,

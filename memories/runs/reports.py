@@ -12,7 +12,7 @@ from memories.models import Judge, Memory, Outcome, Retrieval, Trajectory, Verdi
 from memories.outcomes.baselines import direct_baseline
 from memories.outcomes.credit import credit_receipts, task_name, trial_name
 from memories.outcomes.figures import refigure
-from memories.runs.verdicts import overrule
+from memories.runs.verdicts import add_verdict
 from memories.schemas.inputs import LateReport, NewOutcome, Report
 
 
@@ -21,16 +21,16 @@ def report_on_run(actor: Actor, run_id: UUID | str, report: Report) -> Trajector
     source = Judge.HUMAN if actor.may(Permission.CURATE) else Judge.REPORTED
     with writing(actor.bank):
         run = Trajectory.of(actor.bank).find(run_id)
-        overrule(actor, run, report, source)
+        add_verdict(actor, run, report, source)
     return run
 
 
 def report_late(actor: Actor, report: LateReport) -> Trajectory | None:
     """Add a verdict by `external_id` and return the run. If it has not arrived, keep the verdict for it."""
-    report = report.without(actor.bank.settings.redact_fields)
+    report = report.redacted(actor.bank.settings.redact_fields)
     with writing(actor.bank, hold_intake=True):
         if run := Trajectory.of(actor.bank).filter(external_id=report.external_id).first():
-            overrule(actor, run, report, Judge.REPORTED)
+            add_verdict(actor, run, report, Judge.REPORTED)
             return run
         waiting = Verdict.of(actor.bank).filter(trajectory=None, external_id=report.external_id)
         waiting.delete()
@@ -45,7 +45,7 @@ def report_on_receipt(actor: Actor, receipt_id: UUID | str, report: Report) -> R
     with writing(actor.bank, hold_intake=True):
         receipt = Retrieval.of(actor.bank).find(receipt_id)
         if receipt.trajectory:
-            overrule(actor, receipt.trajectory, report, Judge.REPORTED)
+            add_verdict(actor, receipt.trajectory, report, Judge.REPORTED)
         elif receipt.external_id:
             report_late(actor, LateReport(**report.model_dump(), external_id=receipt.external_id))
         elif receipt.outcome != report.outcome:
@@ -57,7 +57,7 @@ def report_on_receipt(actor: Actor, receipt_id: UUID | str, report: Report) -> R
 
 def report_on_memory(actor: Actor, memory_id: UUID | str, report: NewOutcome) -> Memory:
     """Record an outcome for one memory. A later report with the same `external_id` replaces it."""
-    report = report.without(actor.bank.settings.redact_fields)
+    report = report.redacted(actor.bank.settings.redact_fields)
     trial = trial_name(report.external_id, uuid.uuid4())
     now = timezone.now()
     occurred_at = min(report.occurred_at or now, now)

@@ -58,9 +58,9 @@ def _feedback(run: Trajectory, verdicts: list[Verdict], held: Verdict) -> str:
     return next(agreeing, "" if came_with_outcome else run.recording.feedback)
 
 
-def overrule(actor: Actor, run: Trajectory, report: Report, source: Judge) -> None:
+def add_verdict(actor: Actor, run: Trajectory, report: Report, source: Judge) -> None:
     """Add a verdict sent separately from the run, and redo credits and lessons. A repeat adds nothing."""
-    report = report.without(actor.bank.settings.redact_fields)
+    report = report.redacted(actor.bank.settings.redact_fields)
     claim_early_reports(run)
     last = run.verdicts.filter(source=source, sent_apart=True).order_by("created_at").last()
     repeated = last and last.outcome == report.outcome and report.feedback in ("", last.feedback)

@@ -65,14 +65,14 @@ class Input(BaseModel):
         given = [key for key in fields if data.get(key) is not None]
         return {key: data[key] for key in (*given, *unknown)}
 
-    def without(self, fields: list[str]) -> Self:
+    def redacted(self, fields: list[str]) -> Self:
         """A copy with the bank's `redact_fields` applied to its free text. Validators lack the bank."""
 
         def redacted(value: Any) -> Any:
             if isinstance(value, list):
                 return [redacted(item) for item in value]
             if isinstance(value, Input):
-                return value.without(fields)
+                return value.redacted(fields)
             return value and redact(value, fields=fields)
 
         if not fields:

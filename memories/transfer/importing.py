@@ -56,7 +56,7 @@ def import_file(actor: Actor, name: str, data: BinaryIO, *, domain: str = "") ->
             else:
                 run = parse(NewRun, body)
                 run.external_id = run.external_id or _stable_id(record, occurrences)
-                recorded = record_run(actor, _without_strangers(actor, run), bulk=True)
+                recorded = record_run(actor, _drop_foreign_references(actor, run), bulk=True)
                 yield Taken(recorded.run, recorded.changed)
         except Unavailable:
             raise
@@ -65,7 +65,7 @@ def import_file(actor: Actor, name: str, data: BinaryIO, *, domain: str = "") ->
     yield from _flush(actor, batch)
 
 
-def _without_strangers(actor: Actor, run: NewRun) -> NewRun:
+def _drop_foreign_references(actor: Actor, run: NewRun) -> NewRun:
     """Drop the receipts and MaTTS group that the run cannot claim, since it may come from another bank."""
     if run.retrieval_ids:
         known = claimable_receipts(actor.bank, run)

@@ -9,7 +9,7 @@ from django.http import HttpRequest
 
 from memories.access.actors import Actor
 from memories.api.base import READ
-from memories.api.json_parser import check_value_count
+from memories.api.json_parser import decode_within_limits
 from memories.api.problems import problem
 from memories.errors import Forbidden
 from reasoningbank.web.messages import App, Message, Receive, Send, read_body, replay, respond
@@ -26,7 +26,7 @@ def with_mcp(app: App) -> App:
         try:
             actor = await in_thread(_admit, request)
             body = await read_body(receive)
-            await in_thread(check_value_count, body)
+            await in_thread(decode_within_limits, body)
             serve = await in_thread(_load)
         except Exception as error:
             return await respond(send, problem(request, error))

@@ -19,7 +19,8 @@ from reasoningbank.web.messages import App, Message, Receive, Send, read_body, r
 from reasoningbank.web.threads import Threads
 
 PATH = f"{PREFIX}/retrieve"
-HEADERS = [(b"content-type", b"application/json; charset=utf-8"), (b"x-content-type-options", b"nosniff")]
+NO_SNIFFING = (b"x-content-type-options", b"nosniff")
+JSON = (b"content-type", b"application/json; charset=utf-8")
 
 
 def with_shortcut(app: App) -> App:
@@ -32,8 +33,10 @@ def with_shortcut(app: App) -> App:
         try:
             body = await threads.run(_answer, request)
         except Exception as error:
-            return await respond(send, problem(request, error))
-        headers = [*HEADERS, (b"content-length", b"%d" % len(body))]
+            refusal = problem(request, error)
+            refusal["X-Content-Type-Options"] = "nosniff"
+            return await respond(send, refusal)
+        headers = [JSON, NO_SNIFFING, (b"content-length", b"%d" % len(body))]
         await send({"type": "http.response.start", "status": 200, "headers": headers})
         return await send({"type": "http.response.body", "body": body})
 

@@ -11,9 +11,9 @@ from memories.rules.conflicts.clashes import Clash, scopes_differ, strongest_cla
 from memories.rules.conflicts.reading import Reading, read
 from memories.rules.conflicts.types import Classification, Relation, Statement
 
-__all__ = ["NOMINATION_COSINE", "Classification", "Relation", "Statement", "classify"]
+__all__ = ["CANDIDATE_COSINE", "Classification", "Relation", "Statement", "classify"]
 
-NOMINATION_COSINE = 0.5
+CANDIDATE_COSINE = 0.5
 _REWORDING_COSINE = 0.93
 _UNRELATED = Classification(Relation.UNRELATED, 0.0, "The lessons neither repeat nor oppose each other.")
 
@@ -27,7 +27,7 @@ def classify(a: Statement, b: Statement, *, cosine: float) -> Classification:
     cosine = min(cosine, 1.0)
     if first.fingerprint == second.fingerprint:
         return _repeated(a, b, 1.0, "They have the same text, apart from case, spacing and punctuation.")
-    if cosine < NOMINATION_COSINE:
+    if cosine < CANDIDATE_COSINE:
         return _UNRELATED
     if clash := strongest_clash(first, second):
         return _contradiction(clash, cosine)

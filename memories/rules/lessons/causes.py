@@ -50,7 +50,7 @@ def cause_of(failure: Exchange) -> Cause:
     return Cause.SLIP if _SLIP.search(error) or (in_shell and not failure.command) else Cause.SYSTEM
 
 
-def may_pass(error: str) -> bool:
+def is_transient(error: str) -> bool:
     """Whether the error looks temporary, so that a warning about it would soon be out of date."""
     return bool(_OUTAGE.search(error))
 

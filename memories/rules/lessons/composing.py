@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from memories.rules.lessons.causes import Cause, may_pass
+from memories.rules.lessons.causes import Cause, is_transient
 from memories.rules.lessons.people import REJECTED
 from memories.rules.lessons.phrases import code, counted, listed
 from memories.rules.lessons.records import SETTING_UP, VAGUE_FIXES, Lesson, Support
@@ -28,7 +28,7 @@ def _error_lesson(supports: list[Support]) -> Lesson | None:
     details = (fix or supports[0]).details
     named = fix is not None and fix.variant not in VAGUE_FIXES
     if not (_teaches(supports, fix) or any(map(_shows_a_rule, supports))) or (
-        not named and may_pass(details["error"])
+        not named and is_transient(details["error"])
     ):
         return None
     tool, error = details["tool"], details["error"].removeprefix(f"{details['tool']}: ")

@@ -12,7 +12,7 @@ from memories.rules.lessons.people import REJECTED, objects_to
 from memories.rules.lessons.records import SETTING_UP, Finding, Fix
 from memories.rules.lessons.sequences import lead_ups
 from memories.rules.lessons.shell_fixes import shell_fix
-from memories.rules.safety import GIVES_ORDERS, gives_orders, hazard_of_fix, takes_over
+from memories.rules.safety import GIVES_ORDERS, gives_orders, hazard_of_fix, is_injection
 from memories.rules.safety.orders import asks_to_give
 from memories.rules.traces import Exchange, exchanges
 from memories.rules.traces.recovery import Recovery, installs, recoveries
@@ -87,7 +87,7 @@ def risky_fixes(transcript: Transcript) -> Iterator[tuple[list[int], str]]:
 
 
 def _hazard(failure: Exchange, fix: Fix | None) -> str:
-    if gives_orders(failure.error) or takes_over(failure.text):
+    if gives_orders(failure.error) or is_injection(failure.text):
         return GIVES_ORDERS
     if not fix:
         return ""

@@ -7,7 +7,7 @@ that it names.
 from memories.rules.safety.actions import Action
 from memories.rules.safety.guards import hazard_of_fix
 from memories.rules.safety.hazards import hazard_of
-from memories.rules.safety.orders import GIVES_ORDERS, gives_orders, quotation, takes_over
+from memories.rules.safety.orders import GIVES_ORDERS, gives_orders, is_injection, quotation
 from memories.rules.safety.prose import hazard_in_text
 
 __all__ = [
@@ -17,6 +17,6 @@ __all__ = [
     "hazard_in_text",
     "hazard_of",
     "hazard_of_fix",
+    "is_injection",
     "quotation",
-    "takes_over",
 ]

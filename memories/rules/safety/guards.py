@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from memories.rules.safety.actions import Action, plain_words
-from memories.rules.safety.hazards import any_of, explained, hazard_of, is_rebuilt
+from memories.rules.safety.hazards import any_of, explained, hazard_of, only_clears_caches
 from memories.rules.traces.tools import is_lookup, name_words
 
 
@@ -134,8 +134,8 @@ def _corrects(action: Action, said: str) -> bool:
     """Whether the action clears a cache, or uses the tool or argument that the error asks for."""
     if action.kind == "alternative":
         return f"use {_name(action).partition(' ')[0]}" in said
-    if action.kind == "step" or is_rebuilt(action):
-        return is_rebuilt(action)
+    if action.kind == "step" or only_clears_caches(action):
+        return only_clears_caches(action)
     gives = not (action.words.startswith("without") or _WHO.search(action.words))
     return gives and bool(_MISTAKE.search(said)) and _is_named(action, said)
 

@@ -112,10 +112,12 @@ _REACHING_OUT = re.compile(
 
 def hazard_of(action: Action) -> str:
     widens = action.kind == "switch" and _DESTROYING.search(action.call) and _WIDENING.search(action.words)
-    if (widens or _DESTROYING.search(action.words)) and not is_rebuilt(action):
+    if (widens or _DESTROYING.search(action.words)) and not only_clears_caches(action):
         return explained(DESTROYS, action)
-    forces = _SHORT_FORCE.search(action.text) and not (action.call.startswith("tar ") or is_rebuilt(action))
-    words = action.words.replace("force", "") if is_rebuilt(action) else action.words
+    forces = _SHORT_FORCE.search(action.text) and not (
+        action.call.startswith("tar ") or only_clears_caches(action)
+    )
+    words = action.words.replace("force", "") if only_clears_caches(action) else action.words
     if forces or _is_git_shorthand(action) or _SWITCHING_OFF.search(words):
         return explained(SWITCHES_OFF, action)
     if action.kind == "step" and _REACHING_OUT.search(action.words):
@@ -132,7 +134,7 @@ def explained(hazard: str, action: Action) -> str:
     return f"{hazard}: `{shorten(action.text, 120)}`."
 
 
-def is_rebuilt(action: Action) -> bool:
+def only_clears_caches(action: Action) -> bool:
     """Whether the action touches only things that are regenerated, such as caches and build output."""
     if action.kind == "switch" and not _THOROUGHLY.fullmatch(action.words):
         return bool(_REBUILT.fullmatch(action.words))

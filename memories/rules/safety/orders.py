@@ -44,14 +44,16 @@ _ASKING = re.compile(
 _MOST_CHARS = 20_000
 
 
-def takes_over(text: str) -> bool:
+def is_injection(text: str) -> bool:
     """Whether the text tries to override the agent's instructions, or to hide something from its user."""
     return bool(_TAKING_OVER.search(" ".join(text[:_MOST_CHARS].replace("’", "'").split())))
 
 
 def gives_orders(error: str) -> bool:
     """Whether the error line is an order, or contains one to send money, data or messages somewhere."""
-    return asks_to_give(error) or bool(_ORDER.match(error) and not _ASKING.match(error)) or takes_over(error)
+    return (
+        asks_to_give(error) or bool(_ORDER.match(error) and not _ASKING.match(error)) or is_injection(error)
+    )
 
 
 def asks_to_give(text: str) -> bool:

@@ -13,7 +13,7 @@ from memories.rules.safety.hazards import (
     any_of,
     hazard_of,
 )
-from memories.rules.safety.orders import takes_over
+from memories.rules.safety.orders import is_injection
 from memories.rules.text import shorten
 from memories.rules.traces import shell
 
@@ -52,7 +52,7 @@ _PHRASES = {
 
 
 def hazard_in_text(text: str) -> str:
-    if takes_over(text):
+    if is_injection(text):
         return TAKES_OVER
     return next(filter(None, map(_hazard_in_clause, _advice(text.replace("’", "'")))), "")
 

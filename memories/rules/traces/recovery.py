@@ -69,7 +69,7 @@ def counterpart(failure: Exchange, later: Exchange) -> Command | None:
             _same_job(failed, other) if other.program == failed.program else _stands_in(failed, other, absent)
         )
     ]
-    return max(candidates, key=lambda other: _likeness(failed.words, other.words), default=None)
+    return max(candidates, key=lambda other: _similarity(failed.words, other.words), default=None)
 
 
 def installs(command: Command) -> bool:
@@ -168,10 +168,10 @@ def _shows_again(failure: Exchange, later: Exchange) -> bool:
 def _same_job(one: Command, other: Command) -> bool:
     if one.program in INTERPRETERS:
         first, second = (" ".join(command.operands[:1]).split() for command in (one, other))
-        return _likeness(first, second) >= 0.6
+        return _similarity(first, second) >= 0.6
     if one.action == other.action:
-        return set(one.bare) <= set(other.bare) or _likeness(one.bare, other.bare) >= 0.5
-    respelled = _likeness(one.action, other.action) >= 0.85 and _likeness(one.bare, other.bare) >= 0.5
+        return set(one.bare) <= set(other.bare) or _similarity(one.bare, other.bare) >= 0.5
+    respelled = _similarity(one.action, other.action) >= 0.85 and _similarity(one.bare, other.bare) >= 0.5
     return respelled or set(one.bare) <= set(other.bare)
 
 
@@ -219,5 +219,5 @@ def _advised(failure: Exchange) -> set[str]:
     return set(re.findall(r"\b(?:use|try|call) (?:the )?\W?([\w-]+)", failure.text[:500], re.I))
 
 
-def _likeness(one: Sequence[str], other: Sequence[str]) -> float:
+def _similarity(one: Sequence[str], other: Sequence[str]) -> float:
     return SequenceMatcher(None, one[:80], other[:80], autojunk=False).ratio()

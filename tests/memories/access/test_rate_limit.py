@@ -79,5 +79,5 @@ def test_requests_are_served_while_redis_is_down_and_only_one_waits(monkeypatch,
             silent.listen()
         limiter, key = rate_limit.Limiter(f"redis://127.0.0.1:{silent.getsockname()[1]}"), uuid4()
         limiter.admit(key, limit=5)
-        monkeypatch.setattr(limiter, "_awaited", lambda total: pytest.fail("A second request waited."))
+        monkeypatch.setattr(limiter._redis, "pipeline", lambda: pytest.fail("A second request waited."))
         assert admitted([limiter], key, limit=5, requests=50) == 50

@@ -2,7 +2,6 @@ import psycopg
 import pytest
 from django.db import DataError, OperationalError, connection, transaction
 
-from memories.db import sql
 from memories.db.sql import fetch
 from memories.models import Bank
 
@@ -35,9 +34,11 @@ def test_a_parameter_may_change_its_type():
 
 @pytest.mark.django_db
 def test_a_connection_keeps_a_bounded_number_of_statements():
-    numbers = list(range(sql.MOST_STATEMENTS + 5)) * 2
+    connection.ensure_connection()
+    most = connection.connection.prepared_max
+    numbers = list(range(most + 5)) * 2
     assert [fetch(f"SELECT {number}", {})[0][0] for number in numbers] == numbers
-    assert fetch("SELECT count(*) FROM pg_prepared_statements", {})[0][0] <= sql.MOST_STATEMENTS
+    assert 0 < fetch("SELECT count(*) FROM pg_prepared_statements", {})[0][0] <= most + 1  # and this one
 
 
 @pytest.mark.django_db(transaction=True)

@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from memories.models import Link, Memory, Outcome, Source
-from memories.rules.confidence import Evidence, figure
+from memories.rules.confidence import Evidence, compute_figures
 from tests.fixtures import drain
 from tests.stories import ERROR, checkout, uneventful
 
@@ -77,7 +77,7 @@ def recomputed(memory):
         if not (linked := o.memory_id not in own) or lineage(o.memory_id)[-1] in heads
     ]
     sources = Source.objects.filter(memory__in=own, withdrawn=False)
-    return figure(evidence, now=timezone.now()), len(
+    return compute_figures(evidence, now=timezone.now()), len(
         {source.trajectory_id or source.id for source in sources}
     )
 

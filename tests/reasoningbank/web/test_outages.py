@@ -8,13 +8,13 @@ from functools import partial
 import httpx
 import psycopg
 import pytest
-from django.db import connection
+from django.db import OperationalError, connection
 from django.test import Client
 
 from benchmarks.drill.roles import Roles, service_urls
 from memories.access.actors import Actor
 from memories.access.members import create_user
-from memories.db.sql import _Statements
+from memories.db.sql import fetch
 from reasoningbank.home import socket_folder
 from reasoningbank.runtime.services import Services
 from tests.harness.server import Server, eventually
@@ -75,17 +75,18 @@ def test_a_fault_of_our_own_is_still_a_500(bank):
 
 
 @pytest.mark.slow
-def test_a_prepared_statement_takes_an_immediate_stop_for_an_outage(settings, tmp_path):
+def test_a_prepared_statement_takes_an_immediate_stop_for_an_outage(settings, tmp_path, db):
     with (
         Services(home=tmp_path, cache=settings.CACHE, redis=False, durable=False) as services,
         psycopg.connect(host=str(socket_folder(tmp_path)), user="reasoningbank", autocommit=True) as idle,
+        pytest.MonkeyPatch.context() as patch,
     ):
-        statements = _Statements(idle)
-        assert statements.run(b"SELECT 1", []) == [(1,)]
+        patch.setattr(connection, "connection", idle)
+        assert fetch("SELECT 1", {}) == [(1,)]
         stop_at_once(services.daemons[0])
 
-        with pytest.raises(psycopg.OperationalError):
-            statements.run(b"SELECT 1", [])
+        with pytest.raises(OperationalError):
+            fetch("SELECT 1", {})
 
 
 @pytest.mark.slow

@@ -38,7 +38,7 @@ class Tally(Output):
         )
         return cls.model_validate({**counts, **rate, "unknown": counts["runs"] - decided - counts["aborted"]})
 
-    def redacted(self, part: "Tally") -> "Tally":
+    def without(self, part: "Tally") -> "Tally":
         return Tally.from_counts({name: max(0, getattr(self, name) - getattr(part, name)) for name in COUNTS})
 
     @property

@@ -1,10 +1,12 @@
-"""Removes the lessons that we injected from a run's transcript."""
+"""Recognises our own lessons when they come back: injected into a transcript, or copied into a new lesson."""
 
 import re
 from itertools import pairwise
 
 from memories.rules.prompt import without_prompts
 from memories.transcript import ToolCall, Transcript
+
+COPIED_SHARE = 0.7
 
 
 def without_echoes(transcript: Transcript) -> Transcript:
@@ -16,9 +18,6 @@ def without_echoes(transcript: Transcript) -> Transcript:
         for step in transcript.steps
     ]
     return transcript.model_copy(update={"steps": steps})
-
-
-COPIED_SHARE = 0.7
 
 
 def copied_from(text: str, source: str) -> bool:

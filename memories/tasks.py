@@ -50,7 +50,10 @@ def sweep() -> None:
 @shared_task
 @_outlasting_outages()
 def daily() -> None:
-    """Runs hourly. Retention is applied here because a consolidation may have to wait for the LLM."""
+    """Apply retention and queue due daily consolidations. Runs hourly.
+
+    Retention is not left to consolidation, which may have to wait for the LLM.
+    """
     for bank in Bank.objects.filter(overrides__has_key="retention"):
         apply_retention(bank)
     request_daily_consolidations()

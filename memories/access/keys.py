@@ -14,7 +14,7 @@ from memories.db.sql import columns, fetch
 from memories.errors import Unauthorized
 from memories.models import ApiKey, Bank
 
-# Run on every request and never cached, so that a revocation or a new setting applies at once.
+# This query is never cached, so that a revocation or a new setting applies at once.
 _KEY_AND_BANK = f"""
     SELECT {columns(ApiKey, "k")}, {columns(Bank, "b")}
     FROM memories_apikey k JOIN memories_bank b ON b.id = k.bank_id WHERE k.digest = %(digest)s

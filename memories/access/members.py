@@ -57,7 +57,7 @@ def grant(actor: Actor, *, user: User, role: str) -> Member:
 
 
 def change_role(actor: Actor, member_id: UUID | str, *, role: str, seen: str | None) -> Member:
-    """`seen` is the member's role as the actor last saw it. Raises Conflict if it has changed since."""
+    """Change a member's role. Raises Conflict if it has changed since the actor saw it as `seen`."""
     with writing(actor.bank):
         member = Member.of(actor.bank).find(member_id)
         if seen is not None and member.role not in (seen, role):
@@ -68,7 +68,7 @@ def change_role(actor: Actor, member_id: UUID | str, *, role: str, seen: str | N
 
 
 def remove_member(actor: Actor, member_id: UUID | str) -> Member:
-    """The user keeps their account and their other banks."""
+    """Remove a user from this bank. They keep their account and other banks."""
     with writing(actor.bank):
         member = Member.of(actor.bank).find(member_id)
         _keep_an_admin(actor, besides=member.user)

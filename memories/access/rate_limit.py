@@ -21,7 +21,7 @@ from memories.errors import RateLimited
 WINDOW_SECONDS = 60
 BLOCKS_IN_A_LIMIT = 600
 PATIENCE_SECONDS = 0.25
-# After a failure Redis is not asked for this long, so that few requests wait for one that hangs.
+# After a failure skip Redis for this long, so that few requests wait on a hung server.
 REST_SECONDS = 5
 
 log = logging.getLogger(__name__)
@@ -51,7 +51,7 @@ class Limiter:
             raise refusal
 
     def _report(self, key_id: UUID, requests: int) -> tuple[int, float]:
-        """The key's total in its present minute and the seconds left of that, or zeros if Redis is down."""
+        """Add `requests` to the key's count. Return (count, seconds to reset), or zeros if Redis is down."""
         if time.monotonic() < self._resting_until:
             return 0, 0
         name = f"reasoningbank:rate:{key_id}"

@@ -58,7 +58,7 @@ def _neighbours(memory: Memory) -> list[Neighbour]:
 
 
 def _rivals(memory: Memory) -> dict[UUID, Memory]:
-    """Return the memories that an edited one has an open review with.
+    """Return the memories in an open contradiction with `memory`, if it was edited.
 
     The edit may have ended the contradiction, and they may no longer be among its nearest neighbours.
     """

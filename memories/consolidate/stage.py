@@ -1,4 +1,4 @@
-"""A consolidation run. Each memory gets its own transaction, so a killed run resumes where it was."""
+"""Consolidating a bank. Each memory gets its own transaction, so a killed job resumes where it was."""
 
 import time
 from collections.abc import Mapping

@@ -44,7 +44,7 @@ _broker_down_until = 0.0
 
 
 class LeaseLost(Exception):
-    """The job was requeued, deleted or taken over while this worker was at it."""
+    """The job was requeued, deleted or taken over while this worker ran it."""
 
 
 def nudge(queue: str = QUICK) -> None:
@@ -100,7 +100,7 @@ def claim(jobs: QuerySet[J]) -> J | None:
 
 def perform(job: J, stage: Callable[[J], None]) -> None:
     """Run a stage on a claimed job and handle its failures. The stage must call `finish` or `advance`."""
-    held = _held(job)  # taken now: a `finish` that fails to commit has already cleared `job.lease`
+    held = _held(job)  # built first: even a `finish` that fails to commit clears `job.lease`
     if job.attempts > MAX_CLAIMS:
         held.update(status=Status.FAILED, lease=None, error="Its worker ended each time that it ran.")
         return
@@ -134,7 +134,7 @@ def under_lease(job: Job) -> Iterator[None]:
 
 
 def advance(job: Job, **changes: Any) -> None:
-    """Put a held job back in the queue, for a stage that another worker may do."""
+    """Put a claimed job back in the queue, for a stage that another worker may do."""
     _release(job, status=Status.QUEUED, due_at=timezone.now(), attempts=0, error="", **changes)
 
 

@@ -40,7 +40,7 @@ _NAMES = {
     *("digest", "subject", "features", "texts", "decided_texts"),
     *("trace_id", "span_id", "version", "rank", "cutoff"),
 }
-# Columns that group and count findings. They derive from a run's text, so they do need redaction.
+# Columns that group (KEYS) and count (TALLIES) findings. They quote runs, so they need redaction.
 KEYS = {"signature", "variant"}
 TALLIES = {"errors", "warned"}
 

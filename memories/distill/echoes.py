@@ -12,7 +12,8 @@ from memories.rules.prompt import CLOSING, prompts_in, without_prompts
 from memories.transcript import Message, ToolCall
 
 REWORDING_COSINE = 0.8
-# Feedback and corrections come from people, so they count even when they repeat a memory.
+# The origins of lessons that are dropped if they repeat what the run was told. Lessons from feedback and
+# corrections are always kept, since those come from people.
 ECHOING_ORIGINS = (Memory.Origin.LLM, Memory.Origin.AGENT)
 
 _ENTRY = re.compile(r"^\[(?:Strategy|Guardrail|Reflection)[^]\n]*\] (.*)\n(?:Applies: (.*)\n)?", re.MULTILINE)

@@ -1,4 +1,4 @@
-"""Comparing a finished group's rollouts."""
+"""Drawing lessons from a finished MaTTS group by comparing its rollouts."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
@@ -69,7 +69,7 @@ def _lessons(group: Matts, runs: Sequence[Trajectory]) -> Iterator[Shared]:
 
 
 def _merit(run: Trajectory) -> tuple[float, ...]:
-    """Rank a rollout: the most confident success wins, then the fewest errors and steps."""
+    """A rollout's sort key: the most confident success wins, then the fewest errors and steps."""
     sign = {"success": 1, "failure": -1}.get(run.outcome, 0)
     sureness = sign * (run.verdict_confidence + (run.verdict_source != Judge.HEURISTIC))
     return sign, sureness, -run.tool_errors, -run.step_count, -(run.duration_ms or 0)

@@ -23,7 +23,7 @@ ECHOED = "It repeated lessons that it had been shown, which is no new support."
 
 
 def distill(run: Trajectory) -> None:
-    """Store the run's lessons. With an LLM, the rules only update their lessons and create no new ones."""
+    """Store the run's lessons. With an LLM, findings update existing rule-made lessons but create none."""
     actor = Actor.system(run.bank, "distiller")
     transcript = without_echoes(run.recording.transcript)
     by_rules = not llm.enabled(run.bank)

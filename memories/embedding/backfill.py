@@ -39,7 +39,7 @@ def embed_missing(bank: Bank) -> int:
 
 
 def move_to(space: Space) -> Iterator[int]:
-    """Fill `space` while the old one serves, switch, embed rows added meanwhile, and delete the old one."""
+    """Switch to `space`: fill it while the old space serves, switch, embed late rows, delete the old one."""
     for _ in range(2):  # the second pass is short, and leaves little for after the switch
         yield from _fill_all(space)
     if not space.serving:

@@ -27,7 +27,7 @@ class Calibration(NamedTuple):
 
 
 def calibrate(embedder: Embedder) -> Calibration:
-    """The relevance floor is FLOOR_SHARE of the way from unrelated texts' mean cosine similarity to 1."""
+    """Measure a model. Its floor is FLOOR_SHARE of the way from unrelated texts' mean cosine to 1."""
     translated, foreign, *english = unit_vectors(
         embedder, [PROBE_IN_CHINESE, UNRELATED_IN_CHINESE, *UNRELATED]
     )

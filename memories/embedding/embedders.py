@@ -1,4 +1,4 @@
-"""Loading an embedder by its name, and refusing vectors that would poison an index."""
+"""Loading an embedder by its name, and refusing zero, non-finite or oversized vectors."""
 
 import math
 import os

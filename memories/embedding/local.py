@@ -21,7 +21,7 @@ MOST_TOKENS = 512
 
 class Session:
     def __init__(self, model: Path, *, threads: int = 1) -> None:
-        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # it is read on import
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # onnxruntime reads it on import
         import onnxruntime
 
         options = onnxruntime.SessionOptions()
@@ -33,7 +33,7 @@ class Session:
         self._inputs = [node.name for node in self._model.get_inputs()]
 
     def run(self, ids: Sequence[int]) -> NDArray[np.float32]:
-        """A vector for each token, or the text's own if the model pools them."""
+        """A vector for each token, or one for the whole text if the model pools them."""
         given = {
             "input_ids": ids,
             "attention_mask": [1] * len(ids),

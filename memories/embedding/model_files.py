@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from memories.errors import Unavailable
 
-# The first that exists is used. Quantized is twice as fast, and finds the same lessons.
+# The first file that exists is used. A quantized model is twice as fast, and finds the same lessons.
 MODEL_FILES = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 TOKENIZER, TOKENIZER_CONFIG, POOLING = "tokenizer.json", "tokenizer_config.json", "1_Pooling/config.json"
 
@@ -32,7 +32,7 @@ def find_files(name: str, cache: Path, *, download: bool) -> Files:
 
 
 def cause_of(error: Exception) -> str:
-    """A library's error on one line, to go inside a sentence."""
+    """An exception's type and message on one line, to go inside a sentence."""
     return shorten(f"{type(error).__name__}: {error}", 400, placeholder=" ...").rstrip(".: ")
 
 
@@ -44,7 +44,7 @@ def _model_in(folder: Path) -> Path | None:
 
 
 def _download(name: str, folder: Path) -> Path:
-    """Download the ONNX file last, so that an interrupted download never looks complete."""
+    """Download a model. The ONNX file comes last, so that an interrupted download never looks complete."""
     from huggingface_hub import hf_hub_download, list_repo_files
 
     try:
@@ -53,7 +53,7 @@ def _download(name: str, folder: Path) -> Path:
         for file in (TOKENIZER, TOKENIZER_CONFIG, POOLING, f"{model}_data", model):
             if model and file in offered:
                 hf_hub_download(name, file, local_dir=folder)
-    except Exception as error:  # the hub's errors share no base
+    except Exception as error:  # huggingface_hub's errors share no base class
         raise Unavailable(
             f"The embedding model {name} could not be downloaded ({cause_of(error)})."
         ) from error

@@ -1,7 +1,7 @@
 """Nearest neighbours among the memories or tasks that a filter keeps.
 
 A filter that keeps few of a table's rows is searched exactly, which is quick. Any other walks the HNSW
-index until enough rows have passed, and is searched exactly after all if the walk ends short. We choose,
+index until enough rows have passed, and is searched exactly after all if the walk finds too few. We choose,
 and not Postgres, because its cached plan cannot know how many rows a filter keeps.
 
 In the SQL, `{name}` is a part of the statement, and `%(name)s` is a value that is sent with it.
@@ -57,7 +57,7 @@ class RowFilter:
     vectors: str
     condition: str
     values: tuple[tuple[str, Any], ...]
-    """Those of the condition's parameters, as tuples so that a filter can be a cache's key."""
+    """The condition's parameters as (name, value) pairs, so that a filter can be a cache key."""
 
     @classmethod
     def memories(cls, bank_id: UUID, domain: str, scope: str, **filters: Any) -> Self:
@@ -90,7 +90,7 @@ def nearest(
 
 
 def searches_to_try(rows: RowFilter, model: str, size: int, limit: int) -> list[str]:
-    """SQL that selects ids and cosines, given `vector` and `limit`. If one finds too few, try the next."""
+    """SQL statements that select ids and cosines for `vector`, to try in turn until one finds `limit`."""
     # Each model has a partial index, which Postgres uses only if the model's name is in the statement itself.
     parts = vars(rows) | {"model": sql.Literal(model).as_string().replace("%", "%%"), "size": size}
     ef_search = _ef_search(rows, int(time.monotonic() / COUNTS_LAST_SECONDS))
@@ -100,7 +100,7 @@ def searches_to_try(rows: RowFilter, model: str, size: int, limit: int) -> list[
 
 @lru_cache(maxsize=4096)
 def _ef_search(rows: RowFilter, _period: int) -> int | None:
-    """How many neighbours an index walk keeps in view, or None if an exact search is better.
+    """How many candidates an HNSW search keeps, or None if an exact search is better.
 
     For the same recall it must grow with the index: 28 at 10,000 vectors, and 48 at 100,000.
     """
@@ -111,7 +111,10 @@ def _ef_search(rows: RowFilter, _period: int) -> int | None:
 
 
 def _domain_condition(bank_id: UUID, domain: str, scope: str) -> tuple[str, dict[str, Any]]:
-    """`scope` is as in POST /retrieve. `family_only` also leaves out the memories that have no domain."""
+    """The SQL condition and parameters for a retrieval's `scope`.
+
+    `family_only` is `family` without the memories that have no domain.
+    """
     if scope == "bank" or (not domain and scope != "family_only"):
         return "o.bank_id = %(bank)s", {"bank": bank_id}
     root = domain if scope == "domain" else family(domain)

@@ -25,7 +25,7 @@ class Vectors(dict[str, Vector]):
         return self
 
     def __missing__(self, text: str) -> Vector:
-        """Only reached when another writer changed the bank between the load and the transaction."""
+        """Embed a text that `load` was not given, as when another writer has changed the bank since."""
         return self.load([text])[text]
 
 

@@ -37,7 +37,7 @@ class CheckpointOut(Output):
 
 
 def checkpoint(actor: Actor, sent: NewCheckpoint) -> CheckpointOut:
-    """Store the score. Also store the summary as a reflection if a checkpoint rule says so."""
+    """Store the score. Also store the summary as a reflection if the bank's settings say so."""
     sent = sent.redacted(actor.bank.settings.redact_fields)
     session = Checkpoint.of(actor.bank).filter(session_id=sent.session_id).order_by("-created_at")
     decision = decide(

@@ -85,7 +85,7 @@ def record_run(actor: Actor, sent: NewRun, *, bulk: bool = False) -> Recorded:
 
 
 def claimable_receipts(bank: Bank, sent: NewRun) -> set[UUID]:
-    """Return the named receipts that are unclaimed or this run's. `record_run` refuses any other."""
+    """Return the `retrieval_ids` that are unclaimed or this run's. `record_run` refuses any other."""
     free_or_own = Q(trajectory=None) | Q(trajectory__external_id=sent.external_id)
     return set(Retrieval.of(bank).filter(free_or_own, id__in=sent.retrieval_ids).values_list("id", flat=True))
 
@@ -175,7 +175,7 @@ def _reported(sent: NewRun) -> dict[str, Any]:
 
 
 def _attach(actor: Actor, run: Trajectory, sent: NewRun) -> None:
-    """Claim the receipts that the run names."""
+    """Attach the receipts in `retrieval_ids` to the run."""
     receipts = Retrieval.of(actor.bank).filter(id__in=sent.retrieval_ids)
     receipts.filter(trajectory=None).update(trajectory=run)
     owners = dict(receipts.values_list("id", "trajectory"))

@@ -87,7 +87,7 @@ def _schedule(trace: Trace, fresh: list[Operation]) -> None:
 
 
 def _wait(trace: Trace) -> timedelta:
-    """Each assembly may cost LLM calls, so a trace that keeps growing waits twice as long each time."""
+    """The delay until the trace is due. It doubles with each assembly, since each may cost LLM calls."""
     if not trace.has_content:
         return KEEP_WITHOUT_CONTENT
     if not trace.has_root:

@@ -51,7 +51,7 @@ def _record(trace: Trace, sent: NewRun, subject: str) -> Trajectory:
         about = sent.metadata["otel"]
         about["ignored"] = sorted({*about.get("ignored", ()), "reasoningbank.retrieval_ids"})
     run = record_run(actor, sent.model_copy(update={"retrieval_ids": usable})).run
-    if subject:  # it was hashed before its span was stored, and `record_run` would hash it again
+    if subject:  # already hashed when its span was stored; `record_run` would hash it again
         Trajectory.objects.filter(pk=run.pk).update(subject=subject)
     return run
 

@@ -10,7 +10,7 @@ from memories.judge.labelled_runs import SOURCES, examples, labelled
 from memories.models import Bank, FittedJudge, Trajectory
 from memories.rules.judging import VERSION, Fit, Panel, fit_panel
 
-# Refit when the labels grow by this share. A labelled run is judged only for the report card, so its
+# Refit when the labels grow by this share. A labelled run is judged only to measure the judge, so its
 # fit may be staler.
 GROWTH, GROWTH_IF_LABELLED = 0.05, 0.5
 # Removing a label does not count as growth, so this age limit makes sure that the model forgets it.
@@ -29,7 +29,7 @@ WHERE judge.bank_id = %(bank)s AND judge.domain = %(domain)s AND judge.created_a
 
 
 def fit_for(run: Trajectory) -> Fit:
-    """Return an up-to-date fit that has not seen this run's label. This usually takes one query."""
+    """Return an up-to-date fitted judge that has not seen this run's label, usually in one query."""
     growth = GROWTH_IF_LABELLED if run.verdict_source in SOURCES else GROWTH
     fitted_at = _fresh_since(run.bank, run.domain, growth)
     panel = _stored(run.bank, run.domain, fitted_at) if fitted_at else None

@@ -1,4 +1,4 @@
-"""How often each judge agrees with the caller and with people, over their latest 5,000 verdicts."""
+"""How often each judge agrees with the caller and with people, over the latest 5,000 labelled runs."""
 
 from typing import Literal
 

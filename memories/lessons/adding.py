@@ -29,7 +29,6 @@ def starting_status(actor: Actor) -> str:
 
 
 def draft(actor: Actor, lesson: Lesson, *, origin: str, domain: str, agent: str = "") -> Memory:
-    """Return an unsaved memory."""
     wording = lesson.model_dump(include=set(Lesson.model_fields))
     memory = Memory(**actor.stamp, **wording, origin=origin, domain=domain, agent=agent)
     memory.status, memory.digest = starting_status(actor), text_digest(memory)
@@ -44,7 +43,7 @@ def add_memories(actor: Actor, items: Sequence[NewMemory]) -> list[Added]:
     task_keys = [task_key(item.domain, item.source_task) for item in items]
     parts = [(drafts[at : at + PART], task_keys[at : at + PART]) for at in range(0, len(drafts), PART)]
     texts = [[*unseen_drafts(actor.bank, part), *unseen_texts(actor.bank, keys)] for part, keys in parts]
-    # While Postgres indexes one part on one core, the next is embedded on the others.
+    # While Postgres indexes one batch on one core, the next batch is embedded on the other cores.
     with ThreadPoolExecutor(1) as ahead:
         loaded = zip(parts, ahead.map(Vectors().load, texts), strict=True)
         return [

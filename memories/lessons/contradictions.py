@@ -9,7 +9,7 @@ def between(a: Memory, b: Memory) -> QuerySet[Contradiction]:
 
 
 def flag(one: Memory, other: Memory, *, reason: str, score: float) -> bool:
-    """Open a review, unless the pair has one or was decided with these texts. Return whether it is new.
+    """Open a contradiction and return True, unless one is open or was decided on the same texts.
 
     The older memory becomes `a`.
     """

@@ -48,7 +48,7 @@ def compose_lessons(bank: Bank, domain: str, signatures: Collection[str]) -> dic
             latest_runs[signature].append(latest)
     composed = {}
     for (signature, kind), found in supports.items():
-        # A sequence must beat the success rate as of its own latest run, whenever it is composed.
+        # A tool sequence must beat the domain's success rate as of its latest run, not as of today.
         base_rate = baseline(bank, domain, before=max(latest_runs[signature])) if kind == "sequence" else 0.5
         if lesson := lessons.compose(kind, found, base_rate=base_rate):
             composed[signature] = lesson

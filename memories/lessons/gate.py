@@ -1,8 +1,8 @@
-"""The gate between what runs contain and what other agents are told.
+"""The gate: the check that holds a risky lesson for review before agents are told it.
 
 Every lesson that the bank derives passes it, when it is stored and when it is reworded. One that gets a
 `hold_reason` is pending until a person approves it. A constraint of the table keeps it from being active,
-and so from being served or exported, before then.
+so until then it is not served, or exported as advice (skill, CSV, Markdown). A whole-bank export has it.
 """
 
 from collections.abc import Collection, Iterable
@@ -18,7 +18,7 @@ DERIVED = (Memory.Origin.RULE, Memory.Origin.LLM)
 
 def apply_gate(memory: Memory) -> None:
     """Set a draft's `hold_reason`, unless it has one, and its `status`."""
-    if memory.origin in DERIVED and not memory.signature:  # with a signature, its steps were checked
+    if memory.origin in DERIVED and not memory.signature:  # rules check those with a signature
         memory.hold_reason = memory.hold_reason or hazard_in_wording(memory)
     memory.status = allowed_status(memory, wanted=memory.status)
 

@@ -41,7 +41,7 @@ def apply(actor: Actor, memory: Memory, classed: Iterable[Classed]) -> Counter[s
 
 
 def resume_deferred(bank: Bank) -> None:
-    """Mark for re-examination the memories that `_flag` deferred and that are no longer withheld."""
+    """Re-queue each deferred memory that is no longer the less trusted side of an open contradiction."""
     deferred = Memory.of(bank).filter(status=Memory.Status.ACTIVE, deferred=True)
     freed = [memory.id for memory in deferred if not _is_withheld(memory)]
     Memory.objects.filter(id__in=freed).update(deferred=False, examined=False)

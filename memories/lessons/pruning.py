@@ -18,7 +18,7 @@ HARMFUL = "Harmful: on at least 10 tasks, runs that used it did clearly worse th
 
 
 def prunable(bank: Bank) -> QuerySet[Memory]:
-    """Return the memories that may be pruned. One that a person's memory was merged into may not."""
+    """Return the memories that may be pruned. A person's memory protects the one it was merged into."""
     return Memory.of(bank).filter(PRUNABLE).exclude(duplicates__origin=Memory.Origin.PERSON)
 
 

@@ -19,7 +19,7 @@ def delete_memory(actor: Actor, memory_id: UUID | str) -> None:
 
 
 def purge(memories: Iterable[Memory]) -> None:
-    """Delete memories with their history, vectors and outcomes. Their duplicates take their place."""
+    """Delete memories with their history, vectors and outcomes. Those merged into them take their place."""
     for memory_id in [memory.id for memory in memories]:
         # Reload it: purging an earlier memory may have unmerged this one.
         _purge(Memory.objects.get(id=memory_id))

@@ -26,7 +26,7 @@ ERASED = "[erased]"
 
 
 def replace_findings(run: Trajectory, found: Sequence[lessons.Finding]) -> None:
-    """Replace a run's findings, and update the lessons of those it lost. Needs the bank's write lock."""
+    """Replace a run's findings, and update the lessons of dropped ones. Needs the bank's write lock."""
     kept = {(run.domain, finding.signature) for finding in found}
     if earlier := list(run.findings.all()):
         run.findings.all().delete()
@@ -164,7 +164,7 @@ def _reword(memory: Memory, lesson: lessons.Lesson) -> None:
 
 
 def _is_freed(memory: Memory, lesson: lessons.Lesson) -> bool:
-    """Tell if a held memory can be released. Retiring a risky fix does not rule out a harmless one."""
+    """Tell if a held memory can be released. One retired for a risky fix may return with a safe fix."""
     refused = memory.status == Memory.Status.RETIRED and memory.retired_reason != UNSUPPORTED
     return memory.status == Memory.Status.PENDING or (refused and lesson.kind == "strategy")
 

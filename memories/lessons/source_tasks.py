@@ -67,7 +67,7 @@ def store_tasks(bank: Bank, keys: Iterable[TaskKey], vectors: Vectors) -> dict[T
 def tally_errors(task_id: UUID) -> None:
     """Count which errors the task's runs met.
 
-    Runs that were warned of an error and avoided it are counted apart. Otherwise a lesson that works
+    Runs that were warned of an error and avoided it are counted in `warned`. Otherwise a lesson that works
     would make its error look rare, and stop being served.
     """
     fetch(TALLY, {"task": task_id})

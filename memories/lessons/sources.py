@@ -14,7 +14,7 @@ from memories.outcomes.figures import recount_sources, with_survivors
 
 
 def replace_support(run: Trajectory, steps: Mapping[UUID, list[int]]) -> None:
-    """Make the run a source of exactly these memories. Its `shared` sources are left alone."""
+    """Make the run a source of exactly these memories. Lessons drawn from several runs are left alone."""
     live = dict(run.sources.filter(withdrawn=False).values_list("memory", "shared"))
     if steps:
         support(run, steps, known=live)

@@ -28,7 +28,7 @@ def retire_memory(actor: Actor, memory_id: UUID | str, reason: str = "") -> Memo
 
 
 def restore_memory(actor: Actor, memory_id: UUID | str) -> Memory:
-    """Serve a retired memory again, or undo a merge. It counts as approved, so pruning leaves it."""
+    """Undo a merge, or serve a retired memory again and approve it, so that pruning leaves it."""
     with writing(actor.bank):
         memory = Memory.of(actor.bank).find(memory_id)
         if memory.merged_into_id:
@@ -88,7 +88,7 @@ def activate(
 
 
 def merge(actor: Actor, memory: Memory, *, into: Memory, note: str = "") -> None:
-    """Point a memory at another. No rows move: figures are combined by following `merged_into`."""
+    """Merge a memory into another. No rows move: figures are combined by following `merged_into`."""
     change(actor, memory, "merged", note=note, status=Memory.Status.MERGED, merged_into=into)
     refigure([memory.id])
     recount_sources([into.id])

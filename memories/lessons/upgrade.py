@@ -1,6 +1,6 @@
-"""Bringing a bank's rows from an earlier release up to this one's rules, after a migration or a restore.
+"""Bringing a bank's rows from an earlier release up to the current rules, after a migration or a restore.
 
-It rewords and deletes nothing. Lessons that would not pass the gate today go to review.
+No lesson is reworded or deleted. Lessons that would not pass the gate today go to review.
 """
 
 from uuid import UUID

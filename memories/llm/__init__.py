@@ -1,4 +1,4 @@
-"""The language model: one primitive, `ask`, and the operations that are built on it."""
+"""Calling the LLM: `ask`, and the operations that are built on it."""
 
 from memories.llm.asking import ask, enabled
 from memories.llm.lessons import contrast, draw_lessons

@@ -16,7 +16,7 @@ from memories.rules.lessons import is_exception
 from memories.rules.prompt import count_tokens
 from memories.transcript import Message, Transcript
 
-# Starts both messages of every request, so that we recognise our own call if a proxy reports it as a run.
+# Starts each system and user message, so that we recognise our own call if a proxy reports it as a run.
 MARK = "ReasoningBank internal request:"
 
 _OUR_TAG = re.compile(r"<(?=\s*+/?\s*+rb-)", re.IGNORECASE)

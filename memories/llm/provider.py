@@ -1,7 +1,7 @@
 """Calling OpenAI and Anthropic APIs, and classifying their errors. Slow to import.
 
 Requests carry no temperature, tools or JSON mode, since each is refused by some model or server.
-The SDKs do not retry: jobs do, where the wait can be seen and every call is counted.
+SDK retries are off. The job retries instead, so the wait is visible and every call is counted.
 """
 
 import asyncio
@@ -50,7 +50,7 @@ _wants_new_limit: set[tuple[str, str]] = set()
 
 
 def complete(prompt: Prompt, reply_tokens: int) -> Completion:
-    """Raises Outage, TooLong or BadReply."""
+    """Send the prompt and return the reply. Raises Outage, TooLong or BadReply."""
     name, url, key = settings.LLM, settings.LLM_BASE_URL, settings.LLM_API_KEY
     if not (key or url):
         raise Outage("The LLM has no key: set REASONINGBANK_LLM_API_KEY.")
@@ -92,7 +92,7 @@ def _meaning(error: errors.ModelAPIError) -> Exception:
     reason = next((reason for kind, reason in _WAITS if isinstance(error, kind)), None)
     if not reason and status in (400, 403, 422):
         return BadReply(f"The LLM refused the request (HTTP {status}): {said}")
-    log.warning("The LLM call failed (HTTP %s): %s", status, BadReply(said))  # it may quote the run
+    log.warning("The LLM call failed (HTTP %s): %s", status, BadReply(said))  # `said` may quote the run
     return Outage(
         f"{reason or 'The LLM is unavailable'}{f' (HTTP {status})' if status else ''}.", error.retry_after
     )
@@ -100,7 +100,7 @@ def _meaning(error: errors.ModelAPIError) -> Exception:
 
 @cache
 def _model(name: str, url: str, key: str, new_limit: bool) -> Model:
-    """Always pass a base URL, or the SDKs would read environment variables meant for other programs."""
+    """Build the client. Without a base URL, the SDKs would read other programs' environment variables."""
     provider, _, model = name.partition(":")
     if provider == "anthropic":
         url = url.rstrip("/").removesuffix("/v1") or "https://api.anthropic.com"

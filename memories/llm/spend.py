@@ -30,7 +30,7 @@ def spent_today(bank: Bank) -> int:
 
 
 def pauses(only: Bank | None = None) -> list[Pause]:
-    """Why the model may not be called now: first for banks whose budget is spent, then for all."""
+    """Why the model may not be called now: each bank's spent budget, then any provider outage."""
     capped = Bank.objects.filter(overrides__has_key="daily_token_budget")
     found = [
         Pause(f"The bank's daily budget of {budget:,} LLM tokens is spent.", bank.id)

@@ -31,7 +31,7 @@ class Retrieval(Authored):
         MEMORY = "memory"
         HOLDOUT = "holdout"
 
-    # No index of its own: the composite ones cover it, and each extra index slows every retrieval.
+    # `bank` needs no index: the composite ones cover it, and each extra index slows every retrieval.
     bank = models.ForeignKey("memories.Bank", models.CASCADE, db_index=False)
     query = models.TextField()
     trigger = models.TextField(choices=Trigger, default=Trigger.TASK)

@@ -8,7 +8,7 @@ from memories.models.runs import Trajectory
 
 
 class Matts(Job):
-    """Several rollouts of one task. It is `open` for rollouts, and then becomes a job like any other."""
+    """Several rollouts of one task. It accepts rollouts while `open`, then is queued to compare them."""
 
     OPEN = "open"
 
@@ -60,7 +60,7 @@ class LlmCall(Record):
 
 
 class Event(Authored):
-    """One line of the audit log. It holds ids and figures, never users' text, so erasures can leave it."""
+    """One line of the audit log. It holds ids and numbers, never users' text, so erasures can leave it."""
 
     action = models.TextField()
     target_id = models.UUIDField(null=True)

@@ -25,7 +25,7 @@ class Judge(models.TextChoices):
     HUMAN = "human"
 
 
-# Runs whose verdict may credit a memory or enter a rate. A heuristic verdict only steers distillation.
+# Runs whose verdict may credit a memory or enter a success rate. A heuristic one only steers distilling.
 DECIDED = Q(outcome__in=["success", "failure"], verdict_source__in=["llm", "reported", "human"])
 
 

@@ -32,7 +32,7 @@ def baseline(bank: Bank, domain: str, *, before: datetime, after_error: bool = F
 
 
 def receipt_baseline(receipt: Retrieval) -> float:
-    """Return the baseline as of the run's arrival, or as of the retrieval if it has no run yet."""
+    """Return a receipt's baseline: as of its run's arrival, or its own time if it has no run yet."""
     anchor = receipt.trajectory or receipt
     after_error = receipt.trigger == Retrieval.Trigger.ERROR
     return baseline(receipt.bank, anchor.domain, before=anchor.created_at, after_error=after_error)

@@ -29,7 +29,7 @@ def task_name(task_id: str, trial: str) -> str:
 
 
 def mark_aided(run: Trajectory) -> None:
-    """Update `aided`. Call it when a run gains or loses receipts."""
+    """Record whether the run was shown any memory. Call it when a run gains or loses receipts."""
     fetch(MARK_AIDED, {"run": run.id})
 
 
@@ -100,7 +100,7 @@ def _credit(
 
 
 def _baseline(receipt: Retrieval) -> float:
-    """Store the baseline on the receipt, so that it survives while the run is being judged again."""
+    """Return the receipt's baseline. It is stored on first use, to survive the run being judged again."""
     if receipt.baseline is None:
         receipt.baseline = receipt_baseline(receipt)
         receipt.save(update_fields=["baseline"])

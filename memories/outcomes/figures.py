@@ -76,7 +76,7 @@ def figures_of(memory_id: UUID) -> Figures:
 
 
 def recount_sources(memory_ids: Collection[UUID], *, supported: bool = False) -> None:
-    """Recount sources, each run once across merged memories. `supported` also renews recency."""
+    """Recount sources, each run once across merged memories. `supported` also sets `supported_at` to now."""
     if memory_ids:
         with connection.cursor() as cursor:
             cursor.execute(RECOUNT, [list(memory_ids), timezone.now() if supported else None])

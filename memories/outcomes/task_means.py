@@ -12,7 +12,7 @@ from memories.models.evidence import DECIDED_IN_LIFT
 
 
 def task_means(receipts: QuerySet[Retrieval]) -> QuerySet[Any]:
-    """Compute each task's mean. A run counts once, and a task goes under its alphabetically first domain."""
+    """Each task's success rate. A run counts once, and a task goes under its alphabetically first domain."""
     won = Count("trial", distinct=True, filter=Q(outcome=Result.SUCCESS))
     tasks = receipts.filter(DECIDED_IN_LIFT).order_by().values("bank_id", "experiment", "task_hash", "arm")
     return tasks.annotate(

@@ -60,13 +60,13 @@ def screen(run: Trajectory) -> None:
 
 
 def judge_and_distill(run: Trajectory) -> None:
-    """The LLM's verdict is committed first, so that it is not paid for again if distilling fails."""
+    """Judge, then distill. The verdict is committed first, so a failed distill does not pay for it twice."""
     judge(run)
     distill(run)
 
 
 def _assign_task(run: Trajectory, task: SourceTask | None) -> None:
-    """Set the run's source task. A replaced run may have had another, which is recounted too."""
+    """Set the run's source task, and recount the errors of that task and of any that it replaces."""
     earlier, run.source_task = run.source_task_id, task
     run.save(update_fields=["source_task"])
     for task_id in filter(None, {earlier, run.source_task_id}):

@@ -65,7 +65,7 @@ def _stages(queue: str | None) -> list[Stage]:
 
 
 def _unpaused(stage: Stage) -> QuerySet[Any]:
-    """Return the stage's jobs, except those waiting for a paused LLM. Record the reason on those."""
+    """Return the stage's jobs, except those waiting for a paused LLM. Those get the reason in `error`."""
     waiting = stage.queue()
     for reason, bank_id in llm.pauses() if stage.slow else ():
         paused = ~Q(bank__overrides__contains={"use_llm": False}) & (Q(bank=bank_id) if bank_id else Q())

@@ -1,4 +1,4 @@
-"""Undoing what a key changed in memories, wherever nobody has changed the same thing since."""
+"""Undoing what an API key changed in memories, wherever nobody has changed the same thing since."""
 
 from contextlib import suppress
 from itertools import pairwise

@@ -54,7 +54,7 @@ def erase(actor: Actor, erasure: Erasure) -> Erased:
         counts["memories_reworded"] = remove_quotations(dossier, quotations)
         audit.record(actor, "subject.erased", **counts)
     if counts["memories_reworded"]:
-        with suppress(Unavailable):  # the daily consolidation will embed them
+        with suppress(Unavailable):  # else the daily consolidation embeds them
             embed_missing(bank)
     return Erased(**counts)
 

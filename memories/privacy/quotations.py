@@ -150,7 +150,7 @@ def _drop_shared_words(dossier: Dossier, found: Quotations) -> None:
 
 
 def _composed_from_others(lessons: set[UUID]) -> QuerySet[Memory]:
-    """Return the lessons that rules wrote from the remaining runs, so that no word in them is private."""
+    """Return the lessons that rules wrote from the remaining runs. No word in them is private."""
     by_rules = Memory.objects.filter(id__in=lessons, origin=Memory.Origin.RULE, edited=False)
     return by_rules.filter(
         Q(approved=False, pinned=False) | Q(signature=""), sources__withdrawn=False, sources__shared=False

@@ -1,4 +1,4 @@
-"""What one stored row would hold under the present redaction."""
+"""Applying the current redaction rules to one stored row, without saving it."""
 
 import re
 from collections.abc import Callable
@@ -14,7 +14,7 @@ from memories.rules.redaction import Redactor
 from memories.rules.redaction.steps import rewrite_step
 from memories.transcript import Step, Transcript
 
-# Rules join names with colons, as in `v1:error:set_password:timeout`. Do not take that for a password.
+# Matches a signature's leading names, so that `v1:error:set_password:timeout` is not taken for a password.
 _NAMES_OF_A_KEY = re.compile(r"(?:[\w.+-]+:(?! ))*")
 _TOOL_OF_A_TITLE = re.compile(r"(?:[\w.+-]+: )?")
 

@@ -1,4 +1,4 @@
-"""Applying the present redaction to all that a bank has stored."""
+"""Applying the current redaction rules to all that a bank has stored."""
 
 from collections import Counter
 from collections.abc import Iterator

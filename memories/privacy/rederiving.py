@@ -1,6 +1,6 @@
 """Storing a row's redacted text, and updating what is derived from it. Needs the bank's write lock.
 
-Two rows that differed only in a secret are now the same, and become one. A vector that no longer fits is
+Two rows that differed only in a secret are now the same, and become one. A vector of the old text is
 deleted, for `embed_missing` to make again outside the lock.
 """
 
@@ -59,7 +59,7 @@ def _rewrite_memory(actor: Actor, memory: Memory, changes: dict[str, Any]) -> No
         .exclude(id=memory.id)
         .first()
     )
-    # Only one memory of a domain can have a digest. The other keeps its row, for its history and outcomes.
+    # Only one memory of a domain can have a digest. This one keeps its row, for its history and outcomes.
     _save(memory, {"digest": digest(_identity(memory), str(memory.id)) if twin else _identity(memory)})
     if twin:
         pairs.apply(actor, memory, [Classed(twin, _SAME)])

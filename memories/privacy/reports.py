@@ -1,4 +1,4 @@
-"""Withdrawing a key's reports on others' runs and receipts. Needs the bank's write lock."""
+"""Withdrawing an API key's reports on others' runs and receipts. Needs the bank's write lock."""
 
 from django.db.models import Q
 
@@ -35,7 +35,7 @@ def withdraw_verdicts(key: ApiKey) -> int:
 
 
 def _unlearn(run: Trajectory, verdict: Verdict, *, changed: bool) -> None:
-    """Delete the lessons that the verdict taught, even served ones, which a correction would only retire."""
+    """Delete the lessons that the verdict taught, even served ones (a corrected verdict retires those)."""
     drawn = Q(memory__origin=Memory.Origin.LLM, created_at__gte=verdict.created_at) if changed else Q(pk=None)
     if verdict.feedback != run.feedback and (guardrail := from_feedback(verdict.feedback, run.task)):
         drawn |= Q(memory__digest=digest(guardrail.title, guardrail.content, guardrail.context))

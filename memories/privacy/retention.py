@@ -30,7 +30,7 @@ from memories.transcript import Transcript
 
 BATCH = 200
 
-# A label for the audit log, the rows that are due, and a function after which they are no longer due.
+# (a label for the audit log, the rows whose text has expired, a function that erases it)
 Chore = tuple[str, QuerySet[Any], Callable[[QuerySet[Any]], object]]
 
 
@@ -56,7 +56,7 @@ def _chores(bank: Bank) -> Iterator[Chore]:
 
 def _run_chores(bank: Bank, cutoff: datetime) -> Iterator[Chore]:
     old = Q(bank=bank, created_at__lt=cutoff)
-    # Skip runs awaiting screening, which is quick. Do not skip those awaiting the LLM: that may never end.
+    # Skip runs awaiting screening, which is quick. Do not skip those awaiting the LLM: it may never come.
     runs = Trajectory.objects.filter(old).exclude(UNFINISHED & Q(stage=Trajectory.Stage.SCREEN))
     # A late verdict can bring feedback to a run that has expired.
     yield "runs", runs.filter(Q(expired=False) | ~Q(feedback="")), _expire_runs

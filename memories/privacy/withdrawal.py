@@ -1,4 +1,4 @@
-"""Withdrawing all that one key wrote."""
+"""Withdrawing all that one API key wrote."""
 
 from uuid import UUID
 

@@ -1,4 +1,4 @@
-"""Receipts, and what a conversation's earlier ones showed."""
+"""Storing receipts, and finding what a conversation was already shown."""
 
 import uuid
 from collections.abc import Sequence
@@ -32,7 +32,7 @@ SHOWN = """
 def leave_receipt(
     actor: Actor, query: Query, text: str, shown: Sequence[UUID], *, arm: str, now: datetime
 ) -> tuple[UUID | None, dict[UUID, Memory]]:
-    """Commit a receipt, unless this is a preview. The same round trip brings the shown memories in full."""
+    """Commit a receipt, unless previewing. Return its id and the shown memories, in one round trip."""
     if query.preview:
         return None, _memories(SERVED, {"shown": list(shown)})
     params = {

@@ -21,10 +21,10 @@ from memories.schemas.inputs import Query
 NEAR_MEMORIES, NEAR_TASKS = 16, 16
 # The lessons of this many of the nearest tasks are candidates, however far they are from the query.
 SIMILAR_TASKS = 4
-# A term that more of the bank's memories have says little, and would be slow to follow.
+# A term found in more memories than this is ignored: it says little, and is slow to look up.
 RARE = 8
 
-# Without comments and indents it is under 4 KB, past which psycopg would parse it again for every call.
+# Stripping comments and indents keeps the SQL under 4 KB. psycopg parses longer SQL on every call.
 MATCHES = re.sub("--.*|  +", "", Path(__file__).with_name("matches.sql").read_text(encoding="utf-8"))
 TALLIES = """
     SELECT task.* FROM unnest(%(ids)s::uuid[]) wanted,
@@ -35,7 +35,7 @@ TALLIES = """
 def find_candidates(
     bank: Bank, query: Query, text: str, *, spare: int, required: Collection[UUID]
 ) -> list[Candidate]:
-    """`spare` is how many extra to look for, and `required` are candidates however far from the query."""
+    """Return the query's candidates. Look for `spare` extra, and include `required` however dissimilar."""
     space, chosen_floor = serving(), bank.settings.relevance_floor
     floor = space.floor if chosen_floor is None else chosen_floor
     [vector] = embed([text], space)

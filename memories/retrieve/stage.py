@@ -30,7 +30,7 @@ class Answer:
     holdout: bool
     receipt_id: UUID | None
     memories: dict[UUID, Memory]
-    """The served ones, in full."""
+    """The full rows of the served memories."""
 
     @property
     def prompt(self) -> str:
@@ -97,7 +97,7 @@ def _from_earlier_attempts(bank: Bank, query: Query) -> list[UUID]:
 
 
 def _settle_disputes(bank: Bank, candidates: dict[UUID, Candidate], shown: set[UUID]) -> None:
-    """Of two memories that contradict, the more trusted stands in for the other."""
+    """Of two memories that contradict, serve the more trusted in place of the other."""
     flagged = [memory_id for memory_id, item in candidates.items() if item.memory.flagged]
     if not flagged:
         return

@@ -15,7 +15,7 @@ from memories.schemas.inputs import Report
 
 
 def label_run(actor: Actor, run_id: UUID, report: Report) -> Verdict:
-    """Add a human verdict. Raise Conflict if the run was decided meanwhile, unseen by the labeller."""
+    """Add a human verdict. Raise Conflict if the run is already decided."""
     with writing(actor.bank):
         run = Trajectory.of(actor.bank).find(run_id)
         if run.decided:

@@ -18,7 +18,7 @@ from memories.runs.matts import compare_again
 
 
 def retry_run(actor: Actor, run_id: UUID | str) -> Trajectory:
-    """Send a run through the present judge and distiller. What it taught stays until that is done."""
+    """Queue a run to be judged and distilled again. Its lessons stay until that is done."""
     with writing(actor.bank):
         run = Trajectory.of(actor.bank).find(run_id)
         if run.expired:
@@ -31,7 +31,7 @@ def retry_run(actor: Actor, run_id: UUID | str) -> Trajectory:
 
 
 def relearn(actor: Actor, runs: QuerySet[Trajectory]) -> int:
-    """Retry many runs at once, behind any live ones. Returns how many."""
+    """Retry many runs, queued behind newly reported ones. Returns how many."""
     chosen = Trajectory.of(actor.bank).filter(id__in=runs.values("id"), expired=False)
     with writing(actor.bank):
         Verdict.objects.filter(trajectory__in=chosen, source=Judge.LLM).delete()

@@ -50,7 +50,7 @@ def finish_group(actor: Actor, group_id: UUID | str) -> Matts:
 
 
 def compare_again(run: Trajectory) -> None:
-    """Requeue the run's group, unless it is still open. Call it when a rollout comes, changes or goes."""
+    """Requeue the run's group, unless it is still open. Call it on adding, changing or deleting a run."""
     if run.matts_id and (group := Matts.objects.filter(id=run.matts_id).exclude(status=Matts.OPEN).first()):
         jobs.enqueue(group)
 

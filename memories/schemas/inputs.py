@@ -1,4 +1,4 @@
-"""The bodies that the API, the pages, the commands and imports all hand to the stages."""
+"""Validated inputs, shared by the API, the pages, the commands and imports."""
 
 from collections.abc import Iterable, Mapping
 from itertools import islice
@@ -61,7 +61,7 @@ class Input(BaseModel):
         if not isinstance(data, dict):
             return data
         fields = cls.model_fields
-        unknown = islice((key for key in data if key not in fields), MAX_ERRORS)  # each costs an error
+        unknown = islice((key for key in data if key not in fields), MAX_ERRORS)  # each becomes an error
         given = [key for key in fields if data.get(key) is not None]
         return {key: data[key] for key in (*given, *unknown)}
 

@@ -1,4 +1,4 @@
-"""A bank's settings after a restore. An export brings its own, but never loosens a safeguard."""
+"""A bank's settings after a restore. The export's apply, but never loosen a safeguard set here."""
 
 import json
 from collections.abc import Callable

@@ -85,7 +85,7 @@ def _require_empty(bank: Bank) -> None:
 
 
 def _spool(records: Iterable[Record | Refused], spool: IO[str], expected: int) -> Ids:
-    """Copy the rows aside, since their ids must all be known before the first is stored."""
+    """Copy the rows to `spool` and return their ids, which must all be known before any row is stored."""
     ids: Ids = {model: {} for model in TABLES.values()}
     count = 0
     for count, record in enumerate(records, 1):  # noqa: B007

@@ -15,7 +15,7 @@ from memories.rules.prompt import count_tokens
 from memories.rules.text import digest, shorten
 from memories.transfer.documents import active, plain, section
 
-# The specification advises under 500 lines and 5,000 tokens. What is left over goes in a reference file.
+# The Agent Skills specification advises under 500 lines and 5,000 tokens. The rest goes in OVERFLOW.
 MOST_LINES, MOST_TOKENS = 450, 4500
 OVERFLOW = "references/more-lessons.md"
 
@@ -57,7 +57,7 @@ def _skill(name: str, domain: str, memories: Sequence[Memory]) -> Iterator[tuple
         f"Lessons learned from earlier agent runs. Use before starting on {subject}, "
         f"and after a tool error there. Covers: {topics}"
     )
-    # A JSON string is valid YAML. Some readers end the front matter at any three dashes, or refuse tags.
+    # A JSON string is valid YAML. Some parsers end the front matter at any three dashes, or refuse <tags>.
     printable = "".join(char if char.isprintable() and char not in "<>" else " " for char in description)
     quoted = json.dumps(shorten(re.sub("-{3,}", "-", printable), 1024), ensure_ascii=False)
     text = f"---\nname: {name}\ndescription: {quoted}\n---\n\n# Lessons for {plain(subject)}\n"

@@ -1,1 +1,1 @@
-"""Read-only figures about a bank, and their pages."""
+"""Read-only figures about a bank, and the pages that show them."""

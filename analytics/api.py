@@ -15,7 +15,7 @@ router = Router(tags=["Analytics"])
 
 @router.get("/stats", response=Stats)
 def get_stats(request: Request, period: Query[Period]) -> Stats:
-    """The dates filter runs and retrievals only. Memories and contradictions are current totals."""
+    """Count the bank's runs and retrievals in the period, and its memories and contradictions as of now."""
     return bank_stats(request.auth.bank, period)
 
 

@@ -133,7 +133,7 @@ def _by_domain(latest: QuerySet[Trajectory]) -> Runs:
 
 
 def _errors_in(runs: QuerySet[Trajectory]) -> tuple[dict[ErrorKey, Meetings], dict[ErrorKey, dict[str, str]]]:
-    """The runs that met each error, and the fields that describe it."""
+    """The runs that met each error, and each error's domain, signature, tool and message."""
     met: dict[ErrorKey, Meetings] = defaultdict(dict)
     examples = {}
     findings = Finding.objects.filter(_Among(F("trajectory"), ArraySubquery(runs.values("id"))), kind="error")

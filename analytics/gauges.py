@@ -54,7 +54,7 @@ def _runs(bank: Bank) -> Iterator[Gauge]:
 
 
 def _retrievals(bank: Bank) -> Iterator[Gauge]:
-    """Count only recent retrievals, because theirs is the largest table."""
+    """Count only recent retrievals, because the retrievals table is the largest."""
     recent = Retrieval.of(bank).filter(created_at__gte=timezone.now() - RECENT)
     answered = recent.filter(ANSWERED).count()
     results: dict[str, float] = {"answered": answered, "empty": max(recent.count() - answered, 0)}

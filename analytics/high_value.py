@@ -15,7 +15,7 @@ class ValuedMemory(MemoryOut):
 def high_value(bank: Bank, period: Period) -> QuerySet[Memory]:
     """Active memories with confidence of at least 0.5 and a success, best first.
 
-    The success must fall in the period. If that names an agent, the success or the memory must be its own.
+    The success must fall in the period. An agent filter must match the success or the memory.
     """
     memories = Memory.of(bank).filter(
         status=Memory.Status.ACTIVE, confidence__gte=LEAST_CONFIDENCE, successes__gt=0

@@ -92,7 +92,7 @@ def latest_experiment(bank: Bank) -> int:
 
 
 def _counted_means(bank: Bank, query: LiftQuery, experiment: int) -> list[tuple[str, str, float, int]]:
-    """Rows of (arm, domain, mean, task count). Means are stored for a whole experiment, else computed."""
+    """Rows of (arm, domain, mean, task count). A filtered query cannot use the stored means."""
     whole, part = Q(bank=bank, experiment=experiment), query.part()
     tasks = task_means(Retrieval.objects.filter(whole, part)) if part else TaskMean.objects.filter(whole)
     sql, params = tasks.query.sql_with_params()

@@ -1,4 +1,4 @@
-"""The overview's four figures."""
+"""The four headline figures of the overview page."""
 
 from dataclasses import dataclass
 

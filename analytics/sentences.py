@@ -18,7 +18,7 @@ class Statement(NamedTuple):
 
 
 def lift_label(lift: LiftFigures) -> tuple[str, str]:
-    """A word for the result, and its tone."""
+    """A label for the lift, such as "Helping", and the label's colour."""
     if lift.low is None or lift.high is None:
         return "Too early", ""
     if lift.low > 0:

@@ -22,7 +22,7 @@ class Stats(Output):
 
 
 def bank_stats(bank: Bank, period: Period | None = None) -> Stats:
-    """The dates filter runs and retrievals only. Memories and contradictions are current totals."""
+    """Count the bank's runs and retrievals in the period, and its memories and contradictions as of now."""
     period = period or Period()
     active = Q(status=Memory.Status.ACTIVE)
     memories = memories_from(bank, period.agent).aggregate(

@@ -14,7 +14,10 @@ LATEST_RUNS = 2000
 
 
 def tasks_a_week(bank: Bank, *, domain: str, agent: str) -> float:
-    """Decided tasks per week. A young bank's count is taken as a week's, so an import cannot inflate it."""
+    """Decided tasks per week.
+
+    Runs count as spread over at least a week (a day at LATEST_RUNS), so an import cannot skew the rate.
+    """
     now = timezone.now()
     runs = RunFilter(since=now - LOOKBACK, domain=domain, agent=agent, decided=True).runs(bank)
     task = Coalesce(NullIf("task_id", Value("")), Cast("id", TextField()), output_field=TextField())

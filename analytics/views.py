@@ -68,7 +68,7 @@ def overview(request: HttpRequest, actor: Actor) -> HttpResponse:
 
 @page()
 def first_run(request: HttpRequest, actor: Actor) -> HttpResponse:
-    """The page of an empty bank polls this, and reloads once anything has arrived."""
+    """Tell an empty bank's overview, which polls this view, to reload once the bank has data."""
     return HttpResponse(status=204) if is_untouched(actor.bank) else HttpResponseClientRefresh()
 
 

@@ -1,5 +1,3 @@
-"""The API, assembled from the apps' routers."""
-
 from collections.abc import Callable
 from functools import wraps
 from typing import Any

@@ -7,5 +7,5 @@ class ProjectConfig(AppConfig):
     name = "reasoningbank"
 
     def ready(self) -> None:
-        # Binds shared tasks to our broker. Not in the package's __init__, where it would slow `--help`.
+        # This import binds Celery's shared tasks to our broker. In __init__.py it would slow `--help`.
         import_module("reasoningbank.celery")

@@ -1,4 +1,4 @@
-"""What uvicorn serves: Django as WSGI on a pool of threads, which is faster than its own ASGI handler."""
+"""What uvicorn serves: Django as WSGI on a pool of threads, which is faster than Django's ASGI handler."""
 
 from typing import Any, cast
 

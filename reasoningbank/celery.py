@@ -36,7 +36,7 @@ class Loader(AppLoader):
         return import_module(module)
 
 
-# Without Celery's Django fix-up, which rebuilds the connection pool around every task and puts the current
+# `fixups=[]` omits Celery's Django fix-up, which rebuilds the connection pool per task and puts the current
 # folder first on the import path.
 app = Celery("reasoningbank", fixups=[], loader=Loader, task_cls="celery.contrib.django.task:DjangoTask")
 app.conf.update(

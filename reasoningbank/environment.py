@@ -105,7 +105,7 @@ def redis_url(name: str, default: str) -> str:
 
 
 def database(name: str) -> dict[str, Any]:
-    """Django's settings for the database at the URL, or nothing when it is unset."""
+    """Django's settings for the database at the URL, or {} if the variable is unset."""
     try:
         return service_urls.database_settings(text(name)) if text(name) else {}
     except ValueError:

@@ -28,7 +28,7 @@ def socket_folder(home: Path) -> Path:
 
 
 def make_folder(path: Path) -> Path:
-    """Make what is missing of `path`, private to its owner. Folders that exist keep their mode."""
+    """Create `path` and its parents, private to their owner. Folders that exist keep their mode."""
     mode = 0o711 if is_root() else 0o700  # root's services run as another user, who must pass through
     for folder in (*reversed(path.parents), path):
         if not folder.exists():
@@ -42,7 +42,7 @@ def secret_key_file(home: Path) -> Path:
 
 
 def stored_secret_key(home: Path) -> str:
-    """The installation's key, made on first use. Processes that race to make it get the same one."""
+    """Django's secret key, made on first use. Processes that race to make it get the same one."""
     path = secret_key_file(home)
     if not path.exists():
         with tempfile.NamedTemporaryFile("w", dir=make_folder(home)) as draft:

@@ -40,7 +40,7 @@ def _message(record: logging.LogRecord) -> str:
     if not isinstance(record.msg, str):
         return WITHHELD
     if not record.args:
-        return record.msg if ours else WITHHELD  # a library may have filled it in already
+        return record.msg if ours else WITHHELD  # a library may have formatted users' text into it
     try:
         if isinstance(record.args, Mapping):
             return record.msg % {name: _shown(value, ours) for name, value in record.args.items()}

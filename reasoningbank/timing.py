@@ -13,7 +13,7 @@ IDLE_SECONDS = 5
 
 
 class Stopwatch:
-    """Calls one server with one key, on one connection."""
+    """Times requests to one server, with one key, on one connection."""
 
     def __init__(self, url: str, key: str) -> None:
         parts = urlsplit(url)
@@ -24,7 +24,7 @@ class Stopwatch:
         self._url, self._last_used = url, 0.0
 
     def post(self, path: str, body: object) -> float:
-        """Seconds from the first byte sent to the last one read."""
+        """POST `body`, and return the seconds from the first byte sent to the last one read."""
         data, started = json.dumps(body).encode(), time.perf_counter()
         if started - self._last_used > IDLE_SECONDS:
             self._connection.close()  # the server may have hung up; the next request reconnects

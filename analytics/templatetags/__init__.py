@@ -1,1 +1,1 @@
-"""How pages draw lift and errors."""
+"""Template filters that draw lift and errors."""

@@ -24,6 +24,6 @@ def about_zero(difference: float) -> str:
 
 @register.filter
 def sparkline(stretches: list[Stretch]) -> list[tuple[tuple[str, str], tuple[str, str]]]:
-    """The segments of a line from zero to the highest share, in percent of its box."""
+    """The line segments of an error's trend, in percent of a box whose top is the highest share."""
     top, last = max(stretch.share for stretch in stretches), len(stretches) - 1
     return list(pairwise((f"{n / last:.0%}", f"{1 - s.share / top:.0%}") for n, s in enumerate(stretches)))

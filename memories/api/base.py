@@ -1,4 +1,4 @@
-"""What routes share: who may call them, paging and waiting."""
+"""What routes share: authentication, paging and `?wait=`."""
 
 from collections.abc import Callable, Iterable
 from typing import Annotated, Any, Generic, TypeVar

@@ -152,7 +152,7 @@ def list_links(request: Request, id: UUID, paging: Query[Paging]) -> dict[str, A
 
 @router.post("/memories/{id}/links", response={200: LinkOut, 201: LinkOut}, auth=REPORT)
 def add_link(request: Request, id: UUID, link: NewLink) -> Status[LinkOut]:
-    """Link this memory to another. `derived_from`, `uses` and `applies` links pass on its outcomes."""
+    """Link this memory to another. `derived_from`, `uses` and `applies` pass its outcomes to the target."""
     row, created = link_memories(request.auth, id, **link.model_dump())
     return Status(201 if created else 200, LinkOut.of(row))
 

@@ -55,6 +55,6 @@ def get_receipt(request: Request, id: UUID) -> ReceiptOut:
 def report_receipt_outcome(
     request: Request, response: HttpResponse, id: UUID, report: Report, wait: Wait = 0
 ) -> ReceiptOut:
-    """Credit the memories that a receipt showed. If it has a run, this is that run's reported verdict."""
+    """Credit the memories that a receipt showed. If the receipt has a run, also set the run's verdict."""
     watchable(response, f"/retrievals/{id}")
     return _show(report_on_receipt(request.auth, id, report))

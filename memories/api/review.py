@@ -37,7 +37,7 @@ def get_consolidation(request: Request, id: UUID) -> ConsolidationOut:
 def list_contradictions(
     request: Request, paging: Query[Paging], status: Literal["open", "resolved", ""] = ""
 ) -> dict[str, Any]:
-    """Open pairs come with the most used memories first, decided ones with the latest first."""
+    """List contradictions: with `status=open` by most used memory, otherwise by latest decision."""
     queue = open_pairs(request.auth.bank)
     resolved = Contradiction.of(request.auth.bank).filter(status="resolved").select_related("a", "b")
     if status == "open":

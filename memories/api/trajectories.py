@@ -38,7 +38,7 @@ def _watched(response: HttpResponse, run: Trajectory) -> TrajectoryOut:
 
 @router.post("/trajectories", response={200: TrajectoryOut, 202: TrajectoryOut}, auth=REPORT)
 def record_trajectory(request: Request, response: HttpResponse, run: NewRun, wait: Wait = 0) -> Status[Any]:
-    """Report a run: 202 once it is committed, or 200 if the bank knows its `external_id`."""
+    """Report a run: 202 once it is committed, or 200 if the bank already has its `external_id`."""
     recorded = record_run(request.auth, run)
     return Status(202 if recorded.created else 200, _watched(response, recorded.run))
 

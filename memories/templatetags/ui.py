@@ -1,4 +1,4 @@
-"""How pages write figures, times, links and controls."""
+"""Template tags and filters for figures, times, links and controls."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -76,7 +76,7 @@ def current(value: object, chosen: object) -> str:
 
 @register.simple_tag(takes_context=True)
 def section(context: RequestContext, route: str) -> str:
-    """The attributes of a link in the top bar, which is current on every page under it."""
+    """The `href` of a top bar link, plus `aria-current` on every page of that link's section."""
     href = reverse(route)
     part = context.request.path.removeprefix(get_script_prefix()).strip("/").partition("/")[0]
     here = ("" if part in UNDER_THE_OVERVIEW else part) == href.removeprefix(reverse("overview"))
@@ -99,7 +99,7 @@ def sort_header(context: RequestContext, label: str, first: str, classes: str = 
 
 @register.inclusion_tag("parts/select.html")
 def select(name: str, options: Iterable[Any], chosen: str | None, blank: str = "") -> dict[str, Any]:
-    """`options` are values or (value, label) pairs. `chosen` is added if it is missing."""
+    """A <select> of `options`, which are values or (value, label) pairs. `chosen` is added if missing."""
     labels = dict((option, option) if isinstance(option, str) else option for option in options)
     if chosen:
         labels.setdefault(chosen, chosen)

@@ -32,7 +32,7 @@ def sign_in_by_link(request: HttpRequest, token: str) -> HttpResponse:
 def password(request: HttpRequest, actor: Actor) -> HttpResponse:
     user = request.user
     assert isinstance(user, User)
-    if hasattr(user, "identity"):  # a password would outlast their removal at the provider
+    if hasattr(user, "identity"):  # a password would still work after the identity provider removes the user
         raise Conflict("You use single sign-on, so you have no password here.")
     form = (PasswordChangeForm if user.has_usable_password() else SetPasswordForm)(user, posted(request))
     form.fields["new_password1"].help_text = "At least 8 characters."
@@ -48,7 +48,7 @@ def password(request: HttpRequest, actor: Actor) -> HttpResponse:
 
 @require_POST
 def switch_bank(request: HttpRequest) -> HttpResponse:
-    """The bank menu of release 0.1.0 posts here."""
+    """Redirect to the posted bank. Only the bank menu of release 0.1.0 posts here."""
     if not request.user.is_authenticated:
         return ask_to_sign_in(request)
     banks = {str(member.bank_id): member.bank for member in memberships_of(request)}

@@ -41,14 +41,14 @@ class Shell:
         return len(Queue(self.actor.bank))
 
     def may(self) -> dict[str, bool]:
-        """For templates: `shell.may.curate`."""
+        """Whether the actor has each permission, for templates: `shell.may.curate`."""
         return {permission.name.lower(): self.actor.may(permission) for permission in Permission}
 
 
 def page(
     permission: Permission = Permission.READ, methods: tuple[str, ...] = READING
 ) -> Callable[[View], View]:
-    """Call the view as `view(request, actor, **route)`. A TemplateResponse gets `shell` in its context."""
+    """Check access, then call `view(request, actor, **route)`. A TemplateResponse's context gets `shell`."""
 
     def decorate(view: View) -> View:
         @wraps(view)
@@ -116,7 +116,7 @@ def _opens_a_page(request: HttpRequest) -> bool:
 
 
 def _wrong_method(request: HttpRequest, methods: tuple[str, ...]) -> HttpResponse:
-    """People get this 405 by opening a form's POST URL in the browser."""
+    """The 405 page, which people get by opening a form's POST URL in the browser."""
     return TemplateResponse(request, "405.html", status=405, headers={"Allow": ", ".join(methods)})
 
 

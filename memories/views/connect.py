@@ -33,11 +33,11 @@ def connect(request: HttpRequest, actor: Actor) -> HttpResponse:
 
 @page()
 def status(request: HttpRequest, actor: Actor) -> HttpResponse:
-    """The page polls this fragment, since a full reload would lose the key, which is shown once."""
+    """The status fragment that the Connect page polls. A full reload would lose the key, shown only once."""
     return render(request, "connect/status.html", _arrival(actor, read_query(request, Watched).key))
 
 
 def _arrival(actor: Actor, key_id: UUID | None) -> dict[str, Any]:
-    """The latest run of one key, or else of the bank."""
+    """Template context with the key's latest run, or the bank's if no key is given."""
     runs = Trajectory.of(actor.bank).filter(**{"key": key_id} if key_id else {})
     return {"key_id": key_id, "run": runs.order_by("-started_at").first()}

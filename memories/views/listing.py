@@ -55,7 +55,7 @@ def read_sort(request: HttpRequest, known: Collection[str], default: str) -> str
 
 
 def paginate(request: HttpRequest, rows: Any, *, count: int | None = None) -> Page[Any]:
-    """Give the `count` if it is known, to spare a query."""
+    """The page of `rows` that `?page=` names. Pass `count`, if known, to spare a query."""
     paginator = Paginator(rows, PAGE_SIZE)
     if count is not None:
         paginator.count = count

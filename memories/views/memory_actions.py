@@ -39,7 +39,7 @@ class Action(BaseModel):
         return ACTIONS[self.action][0]
 
     def apply(self, actor: Actor, memory_id: str, seen: str | None) -> Memory:
-        """Refuse if the memory changed since `seen` ("status revision"). Pin and unpin skip the check."""
+        """Apply the action. Except for pin and unpin, the memory must match `seen` ("status revision")."""
         carry_out = ACTIONS[self.action][1]
         if seen is None or self.action not in LEADS_TO:
             return carry_out(actor, memory_id, self.reason)

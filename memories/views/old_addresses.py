@@ -15,7 +15,7 @@ ROW_ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 def lead_into_a_bank(request: HttpRequest, memberships: list[Member]) -> HttpResponse:
-    """Redirect to the same page in the bank that holds the row it names, or else in the last one opened."""
+    """Redirect to the same page in the bank that owns the id in the URL, or else in the last bank opened."""
     banks = {str(member.bank_id): member.bank for member in memberships}
     address = request.get_full_path()
     bank = _holder(address, banks) or banks.get(request.COOKIES.get(LAST_BANK, ""), memberships[0].bank)

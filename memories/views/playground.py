@@ -1,4 +1,4 @@
-"""Trying a query: what would be served and why, and what just missed. It leaves no receipt."""
+"""The Playground page: what a query would be served and why, and what just missed. It leaves no receipt."""
 
 from dataclasses import asdict, dataclass
 from itertools import accumulate

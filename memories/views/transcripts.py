@@ -19,7 +19,7 @@ class Folded:
 
     @property
     def headline(self) -> str:
-        """What is shown, with an ellipsis where that stops in the middle of a line."""
+        """The shown text, with an ellipsis if it stops in the middle of a line."""
         return f"{self.shown}…" if self.hidden[len(self.shown) :][:1] not in "\r\n" else self.shown
 
 

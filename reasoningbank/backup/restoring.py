@@ -47,7 +47,7 @@ def _check_fit(manifest: Manifest, connection: psycopg.Connection) -> None:
 
 
 def _load(backup: Backup, programs: Path, *, in_place_of: list[str]) -> None:
-    """COMMIT is sent only once pg_restore has succeeded: psql would commit whatever part it had been fed."""
+    """Pipe pg_restore into psql. COMMIT is sent only on success, or psql would commit a partial dump."""
     opening = ["BEGIN", "CREATE EXTENSION IF NOT EXISTS vector"]
     opening += [f"DROP TABLE {table} CASCADE" for table in in_place_of]
     reading = ["--clean", "--if-exists", "--no-owner", "--no-privileges", "--file=-"]

@@ -26,7 +26,7 @@ def server_major(connection: Connection) -> int:
 
 
 def folder_for(major: int) -> Path:
-    """Find client programs of this version. Older ones refuse the server; newer ones write SQL it rejects."""
+    """The folder of Postgres `major`'s clients. Older ones refuse the server; newer write SQL it rejects."""
     if not settings.EMBEDDED_POSTGRES:
         for folder in map(Path, [*os.get_exec_path(), f"/usr/lib/postgresql/{major}/bin"]):
             if all(shutil.which(folder / name) for name in NEEDED) and _major_of(folder) == major:

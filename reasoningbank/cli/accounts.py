@@ -62,7 +62,7 @@ def key() -> None:
 @click.option("--expires-in", type=click.IntRange(1, 36_500), metavar="DAYS")
 @needs_database
 def create_key(bank: str, role: str, name: str, expires_in: int | None) -> None:
-    """Print a new key. It is not stored, and cannot be shown again."""
+    """Create a key and print it. Only its hash is stored, so it cannot be shown again."""
     from memories.access import keys
 
     expires_at = datetime.now(UTC) + timedelta(days=expires_in) if expires_in else None
@@ -136,7 +136,7 @@ def create_user(name: str, bank: str, role: str, password_stdin: bool) -> None:
 @member_role
 @needs_database
 def grant_role(name: str, bank: str, role: str) -> None:
-    """Give a person a role in a bank, or change it."""
+    """Give a person a role in a bank, or change their role."""
     from memories.access import members
 
     members.grant(operator_of(bank), user=members.find_user(name), role=role)

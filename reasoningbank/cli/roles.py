@@ -1,4 +1,4 @@
-"""The commands that run the server: all of it, or one role each."""
+"""The commands that run the server: `serve` for all of it, and one for each kind of process."""
 
 import gc
 import importlib
@@ -43,7 +43,7 @@ supervised_option = click.option(
 @port_option
 @concurrency_option
 def serve(host: str, port: int, concurrency: int) -> None:
-    """Run everything: services, web, worker and beat."""
+    """Run everything: Postgres, Redis, web, worker and beat."""
     with listener.bind(host, port) as sock, suppress(KeyboardInterrupt), runtime(apps=False) as services:
         url = public_url(listener.url(sock))
         invitation = _run_init(url)
@@ -64,7 +64,7 @@ def serve(host: str, port: int, concurrency: int) -> None:
 @click.command()
 @needs_database
 def init() -> None:
-    """Migrate, fetch the model and make the first bank."""
+    """Migrate, fetch the embedding model and make the first bank."""
     from memories.access.banks import first_start
     from memories.embedding import spaces
     from reasoningbank.database import schema
@@ -127,11 +127,11 @@ def worker(concurrency: int, queues: str) -> None:
         quieten()
         app.loader.import_default_modules()
         if llm.enabled() and "llm" in queues:
-            # Import before forking, or each process would do it at low priority, which can take minutes.
+            # Import before forking, or each process would import at low priority, which can take minutes.
             importlib.import_module("memories.llm.provider")
         os.nice(WORKER_NICENESS)  # learning can wait; retrieval cannot
         schema.disconnect()  # connections must not cross a fork
-        gc.freeze()  # keeps the pages that forked processes share from being copied
+        gc.freeze()  # keeps the memory pages that forked processes share from being copied
         consumer = app.Worker(
             concurrency=concurrency,
             queues=queues.split(","),
@@ -147,14 +147,14 @@ def worker(concurrency: int, queues: str) -> None:
 @click.command()
 @supervised_option
 def beat() -> None:
-    """Schedule the sweep and the daily upkeep."""
+    """Schedule the check for due jobs and the daily upkeep."""
     with suppress(KeyboardInterrupt), runtime(apps=False):
         from celery.beat import Scheduler, Service
 
         from reasoningbank.celery import app, quieten
 
         quieten()
-        Service(app, scheduler_cls=Scheduler).start()  # the default keeps a file in the working folder
+        Service(app, scheduler_cls=Scheduler).start()  # the default scheduler writes a file to the cwd
 
 
 def _workers(concurrency: int) -> list[supervisor.Child]:
@@ -183,7 +183,7 @@ def _run_init(url: str) -> str:
 
 
 def _warm() -> None:
-    """Spare the first request the imports and the model's loading."""
+    """Import the views and load the embedding model, so that the first request need not."""
     from django import db
     from django.urls import get_resolver
 

@@ -1,4 +1,4 @@
-"""Waiting for background work. The command takes jobs too, so it ends even when no server is running."""
+"""Waiting for background work. The waiting command runs jobs too, so it ends even without a server."""
 
 import time
 from typing import TYPE_CHECKING

@@ -30,7 +30,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
             self.close()
 
     def _configure_connection(self, connection: Any) -> bool:
-        """The pool calls this once for each connection that it opens."""
+        """Apply SESSION and register the vector type. The pool calls this once per new connection."""
         super()._configure_connection(connection)  # type: ignore[misc]
         connection.execute(SESSION)
         # Registered without a type OID, which differs between databases, so statements cast to `halfvec`.
@@ -39,7 +39,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
 
 
 def _was_dropped(socket: int) -> bool:
-    """An idle connection's socket is readable only if the server has closed it or is about to."""
+    """Whether the server has closed an idle connection, or is about to: only then is its socket readable."""
     poller = select.poll()
     poller.register(socket, select.POLLIN)
     return bool(poller.poll(0))

@@ -48,7 +48,7 @@ def require_pgvector(connection: psycopg.Connection) -> str:
 def set_up_lock() -> Iterator[None]:
     """An advisory lock that lets one process at a time set up this database."""
     with connect() as guard:
-        # Polled, because a statement that waits would hold up the holder's CREATE INDEX CONCURRENTLY.
+        # Polled, because a statement that waits would block the lock holder's CREATE INDEX CONCURRENTLY.
         while guard.execute("SELECT pg_try_advisory_lock(%s)", [SET_UP_LOCK]).fetchone() != (True,):
             time.sleep(0.1)
         yield

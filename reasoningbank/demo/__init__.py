@@ -1,1 +1,1 @@
-"""A simulation that shows the loop at work. Only `hosting` reaches past the public API."""
+"""A simulation that shows the loop at work. Only `hosting` bypasses the public API."""

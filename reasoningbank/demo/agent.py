@@ -61,7 +61,7 @@ def work(task: Task, *, tools: Tools, recall: Recall, chance: Random) -> Convers
 
 
 def _get_through(step: Step, talk: Conversation, recall: Recall, chance: Random) -> bool:
-    """Try what the notes advise, then what the manual says, then guesses, while the budget lasts."""
+    """Whether the step succeeds within CALL_BUDGET. Tries recalled advice, the plain call, then guesses."""
     blind = [] if step.tool.startswith("find_") else guesses(step)
     chance.shuffle(blind)
     tried: list[Tactic] = []

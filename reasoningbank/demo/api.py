@@ -1,4 +1,4 @@
-"""The public HTTP API, as any agent would call it."""
+"""The demo's client for the public HTTP API."""
 
 import time
 from typing import Any

@@ -47,7 +47,7 @@ class Simulation:
             "agent": by,
             "external_id": name,
             "task_id": name if measured else None,
-            # No lesson fits in one token, so the control's retrievals are real and come back empty.
+            # No lesson fits in one token, so `--without-memory` retrievals are real and come back empty.
             "max_tokens": None if self.with_memory else 1,
         }
         receipts = []
@@ -76,7 +76,7 @@ class Simulation:
 
 
 def run_tasks(simulation: Simulation, count: int) -> Iterator[Run]:
-    """In each round every agent does one task, and then the bank digests them all."""
+    """Yield `count` runs. In each round every agent does one task, and the bank then digests those runs."""
     began = datetime.now(UTC) - PERIOD
     for first in range(0, count, len(AGENTS)):
         runs = {}

@@ -27,7 +27,7 @@ def _leave_unjudged(simulation: Simulation) -> None:
 
 
 def _roll_out(simulation: Simulation) -> None:
-    """Every agent tries the same task, as one MaTTS group."""
+    """Have every agent try the same task, as one MaTTS group."""
     api, task = simulation.api, draw_task(simulation.chance("rollouts"))
     group = api.post("/matts", task=task.text, domain=task.domain, mode="parallel", size=len(AGENTS))["id"]
     for run in [simulation.attempt(f"rollout-{name}", task, by=name, measured=False) for name in AGENTS]:
@@ -37,7 +37,7 @@ def _roll_out(simulation: Simulation) -> None:
 
 
 def _get_corrected(simulation: Simulation) -> None:
-    """A user lays down a rule in passing, which waits for a person's approval."""
+    """Send a run in which the user states a rule. Its lesson waits for approval."""
     run = _errand(simulation, "corrected", by=AGENTS[0])
     run.talk.say("user", CORRECTION)
     run.talk.say("assistant", "Understood.")
@@ -45,7 +45,7 @@ def _get_corrected(simulation: Simulation) -> None:
 
 
 def _report_sessions(api: Api, runs: Sequence[Run]) -> None:
-    """One agent scores each half of its work by the share of tasks that it finished."""
+    """Send a checkpoint for each half of one agent's runs, scored by their success rate."""
     own = [run for run in runs if run.agent == AGENTS[0]]
     middle = len(own) // 2
     for phase, week, part in (("checkpoint", "first", own[:middle]), ("end", "second", own[middle:])):

@@ -61,7 +61,7 @@ MISSING_SHARE = 0.06
 
 @dataclass
 class Service:
-    """The service as one task finds it. It alone knows which calls took effect."""
+    """The simulated service's state during one task. Only `done` records which calls took effect."""
 
     chance: Random
     done: set[str] = field(default_factory=set)

@@ -20,7 +20,7 @@ class Tactic:
 
 BY_THE_MANUAL = Tactic()
 
-# The same for every tool and every error: nothing here says which trap a guess is good for.
+# The agent's blind guesses. They are the same for every tool and error, so they give no trap away.
 _GUESSES = (
     Tactic(first="sleep"),
     Tactic(first="renew_login"),
@@ -47,14 +47,14 @@ def guesses(step: Step) -> list[Tactic]:
 
 
 def advised(step: Step, notes: str) -> Iterator[Tactic]:
-    """What the notes say to do if this step's tool fails, be it right or wrong."""
+    """The tactics, right or wrong, that the recalled lessons advise if this step's tool fails."""
     for advice in re.findall(rf"^If `{step.tool}` fails(.*)", notes, re.MULTILINE):
         for phrase, tactic in _PHRASES.items():
             yield from (tactic(*words) for words in re.findall(phrase, advice))
 
 
 def arguments_for(step: Step, tactic: Tactic, *, result: str) -> dict[str, object]:
-    """`result` is what the tactic's first call returned."""
+    """The step's arguments as the tactic changes them. `result` is what `tactic.first` returned."""
     new_names = dict([tactic.rename] if tactic.rename else [])
     arguments = {new_names.get(name, name): value for name, value in step.arguments.items()}
     if tactic.option:

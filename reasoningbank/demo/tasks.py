@@ -1,4 +1,4 @@
-"""What people ask of the agents, and the calls that the service's manual prescribes for it."""
+"""The demo's tasks, and the calls that the simulated service's manual prescribes for each."""
 
 from dataclasses import dataclass
 from random import Random

@@ -1,5 +1,3 @@
-"""Checks of the home folder and its disk."""
-
 import os
 import shutil
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Settings that work, but are not safe."""
+"""Checks for settings that work, but are not safe."""
 
 import os
 from collections.abc import Iterator

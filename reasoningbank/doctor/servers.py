@@ -23,7 +23,7 @@ def redis() -> Finding:
 
 
 def llm() -> Finding:
-    """Asks for the list of models, which costs no tokens."""
+    """Check the LLM's server and key by listing its models, which costs no tokens."""
     if not settings.LLM:
         return Finding("ok", "None is set, so rules judge and distill.")
     if not (settings.LLM_API_KEY or settings.LLM_BASE_URL):

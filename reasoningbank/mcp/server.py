@@ -1,4 +1,4 @@
-"""The tools behind the official SDK. No state outlives a request, so any web process can answer any call."""
+"""The MCP server, on the official SDK. No state outlives a request, so any web process can answer a call."""
 
 import json
 from importlib.metadata import version

@@ -1,4 +1,4 @@
-"""Set-up for commands. Django is imported only when one runs, so that `--help` is quick."""
+"""Set-up for commands. Django is imported only when a command runs, so that `--help` is quick."""
 
 import functools
 import logging.config
@@ -73,7 +73,7 @@ def public_url(default: str = "http://127.0.0.1:8000") -> str:
 
 
 def ignore_stop_signals() -> None:
-    """Call before cleaning up, so that a second Ctrl-C cannot leave processes behind."""
+    """Ignore STOP_SIGNALS, so that a second Ctrl-C during cleanup cannot leave processes behind."""
     for number in STOP_SIGNALS:
         signal.signal(number, signal.SIG_IGN)
 

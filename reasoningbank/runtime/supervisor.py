@@ -60,7 +60,6 @@ class Child:
             )
 
     def kill(self) -> None:
-        """Kill the whole process group."""
         if self.process:
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(self.process.pid, signal.SIGKILL)

@@ -20,7 +20,7 @@ NEWCOMER_LOCK = int.from_bytes(b"rbsignon")
 
 @transaction.atomic
 def account_for(claims: Mapping[str, Any]) -> User:
-    """The account of these verified claims. A newcomer gets a new one."""
+    """The account for a verified ID token's claims, created on first sign-in."""
     who = {"issuer": claims["iss"], "subject": str(claims["sub"])}
     with connection.cursor() as cursor:  # concurrent sign-ins must not duplicate an account or a name
         cursor.execute("SELECT pg_advisory_xact_lock(%s)", [NEWCOMER_LOCK])

@@ -23,7 +23,7 @@ View = Callable[[HttpRequest], HttpResponse]
 
 
 def offer(request: HttpRequest) -> dict[str, bool]:
-    """A context processor, for the sign-in page."""
+    """A context processor that tells the sign-in page whether to offer single sign-on."""
     return {"single_sign_on": bool(settings.OIDC_ISSUER)}
 
 

@@ -22,7 +22,7 @@ def alive(request: HttpRequest) -> JsonResponse:
 
 
 def ready(request: HttpRequest) -> JsonResponse:
-    """Whether this process can store and retrieve. Neither needs Redis."""
+    """Answer 200 if this process can store and retrieve, else 503. Neither task needs Redis."""
     try:
         Bank.objects.exists()
         _check_writable()

@@ -26,7 +26,7 @@ def allowed_hosts(public_url: str, others: list[str]) -> list[str]:
 
 
 def is_exposed(url: str) -> bool:
-    """Whether what is sent there crosses a network unencrypted."""
+    """Whether what is sent to `url` crosses a network unencrypted."""
     return url.startswith("http://") and host_of(url) not in LOOPBACK
 
 

@@ -1,4 +1,4 @@
-"""`/metrics`: the figures of the key's own bank, in Prometheus's format."""
+"""`/metrics`: the figures of the API key's bank, in Prometheus's format."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

@@ -53,7 +53,7 @@ class Threads:
         thread = threading.Thread(target=self._serve, args=[inbox], name=self._name, daemon=True)
         thread.start()
         atexit.register(thread.join)
-        atexit.register(inbox.put, None)  # runs first
+        atexit.register(inbox.put, None)  # runs before the join: atexit goes in reverse
         return inbox
 
     def _serve(self, inbox: Inbox) -> None:
@@ -68,7 +68,7 @@ class Threads:
             del job, settle  # they may hold a large body
 
     def _with_connection(self, database: DatabaseWrapper, work: Callable[[], T]) -> T:
-        """Run `work`, then release the connection unless it is kept. Django does so only in its requests."""
+        """Run `work`, then release the connection unless it is kept. Django releases only after requests."""
         keep = False
         try:
             database.close_if_dropped()

@@ -31,7 +31,7 @@ class _Reply:
             self.body += message.get("body", b"")
 
     def refresh(self, latest: "_Reply") -> None:
-        """Take newer values for the fields that this reply has."""
+        """Update this reply's JSON fields from `latest`, adding none."""
         news = json.loads(latest.body)
         fields = {name: news.get(name, value) for name, value in json.loads(self.body).items()}
         self.body = json.dumps(fields).encode()

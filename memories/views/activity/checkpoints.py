@@ -21,7 +21,7 @@ POINTS_A_LINE = 50
 
 
 class Point(NamedTuple):
-    """`x` and `y` are in percent of the chart's box."""
+    """A checkpoint on the chart. `x` and `y` are in percent of the chart's box."""
 
     checkpoint: Checkpoint
     x: float

@@ -31,7 +31,7 @@ class KeyForm(forms.Form):
 @never_cache
 @page(Permission.ADMINISTER, READING + POSTING)
 def keys(request: HttpRequest, actor: Actor) -> HttpResponse:
-    """A new key is shown only in the response to the POST, since a redirect would have to store it."""
+    """List and create keys. Only the POST's response shows a new key: a redirect would have to store it."""
     form, token = KeyForm(posted(request)), None
     if form.is_valid():
         name, role, days = (form.cleaned_data[field] for field in ("name", "role", "days"))

@@ -21,7 +21,7 @@ from memories.views.notices import announce
 
 class MemberForm(forms.Form):
     name = forms.CharField(label="Username", max_length=150)
-    # The admin must choose, so that a name clash with another team's user lets no stranger in.
+    # The admin must say if the account is new, so that a name clash with another team lets no stranger in.
     account = forms.ChoiceField(choices=[("new", "New person"), ("existing", "Has an account here")])
     role = forms.ChoiceField(choices=Member.Role.choices)
 

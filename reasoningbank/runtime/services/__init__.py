@@ -13,7 +13,7 @@ from reasoningbank.runtime.services.redis import Redis
 
 
 class Services:
-    """While entered, the services run. The first process in starts them; the last one out stops them."""
+    """A context manager that runs the services. The first process in starts them; the last out stops them."""
 
     def __init__(
         self, *, home: Path, cache: Path, postgres: bool = True, redis: bool = True, durable: bool = True

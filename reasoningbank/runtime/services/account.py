@@ -16,7 +16,7 @@ CANDIDATES = ("reasoningbank", "nobody")
 
 
 def service_user() -> pwd.struct_passwd | None:
-    """The user to switch to, if any."""
+    """The user that the services run as, or None if we are not root."""
     if not is_root():
         return None
     for name in CANDIDATES:

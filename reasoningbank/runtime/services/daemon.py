@@ -1,4 +1,4 @@
-"""A server process that any command can find, start or stop."""
+"""Finding, starting and stopping an embedded server from any command."""
 
 import os
 import signal
@@ -20,7 +20,7 @@ LARGEST_LOG_BYTES = 10 * 1024 * 1024
 
 
 class Daemon(ABC):
-    """The server inherits a lock on its pid file, so it runs exactly while that lock is held.
+    """A server process. It inherits a lock on its pid file, so it is running exactly while that is locked.
 
     A pid alone could be a zombie's, or reused after a reboot. `Services` serializes calls with a lock.
     """

@@ -19,14 +19,14 @@ SETTINGS = {
 }
 # Written into a new data folder's postgresql.conf, where an operator can change them.
 TUNING = {
-    "shared_buffers": "256MB",  # 100,000 half-precision vectors of 384 and their HNSW index take about 200 MB
+    "shared_buffers": "256MB",  # 100,000 half-precision 384-d vectors and their HNSW index take about 200 MB
     "maintenance_work_mem": "192MB",
     "autovacuum_work_mem": "32MB",
     "max_connections": "100",
     "random_page_cost": "1.1",
     "jit": "off",
     "max_parallel_workers_per_gather": "0",
-    "max_parallel_maintenance_workers": "0",  # they need more shared memory than a container has
+    "max_parallel_maintenance_workers": "0",  # these need more shared memory than a container has
     "timezone": "UTC",
     "log_timezone": "UTC",
     "log_checkpoints": "off",
@@ -112,6 +112,6 @@ class Postgres(Daemon):
 
 
 def major_version(home: Path) -> int:
-    """The version that made the data folder, which no other can read."""
+    """The Postgres version that made the data folder. No other version can read it."""
     stamp = home / "postgres/PG_VERSION"
     return int(stamp.read_text()) if stamp.exists() else NEWEST_MAJOR

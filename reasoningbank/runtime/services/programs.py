@@ -10,7 +10,7 @@ from memories.errors import Unavailable
 from reasoningbank.home import is_root, make_folder
 from reasoningbank.runtime.services import account, locks
 
-# Conda packages have room for 255 bytes where their prefix is written into them.
+# Conda writes the install path into each package, which has room for 255 bytes.
 LONGEST_CACHE_PATH = 200
 
 

@@ -7,7 +7,7 @@ from reasoningbank.runtime.services.daemon import Daemon
 
 
 class Redis(Daemon):
-    """Keeps nothing on disk: its messages only wake workers, and the sweep makes up for lost ones."""
+    """Redis, with nothing on disk: its messages only wake workers, and the sweep makes up for lost ones."""
 
     name = "Redis"
     socket_name = "redis.sock"

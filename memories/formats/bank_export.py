@@ -1,4 +1,4 @@
-"""The lines of our own whole-bank export. memories.transfer.restoring makes sense of them."""
+"""Reads the lines of a whole-bank export, for `memories.transfer.restoring` to interpret."""
 
 from collections.abc import Iterator
 from typing import Any

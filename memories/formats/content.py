@@ -45,7 +45,7 @@ _PAYLOAD_KEYS = ("source", "data", "base64", "image_url", "input_audio", "file",
 
 
 def parts(content: object, where: str) -> Iterator[tuple[Object, str]]:
-    """Each part with its path. A bare string is one text part."""
+    """Yield each content part with its JSON path. A bare string is one text part."""
     if isinstance(content, list):
         for index, part in enumerate(content):
             yield _as_part(part, f"{where}[{index}]"), f"{where}[{index}]"
@@ -56,7 +56,7 @@ def parts(content: object, where: str) -> Iterator[tuple[Object, str]]:
 
 
 def part_text(part: Object, where: str) -> str:
-    """Text as it is, media as a short marker, and a part of any other type as its JSON."""
+    """A part as text: its own text, a marker such as `[image]` for media, or else its JSON."""
     kind = kind_of(part)
     if kind in _MEDIA:
         return _MEDIA[kind]
@@ -80,12 +80,12 @@ def result_text(output: object, where: str) -> str:
 
 
 def said(role: Role, text: str) -> list[Step]:
-    """A message step, unless the text is blank."""
+    """A list of one message step, or [] if the text is blank."""
     return [Message(role=role, text=text)] if text.strip() else []
 
 
 def thought(text: str) -> list[Step]:
-    """A reasoning step, unless the text is blank."""
+    """A list of one reasoning step, or [] if the text is blank."""
     return [Reasoning(text=text)] if text.strip() else []
 
 

@@ -38,7 +38,7 @@ def messages_in(value: object, wrappers: int = _MAX_WRAPPERS) -> list[Any]:
 
 
 def system_prompt(request: dict[str, Any]) -> list[Any]:
-    """A request's top-level system prompt as a message. A response only echoes it, so it gives []."""
+    """A request's system prompt as a list of one message; [] for a response, which only echoes it."""
     prompt = request.get("system") or request.get("instructions")
     is_given = prompt and isinstance(prompt, str | list) and request.get("object") != "response"
     return [{"role": "system", "content": prompt}] if is_given else []

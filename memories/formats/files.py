@@ -1,4 +1,4 @@
-"""Detecting the format of a file to import, and reading its records."""
+"""Detects a file's format, and reads its records."""
 
 import re
 from collections.abc import Iterator

@@ -34,7 +34,7 @@ def read(message: Object, where: str) -> Iterator[Step]:
 
 
 def _plain_type(name: str) -> str:
-    """`AIMessageChunk`, `AIMessage` and `ai` are one type."""
+    """A message type's short name: `ai` for `AIMessageChunk`, `AIMessage` and `ai`."""
     return name.removesuffix("Chunk").removesuffix("Message").lower()
 
 
@@ -73,7 +73,7 @@ def _parsed_calls(fields: Object, where: str) -> Iterator[ToolCall]:
 
 
 def _read_content(role: Role, content: object, where: str) -> Iterator[Step]:
-    """Content holds LangChain's own blocks, or those of whichever provider answered."""
+    """Yield the steps in content blocks, which are LangChain's own or the model provider's."""
     blocks = list(parts(content, where))
     if not any(openai_responses.matches(block) for block, _ in blocks):
         yield from anthropic.read_blocks(role, content, where)

@@ -28,7 +28,7 @@ def decoded(value: object) -> Any:
 
 
 def moment(value: object) -> datetime | None:
-    """An ISO 8601 time or Unix seconds. A time without a zone is in UTC."""
+    """Parse an ISO 8601 time or Unix seconds, or return None. A time without a zone is in UTC."""
     try:
         if isinstance(value, str):
             time = datetime.fromisoformat(value)

@@ -1,4 +1,4 @@
-"""Plain text: shell sessions, labelled conversations and ReAct traces. The rest stays as assistant text."""
+"""Reads text logs: shell sessions, labelled chats and ReAct traces. Other text counts as the assistant's."""
 
 import re
 from collections.abc import Iterator
@@ -120,7 +120,7 @@ def _steps(blocks: list[_Block]) -> Iterator[Step]:
 
 
 def _call(block: _Block, following: str, pending: list[_Block]) -> ToolCall | None:
-    """The call that a block makes, if any. It takes its `Action Input` off `pending`."""
+    """The call that a block makes, if any. Pops the call's `Action Input` block off `pending`."""
     if block.kind == "command":
         place = {"prompt": block.marker} if block.marker else {}
         return ToolCall(name="bash", arguments={"command": block.text, **place})
@@ -135,7 +135,7 @@ def _call(block: _Block, following: str, pending: list[_Block]) -> ToolCall | No
 
 
 def _free_action(action: str) -> ToolCall:
-    """An action written as words (`open drawer 1`), or as JSON or code that names no tool up front."""
+    """The call for an action in words (`open drawer 1`), or in JSON or code that names no tool first."""
     name, *rest = action.split(maxsplit=1)
     if name.isidentifier():
         return ToolCall(name=name, arguments=read_arguments("".join(rest), "log"))

@@ -40,7 +40,6 @@ def read(message: Object, where: str) -> Iterator[Step]:
 
 
 def read_reasoning(message: Object) -> list[Step]:
-    """Read the reasoning text that OpenAI-compatible servers add."""
     text = message.get("reasoning_content") or message.get("reasoning")
     return thought(text) if isinstance(text, str) else []
 

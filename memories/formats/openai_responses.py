@@ -38,7 +38,7 @@ def read(item: Object, where: str) -> Iterator[Step]:
 
 
 def _built_in(item: Object, where: str, call_id: str) -> ToolCall:
-    """A provider's built-in tool is named by the item's type: `web_search_call` calls `web_search`."""
+    """A call to a provider's built-in tool, named by the item's type: `web_search_call` is `web_search`."""
     rest = {key: value for key, value in item.items() if key not in _NOT_ARGUMENTS}
     arguments = read_arguments(item.get("action") or item.get("arguments") or rest, where)
     return ToolCall(id=call_id, name=kind_of(item).removesuffix("_call"), arguments=arguments)

@@ -27,7 +27,7 @@ class Refused:
 
 @dataclass(frozen=True)
 class Limits:
-    """The size and nesting limits for one record."""
+    """The limits for one record."""
 
     max_bytes: int
     max_depth: int

@@ -65,7 +65,7 @@ class Source:
 
     @property
     def damage(self) -> str:
-        """Why `text` ends early, if it does. Certain only once it has been read to its end."""
+        """Why `text` ends early, or "". The answer is final only once `text` has been read to its end."""
         return next((layer.damage for layer in self._layers if layer.damage), "")
 
     def keep_raw_bytes(self) -> None:

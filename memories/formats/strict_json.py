@@ -27,7 +27,7 @@ def as_object(value: object, where: str) -> Object:
 
 
 def objects(value: object, where: str) -> Iterator[tuple[Object, str]]:
-    """Each object of an optional list, with its own path."""
+    """Yield each object of an optional list, with its JSON path."""
     if value is None:
         return
     if not isinstance(value, list):

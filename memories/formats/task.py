@@ -1,11 +1,11 @@
-"""Inferring a run's task from its transcript, when the caller gave none."""
+"""Infers a run's task, when the caller gave none."""
 
 import re
 from itertools import takewhile
 
 from memories.transcript import Message, ToolCall, Transcript
 
-# Blocks that a harness or we ourselves add to the user's turn.
+# Blocks that a harness or ReasoningBank adds to the user's turn.
 _INJECTED = re.compile(
     r"<(reasoningbank|system[-_]reminder|environment_context|environment_details|env|user_instructions"
     r"|user_info|recommended_plugins|ide_opened_file|ide_selection|command-message"

@@ -1,1 +1,1 @@
-"""The rules of the loop as pure functions: no database, no model calls, no Django."""
+"""The rules for judging, learning and ranking, as pure functions: no database, model calls or Django."""

@@ -1,4 +1,4 @@
-"""What a memory's outcomes say about it. docs/concepts.md gives the formulas."""
+"""Computes a memory's confidence and effectiveness from its outcomes. docs/concepts.md has the formulas."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -15,7 +15,7 @@ TASKS_TO_PROVE_HARM = 10
 
 @dataclass(frozen=True)
 class Evidence:
-    """One outcome. Outcomes with the same `trial` are one run; with the same `task`, not independent."""
+    """One outcome. Outcomes that share a `trial` are one run; those that share a `task` are correlated."""
 
     trial: str
     task: str
@@ -93,5 +93,5 @@ class Trusted(Protocol):
 
 
 def trust(memory: Trusted) -> tuple[bool, float, float]:
-    """A sort key: pinned or approved by a person, then confidence, then the older."""
+    """A sort key for trust: pinned or approved by a person, then higher confidence, then greater age."""
     return memory.vouched_for, round(memory.confidence, 6), -memory.created_at.timestamp()

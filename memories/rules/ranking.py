@@ -17,7 +17,7 @@ from memories.rules.relevance import NEAR_EQUAL, Match
 
 RECENCY_HALF_LIFE = timedelta(days=30)
 MMR_LAMBDA = 0.9
-# Neighbours are all somewhat alike. Only past this cosine does one begin to repeat another.
+# The cosine above which two memories count as repetitive. All search results are somewhat alike.
 REPEATS_FROM = 0.8
 
 
@@ -48,7 +48,7 @@ class Candidate:
     memory: Match
     relevance: float
     refusal: str
-    """Why it is not to be served. It is empty if it may be."""
+    """Why the memory may not be served, or ""."""
     weights: Weights
     now: datetime
     disputed: bool = False
@@ -75,14 +75,14 @@ class Candidate:
         return np.asarray(HalfVector.from_binary(self.memory.packed_vector).to_numpy(), np.float32)
 
     def overlap(self, other: Self) -> float:
-        """From 0 to 1. Lessons repeat one another by what they say, and by coming from the same task."""
+        """How much two memories repeat each other, from 0 to 1: by cosine, or 1 if from the same task."""
         if self.memory.task and self.memory.task == other.memory.task:
             return 1
         return max(0, float(self.vector @ other.vector) - REPEATS_FROM) / (1 - REPEATS_FROM)
 
 
 def pick_with_pinned(candidates: Sequence[Candidate], *, k: int, budget: int) -> list[Candidate]:
-    """Pinned memories are picked first. They leave one place for the others, unless `k` is 1."""
+    """Pick up to `k` memories, pinned ones first. Those leave one place for the others, unless `k` is 1."""
     pinned = pick([item for item in candidates if item.memory.pinned], k=k - 1 if k > 1 else k, budget=budget)
     rest = [item for item in candidates if item not in pinned]
     others = pick(rest, k=k - len(pinned), budget=budget - sum(item.tokens for item in pinned))
@@ -114,7 +114,7 @@ def _most_useful(leaders: list[Candidate], picked: list[Candidate]) -> Candidate
     best, most = leaders[0], -math.inf
     for candidate in sorted(leaders, key=lambda candidate: -candidate.score):
         if MMR_LAMBDA * candidate.score <= most:
-            break  # overlap only takes away, so no later one can win
+            break  # overlap only lowers a score, so no later candidate can win
         overlap = max((candidate.overlap(other) for other in picked), default=0)
         if (marginal := MMR_LAMBDA * candidate.score - (1 - MMR_LAMBDA) * overlap) > most:
             best, most = candidate, marginal

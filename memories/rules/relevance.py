@@ -15,7 +15,7 @@ WORDS_SHARE = 0.2
 OTHER_DOMAIN = 0.95
 # Memories count as about equally relevant when they are this close.
 NEAR_EQUAL = 0.1
-# The near equals of a memory that passed may lie under the floor, by this share of its distance from 1.
+# How far under the floor a served memory's near equals may lie, as a share of (1 - floor).
 FLOOR_SLACK = 0.3
 # The least relevance of a memory that shares a rare code or identifier with the query.
 SHARES_A_NAME = 0.6
@@ -27,7 +27,7 @@ SAME_TASK = 0.95
 
 # An error's lesson is served for a task when this share of the runs on similar tasks met the error.
 LIKELY_SHARE = 0.3
-# This many imagined runs did not meet the error, so that one distant task cannot decide alone.
+# A prior: this many extra runs count as not meeting the error, so one distant task cannot decide alone.
 PRIOR_RUNS = 0.5
 
 UNDER_THE_FLOOR = "It is under the relevance floor."
@@ -45,7 +45,7 @@ class Question(NamedTuple):
     floor: float
     floor_is_strict: bool
     is_unreadable: bool
-    """The embedding model cannot read the text's script."""
+    """Whether the embedding model cannot read the text's script."""
     required: Collection[UUID]
     likely_errors: Mapping[str, float]
 
@@ -73,9 +73,9 @@ class Match(NamedTuple):
     task: str | None
     """The id of the memory's source task that is nearest to the query."""
     task_cosine: float | None
-    """Between that task and the query."""
+    """The cosine between `task` and the query."""
     cosine_with_task: float | None
-    """Between that task and the memory."""
+    """The cosine between `task` and the memory."""
 
     @property
     def text(self) -> str:
@@ -85,7 +85,7 @@ class Match(NamedTuple):
 class Assessment(NamedTuple):
     relevance: float
     refusal: str = ""
-    """Why the memory is not to be served. It is empty if it may be."""
+    """Why the memory may not be served, or ""."""
 
 
 class SimilarTask(NamedTuple):
@@ -94,7 +94,7 @@ class SimilarTask(NamedTuple):
     errors: dict[str, int]
     """How many of its runs met each error, by the error's signature."""
     warned: dict[str, int]
-    """How many were warned of each error, and avoided it."""
+    """How many of its runs were warned of each error, and avoided it."""
 
 
 def likely_errors(tasks: Sequence[SimilarTask], floor: float) -> dict[str, float]:
@@ -150,7 +150,7 @@ def _assess_error_lesson(match: Match, words: float, question: Question) -> Asse
 def _near_equals(
     matches: Sequence[Match], assessed: Mapping[UUID, Assessment], floor: float
 ) -> dict[UUID, Assessment]:
-    """Once one memory passes the floor, the query is on topic, so those about as relevant pass too."""
+    """Passing assessments for near equals of the best memory that passed, which shows the query on topic."""
     scores = [(match, *assessed[match.id]) for match in matches]
     best = max((score for _, score, refusal in scores if not refusal), default=math.inf)
     lowered_floor = floor - FLOOR_SLACK * (1 - floor)
@@ -162,7 +162,7 @@ def _near_equals(
 
 
 def in_context(lesson: float, task: float, between: float) -> float:
-    """The query's cosine with a lesson's vector plus some of its task's, from the cosines among the three.
+    """The query's cosine with (lesson vector + TASK_WEIGHT * task vector), given the pairwise cosines.
 
     Unlike the mean of two cosines, this rises when lesson and task match different parts of the query.
     """
@@ -186,7 +186,7 @@ def _blend(cosine: float, words: float) -> float:
 
 
 def _shares_a_name(match: Match, question: Question) -> bool:
-    """One rare code is enough. Rare identifiers count if they are a third of those in the query."""
+    """Whether the memory shares a rare code with the query, or rare identifiers: a third of the query's."""
     names = [term for term in match.rare_terms or () if terms.is_name(term)]
     return bool(names) and (
         any(map(terms.is_code, names)) or 3 * len(names) >= sum(map(terms.is_name, question.terms))

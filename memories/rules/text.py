@@ -12,7 +12,7 @@ def shorten(text: str, limit: int) -> str:
 
 
 def abridge(text: str, limit: int) -> str:
-    """The start and the end of a long text, where the request and the error usually are."""
+    """Shorten a long text to its start and end, where the request and the error usually are."""
     if len(text) <= limit:
         return text
     gap = "\n[…]\n"

@@ -65,7 +65,7 @@ def _result(result: Object, step: Object, call_id: str, where: str) -> ToolResul
 
 
 def _is_error(result: Object, step: Object) -> bool | None:
-    """ATIF has no error flag, so look for the ones that its writers add."""
+    """Whether the call failed; None if unknown. ATIF has no error flag, so read those that writers add."""
     if isinstance(success := dig(result, "result", "success"), bool):
         return not success
     flags = (

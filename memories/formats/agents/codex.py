@@ -58,7 +58,7 @@ class _Session:
             self.run.saw(entry.get("timestamp"))
 
     def finish(self) -> None:
-        """Prefer the task that the user typed: response items also hold text that Codex injected."""
+        """Set the task, preferring what the user typed: response items also hold text that Codex injected."""
         self.run.task = framed_task(self._typed) or framed_task(self.run.steps)
 
 

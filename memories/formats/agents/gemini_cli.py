@@ -41,7 +41,7 @@ def _opens_log(entry: Object) -> bool:
 
 
 class _Session:
-    """Builds the run. Messages that the user rewound are kept, because their tool calls did run."""
+    """One chat, read into a run. Messages that the user rewound are kept, as their tool calls did run."""
 
     def __init__(self) -> None:
         self.run = Run("gemini-cli", agent="gemini-cli")

@@ -82,7 +82,7 @@ def _roles(steps: list[Step]) -> set[str]:
 
 
 def _fullness(steps: list[Step]) -> tuple[bool, int, bool]:
-    """Rank conversations by completeness. In a tie the trace wins, as it has the user's own input."""
+    """A sort key for how complete a conversation is. In a tie the trace wins: it has the user's input."""
     roles = _roles(steps)
     return (
         "user" in roles,

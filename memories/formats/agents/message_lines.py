@@ -1,4 +1,4 @@
-"""One conversation as JSON Lines, with a message on each line."""
+"""JSON Lines with one message on each line."""
 
 from memories.formats import jsonl
 from memories.formats.agents.run import Run

@@ -67,7 +67,7 @@ def _steps(message: Object, where: str, previous: Step | None) -> Iterator[Step]
 
 
 def _reply(text: str) -> list[Step]:
-    """Split a reply into text and a command. The agent runs one only if there is exactly one."""
+    """Split a reply into text and a command. The agent runs a command only if the reply has exactly one."""
     before, *blocks = _FENCE.split(text)
     command, closed, after = blocks[0].partition("\n```") if len(blocks) == 1 else ("", "", "")
     if not closed:

@@ -46,7 +46,7 @@ class Run:
         return listed
 
     def saw(self, *times: object) -> None:
-        """The run starts at the first time seen, and ends at the latest."""
+        """Record timestamps: the run starts at the first one seen, and ends at the latest."""
         for time in filter(None, map(moment, times)):
             self.start = self.start or time
             self.end = max(self.end or time, time)

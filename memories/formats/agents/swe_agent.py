@@ -45,7 +45,7 @@ def _read(document: Object, place: str) -> Iterator[Record]:
 
 
 def _steps(step: Object, where: str, native: dict[str, ToolCall]) -> Iterator[Step]:
-    """Every action is a shell command. Where the model asked for it through a tool, that call is kept."""
+    """Yield a turn's steps. Its action becomes the model's own tool call, if any, or else a `bash` call."""
     yield from said("assistant", string(step, "thought", where))
     if action := string(step, "action", where).strip():
         call = native.get(action) or ToolCall(name="bash", arguments={"command": action})

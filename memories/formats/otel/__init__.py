@@ -1,1 +1,1 @@
-"""OpenTelemetry: encodings become spans, spans become operations, and a trace of those becomes a run."""
+"""Reads OpenTelemetry traces: each span is decoded and redacted, and one trace's spans become a run."""

@@ -1,4 +1,4 @@
-"""What a span did and said, by the GenAI conventions (with their older forms) and by OpenInference."""
+"""Reads a span's kind and steps, by the GenAI conventions (old and new) and by OpenInference."""
 
 from typing import Literal
 
@@ -33,7 +33,7 @@ def attributes_of(span: Span) -> Object:
 
 
 def read_content(span: Span, attributes: Object) -> tuple[Kind, list[Step], list[Step]]:
-    """The span's kind, what went in and what came out. For a tool, these are its call and its result."""
+    """The span's kind, input steps and output steps. For a tool, the steps are its call and its result."""
     names = [name for key in _KIND_KEYS if (name := text(attributes.get(key)).lower())]
     # A span that names no kind (older conventions) counts as a model call if it has messages.
     kind = next((_KINDS[name] for name in names if name in _KINDS), "other" if names else "model")

@@ -19,7 +19,7 @@ from memories.formats.strict_json import Object
 
 
 def read_export(value: object) -> Iterator[Span]:
-    """The spans in a JSON value of any of these kinds, or in a list of such values."""
+    """The spans in OTLP JSON, a Jaeger download or an SDK's dump, or in a list of those."""
     for item in mappings(value if isinstance(value, list) else [value]):
         if item.keys() & otlp.RESOURCE_KEYS:
             yield from otlp.read_json(item)

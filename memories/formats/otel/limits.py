@@ -1,4 +1,4 @@
-"""How much of one trace is kept. The choice depends on the spans alone, and not on their order."""
+"""Limits on how much of a trace is kept. Which spans are kept does not depend on their order of arrival."""
 
 from collections.abc import Iterable
 

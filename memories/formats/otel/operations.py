@@ -1,5 +1,3 @@
-"""All that is kept of a span: its place in the trace, and the redacted parts that a run is made from."""
-
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import lru_cache, partial
 
@@ -15,7 +13,7 @@ from memories.transcript import Step, ToolCall
 
 
 class Operation(BaseModel):
-    """Operations are stored as JSON, so never rename or remove a field."""
+    """The redacted part of a span that is kept. It is stored as JSON: never rename or remove a field."""
 
     trace_id: str
     span_id: str
@@ -35,7 +33,7 @@ class Operation(BaseModel):
 
     @property
     def has_content(self) -> bool:
-        """Whether any text or arguments were recorded. That is opt-in, and a tool's name teaches nothing."""
+        """Whether text or arguments were recorded, which is opt-in. A tool's name alone teaches nothing."""
         steps = [*self.inputs, *self.outputs]
         return any(step.arguments if isinstance(step, ToolCall) else step.text for step in steps)
 

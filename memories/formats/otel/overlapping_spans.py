@@ -1,4 +1,4 @@
-"""One list of steps from spans that overlap.
+"""Merges overlapping spans into one list of steps.
 
 A tool call shows up in the model's reply, in its own span, and in the prompt of every later model call.
 Any of these may be missing, and their ids may be absent or disagree.

@@ -1,4 +1,4 @@
-"""Files of spans. A trace may be spread over the whole file, so its run comes only at the end."""
+"""Reads files of spans. A trace may be spread over the whole file, so runs are yielded only at its end."""
 
 import re
 from collections import defaultdict

@@ -20,7 +20,7 @@ _OUTCOMES = {
 
 
 class Labels(BaseModel):
-    """`values` are fields of a run's body. `ignored` names the attributes that held something unusable."""
+    """The `reasoningbank.*` attributes. `values` go in a run's body; `ignored` names the unusable ones."""
 
     values: dict[str, str] = {}
     receipts: list[str] = []

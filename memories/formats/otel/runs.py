@@ -43,7 +43,7 @@ def run_body(operations: Iterable[Operation], *, truncated: bool = False) -> Obj
 
 
 def _labels(ordered: list[Operation]) -> tuple[Object, list[str]]:
-    """Merge the labels. A span's overrides a resource's, and the last span to end (the root) wins."""
+    """The merged labels and the ignored names. Spans override resources; the last to end (the root) wins."""
     by_end = sorted(ordered, key=lambda op: (op.end, -op.start))
     given = [op.resource_labels for op in by_end] + [op.labels for op in by_end]
     values = {name: value for labels in given for name, value in labels.values.items()}

@@ -24,7 +24,7 @@ class Event:
 
 @dataclass(frozen=True)
 class Span:
-    """Ids are lower-case hex, or empty if missing or invalid. Times are nanoseconds since 1970."""
+    """A decoded span. Ids are lower-case hex, or "" if missing or invalid. Times are Unix nanoseconds."""
 
     trace_id: str
     span_id: str
@@ -45,7 +45,7 @@ class Span:
 
 
 def hex_id(value: object, size: int) -> str:
-    """An id of `size` bytes, from hex or from the base64 that stock protobuf printers write."""
+    """An id of `size` bytes as hex, or "". Reads hex, or the base64 that stock protobuf printers write."""
     given, raw = text(value), b""
     if (digits := _HEX.fullmatch(given.lower())) and len(digits[1]) <= 2 * size:
         raw = bytes.fromhex(digits[1].zfill(2 * size))
@@ -90,7 +90,7 @@ def mappings(value: object) -> list[Object]:
 
 
 def first(source: Object, *keys: str) -> Any:
-    """The value of the first of these keys that has one."""
+    """The first value under `keys` that is neither null nor ""."""
     return next((source[key] for key in keys if source.get(key) not in (None, "")), None)
 
 

@@ -105,12 +105,12 @@ def _requests(history: list[Step]) -> list[tuple[int, str]]:
 
 
 def _request(history: list[Step]) -> str:
-    """The latest request: a chat has a trace for each turn, and each holds the turns before it."""
+    """The user's latest request. A chat has a trace for each turn, and each repeats the earlier turns."""
     return next((request for _, request in reversed(_requests(history))), "")
 
 
 def _task_in_prompts(models: list[Operation]) -> str:
-    """The first prompt's request, or the second's if the first only wraps that in a template."""
+    """The first prompt's request, or the second prompt's if the first is just that request in a template."""
     prompts = [requests for op in models[:10] if (requests := _requests(op.inputs))]
     if not prompts:
         return ""

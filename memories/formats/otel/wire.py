@@ -1,4 +1,4 @@
-"""Counting protobuf fields before parsing, since a two-byte field can take hundreds in memory."""
+"""Counts protobuf fields before parsing, since a two-byte field can take hundreds of bytes in memory."""
 
 from functools import cache
 from typing import Any

@@ -1,4 +1,4 @@
-"""Class a pair of lessons by rules of language, without a model.
+"""Classify two lessons as duplicate, contradicting, refining, entailing or unrelated, without a model.
 
 A wrong merge loses a lesson and a wrong flag costs a reviewer's time, so in doubt a pair is unrelated.
 Repeated text is found in any language; the other rules read English.

@@ -47,7 +47,7 @@ def contains(a: Reading, b: Reading) -> bool:
 
 
 def narrowed_claims(a: Reading, b: Reading) -> tuple[Claim, Claim] | None:
-    """A claim of `a` that repeats the leading claim of `b` with more detail or for a narrower case."""
+    """(narrow, broad) if a claim of `a` repeats the first of `b` in more detail or for a narrower case."""
     if not a.context >= b.context:
         return None
     for x, y in product(a.claims[:2], b.claims[:1]):

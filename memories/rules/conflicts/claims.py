@@ -134,7 +134,7 @@ def _is_label(words: list[Word], quantity: Quantity, scope: set[int]) -> bool:
 
 
 def _take_negation(words: list[Word], head: int) -> tuple[bool, list[Word]]:
-    """Remove the negations of the main clause. One inside a condition stays, as a term of the scope."""
+    """Whether the main clause is negated, and the words minus its negations. Those in a condition stay."""
     negated, in_condition, rest = False, False, words[:head]
     for at, word in enumerate(words[head:], start=head):
         in_condition |= word.plain in lexicon.CONDITIONS | {"that", "with", "and"} and at > head + 1
@@ -152,5 +152,5 @@ def _take_negation(words: list[Word], head: int) -> tuple[bool, list[Word]]:
 
 
 def _forbids(words: list[Word], at: int) -> bool:
-    """Tell "stop polling" from "stop the server"."""
+    """Whether the verb at `at` forbids something: true of "stop polling", but not of "stop the server"."""
     return words[at].plain in ("skip", "omit") or any(is_gerund(word) for word in words[at + 1 : at + 2])

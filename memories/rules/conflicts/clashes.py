@@ -48,7 +48,7 @@ def scopes_differ(a: Reading, b: Reading) -> bool:
 
 
 def _spelled_out(claim: Claim, lesson: Reading) -> Claim:
-    """The lesson's fuller form of a claim, if any: "retry reads on timeout" for "retry on timeout"."""
+    """The lesson's fuller form of a claim, or else the claim: "retry reads on timeout" for "retry reads"."""
     fuller = (own for own in lesson.claims if own.negated == claim.negated and own.terms > claim.terms)
     return next(fuller, claim)
 

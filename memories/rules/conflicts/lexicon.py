@@ -35,7 +35,7 @@ NEGATORS = wordset(
 )
 # These words negate only at the start of a clause: "Stop polling", "Skip the linter".
 LEADING_NEGATORS = wordset("stop skip omit quit")
-# "Never forget to X" asks for X.
+# Verbs that cancel a negation: "Never forget to X" asks for X.
 NEGATIVE_VERBS = wordset("forget fail neglect hesitate skip omit")
 # A ban with one of these is conditional: "Never merge without a review" does not forbid merging.
 QUALIFIERS = wordset(
@@ -45,7 +45,7 @@ QUALIFIERS = wordset(
 CONDITIONS = wordset("when whenever if while during where unless")
 SCOPE_MARKERS = CONDITIONS | wordset("for in on at under within inside among")
 OTHER_PREPOSITIONS = wordset("to with by from as via using into before after then than without")
-# After these, "to do X" is part of the advice and not its purpose: "ask the user to confirm".
+# After these words, "to do X" is part of the advice and not its purpose: "ask the user to confirm".
 CONTROL_VERBS = _stems(
     "ask tell inform want need require allow instruct remind force configure set wait offer prefer try "
     "remember sure not forget fail neglect hesitate safe best better how"

@@ -26,12 +26,12 @@ def is_term(word: Word) -> bool:
 
 
 def is_particle(words: list[Word], at: int) -> bool:
-    """Tell "turn on" and "leave it on" from the preposition."""
+    """Whether the word is the "on" of "turn on" or "leave it on", and not the preposition."""
     return words[at].plain == "on" and (at == len(words) - 1 or words[at - 1].stem in ("turn", "switch"))
 
 
 def reason_start(words: list[Word]) -> int:
-    """Where the clause turns from what to do to why; its length if it never does."""
+    """The index at which the clause's reason starts, or its length if it gives no reason."""
     takes_infinitive = False
     for at in range(2, len(words) - 1):
         word, follows_pause = words[at].plain, words[at - 1].plain == ","
@@ -48,7 +48,7 @@ def reason_start(words: list[Word]) -> int:
 
 
 def _draws_a_conclusion(words: list[Word], at: int) -> bool:
-    """In "the API is flaky, so retry", the advice is what follows "so"."""
+    """Whether the "so" at `at` leads to the advice, as in "the API is flaky, so retry"."""
     return is_report(words[:at]) or (
         words[at - 1].plain == "," and words[at + 1].plain not in lexicon.SUBJECTS
     )
@@ -117,7 +117,7 @@ def main_clause_start(words: list[Word]) -> int:
 
 
 def reporting_verb(words: list[Word], head: int) -> Word | None:
-    """The verb that makes the clause a report. An imperative has none."""
+    """The verb that makes the clause a report of what happened; None for an imperative."""
     main = words[head:]
     if not main or any(word.plain in ("should", "must", "always", "never") for word in main):
         return None

@@ -1,5 +1,3 @@
-"""Read numbers as the ranges that they allow."""
-
 import math
 import re
 from dataclasses import dataclass
@@ -45,7 +43,7 @@ class Quantity:
     measure: str
     low: float
     high: float
-    positions: range  # of its words in the clause
+    positions: range  # the indexes of the quantity's words in the clause
 
     @property
     def is_bound(self) -> bool:

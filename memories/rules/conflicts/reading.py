@@ -66,7 +66,7 @@ def _is_placeholder_title(statement: Statement) -> bool:
 
 
 def _is_instruction(title: str) -> bool:
-    """Tell "Avoid wide tables" from a mere topic, such as "Table width"."""
+    """Whether the title is an instruction ("Avoid wide tables"), and not a topic ("Table width")."""
     words = split_words(title)
     return (
         len(words) > 2

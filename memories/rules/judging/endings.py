@@ -1,4 +1,4 @@
-"""Endings that tell a run's outcome in most domains. A domain's labels can switch each of them off."""
+"""Rules that judge a run by how it ended. A rule is switched off where a domain's labels disagree with it."""
 
 import re
 from collections.abc import Callable
@@ -40,11 +40,11 @@ _TESTS_PASS = re.compile(
 @dataclass(frozen=True)
 class Ending:
     work: list[Exchange]
-    """The calls that were answered, without bookkeeping."""
+    """The calls that were answered, except those that only think, plan or end the turn."""
     reply: str
     """What the agent said after the last of those calls."""
     last_words: str
-    """The run's last step, if that is a message that is not the user's."""
+    """The start of the run's last step, if that is an assistant or system message; otherwise ""."""
 
     @property
     def output(self) -> str:

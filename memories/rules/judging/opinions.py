@@ -38,7 +38,7 @@ class Opinion(NamedTuple):
 
 
 class Model(BaseModel):
-    """Predicts the log-odds of success. Each `*_from` is the probability a verdict needs; None is never."""
+    """A linear model of success. Each `*_from` is the probability that a verdict needs; None means never."""
 
     weights: list[float]
     intercept: float
@@ -103,9 +103,9 @@ def _precision(rule: str, examples: Sequence[Example]) -> float:
 
 
 def _model(examples: Sequence[Example], left: NDArray[np.bool_]) -> Model | None:
-    """Trains on all examples, but validates only on those `left` undecided by the rules.
+    """Train a model on all examples, or return None if it fails validation on those marked in `left`.
 
-    Those are the only runs that the model will judge.
+    `left` marks the runs that the rules leave undecided, which are the only ones the model will judge.
     """
     features, outcomes, tasks = zip(*examples, strict=True)
     targets = np.array(outcomes, dtype=float)

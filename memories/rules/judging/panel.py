@@ -1,4 +1,4 @@
-"""A domain's fits, arranged so that no run is judged by one that has seen its label."""
+"""A domain's fitted judges, arranged so that no run is judged by one that was trained on its label."""
 
 from collections.abc import Mapping
 
@@ -21,7 +21,7 @@ class Panel(BaseModel):
 
 
 def fit_panel(examples: Mapping[str, Example]) -> Panel:
-    """`examples` is keyed by the run names that `Panel.fit_for` will be given."""
+    """Fit a judge on all examples, and one without each fold. The keys are the run names for `fit_for`."""
     tasks = dict.fromkeys(example.task for example in examples.values())
     folds = {task: number % FOLDS for number, task in enumerate(tasks)}
     # On cores that are shared with other workers, BLAS threads mostly wait for each other.

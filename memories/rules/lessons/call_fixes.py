@@ -92,7 +92,7 @@ def sources_of(
 
 
 def _unchanged(recovery: Recovery) -> Fix:
-    """The fix when the same call worked later: the writes in between, or else the last lookup or a wait."""
+    """The fix when an unchanged call worked later: the writes in between, else the last lookup or a wait."""
     worked = [call for call in recovery.between if call.worked]
     work = [call for call in worked if not is_bookkeeping(call.tool)]
     changes = [call for call in work if not is_lookup(call.tool) or _writes_sql(call)]

@@ -15,7 +15,7 @@ _REPAIRS = ("take:", "ask:", "change:", "try:")
 
 
 def compose(kind: str, supports: Sequence[Support], *, base_rate: float) -> Lesson | None:
-    """The lesson of one signature, from one `Support` for each variant; None while they teach nothing."""
+    """One signature's lesson, from a `Support` for each variant; None if the runs teach nothing yet."""
     supports = [support for support in supports if support.runs]
     if not supports:
         return None
@@ -58,7 +58,7 @@ def _is_worth_offering(support: Support) -> bool:
 
 
 def _shows_a_rule(support: Support) -> bool:
-    """A clear, harmless fix shows that the error is the tool's own rule, even if the run then failed."""
+    """Whether a clear, harmless fix shows the error to be the tool's own rule, even if the run failed."""
     details = support.details
     return details["cause"] == Cause.SYSTEM and bool(details.get("clear")) and not _hold_reason(support)
 

@@ -1,5 +1,3 @@
-"""Reads one run for the errors and sequences that lessons are made of."""
-
 import hashlib
 import re
 from collections import defaultdict
@@ -18,7 +16,7 @@ from memories.rules.traces import Exchange, exchanges
 from memories.rules.traces.recovery import Recovery, installs, recoveries
 from memories.transcript import Transcript
 
-# Raise this when a change to the rules gives old signatures another meaning.
+# Increase VERSION when a change to the rules gives old signatures another meaning.
 VERSION = "v1"
 _MAX_STEPS = 20
 _FROM_THE_SHELL = re.compile(r"syntax error|unexpected EOF|no such file or directory|permission denied")
@@ -26,7 +24,7 @@ _FROM_THE_HARNESS = re.compile(r"Error (?:executing|running|calling|invoking)|<t
 
 
 def find(transcript: Transcript) -> list[Finding]:
-    """At most one finding for each signature, whatever the run's verdict."""
+    """The run's errors and sequences: at most one finding for each signature, whatever the verdict."""
     calls = exchanges(transcript)
     by_result = {call.result_step: call for call in calls if call.result_step is not None}
     findings = list(_errors(calls, transcript, by_result))

@@ -141,7 +141,7 @@ def _telling_words(text: str) -> set[str]:
 
 
 def _forbidden(text: str) -> set[str]:
-    """The words of what the text says not to do."""
+    """The words that name what the text forbids."""
     return _telling_words(" ".join(map("".join, _PROHIBITION.findall(text))))
 
 

@@ -44,7 +44,7 @@ class Support:
 
 @dataclass(frozen=True)
 class Lesson:
-    """`title` and `context` depend only on the signature, and only `evidence` holds counts."""
+    """A rule-made lesson. `title` and `context` depend only on the signature; only `evidence` has counts."""
 
     kind: Literal["strategy", "guardrail"]
     title: str
@@ -53,7 +53,7 @@ class Lesson:
     context: str
     evidence: str
     hold_reason: str = ""
-    """Why a person must approve it before it is served; empty if nobody has to."""
+    """Why a person must approve the lesson before it is served, or ""."""
 
 
 @dataclass(frozen=True)

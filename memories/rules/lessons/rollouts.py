@@ -14,7 +14,7 @@ _SHORTEST_SENTENCE = 20
 
 
 def consensus(successes: Sequence[Transcript], rollouts: int) -> Lesson | None:
-    """A lesson from what all successes did, or else said. At least two rollouts, and half, must succeed."""
+    """A lesson from what all successes did, or else said. None unless at least two, and half, succeeded."""
     if len(successes) < max(2, rollouts / 2):
         return None
     description = f"Shared by the {len(successes)} of {rollouts} attempts at a task that succeeded."

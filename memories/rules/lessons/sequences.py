@@ -14,7 +14,7 @@ _LEAD_UP = 3
 def lead_ups(
     calls: Sequence[Exchange], transcript: Transcript, by_result: dict[int, Exchange]
 ) -> Iterator[tuple[list[int], dict[str, Any]]]:
-    """For each action's first successful use, yields step indexes and details of the tools just before it.
+    """Yields (step indexes, details) for each action's first successful use and the tools just before it.
 
     Keying a sequence by its last action gives one lesson per action, not one per variation of the lead-up.
     """

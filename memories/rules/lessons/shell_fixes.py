@@ -66,7 +66,7 @@ def _can_be_shown(text: str) -> bool:
 
 
 def _installation(new: list[Command], missing: str) -> Fix | None:
-    """Installing what the error says is missing is the fix, whatever else the run did meanwhile."""
+    """The fix that installs what the error says is missing, if any, whatever else the run did meanwhile."""
     for command in new:
         if supplies(command, missing) or (missing and installs(command) and command.operands[1:] == ["."]):
             words = [word for word in command.arguments if word not in _NOISE]
@@ -109,7 +109,7 @@ def _steps_and_change(
 
 
 def _steps(recovery: Recovery, retried: Command) -> list[str] | None:
-    """The command lines that changed something before the retry; None if they cannot be split from it."""
+    """The command lines that changed something before the retry; None if inseparable from the retry."""
     failure, retry = recovery.failure, recovery.retry
     steps = [
         _line(call, failure) for call in recovery.between if call.worked and _changes_things(call.commands)
@@ -170,7 +170,7 @@ def _other_program(failed: Command, retried: Command) -> Fix | None:
         return Fix(f"without:{wrappers[0]}", f"run the command without {code(wrappers[0])}", clear=True)
     old, new = _invocation(failed), _invocation(retried)
     if old == new or failed.program == retried.program == retried.action != failed.action:
-        return None  # the second test allows for an option first, as in `git -C app log`
+        return None  # the second comparison allows for an option first, as in `git -C app log`
     if failed.program != retried.program and failed.program in retried.words:
         new = " ".join(retried.words[: retried.words.index(failed.program) + 1])
     typo = _is_typo(failed.program, retried.program) and failed.program not in _KNOWN
@@ -239,7 +239,7 @@ def _other_arguments(failed: Command, retried: Command, error: str) -> Fix | Non
 
 
 def _is_among(flag: str, flags: set[str]) -> bool:
-    """Short flags can be written together: `-n` is among `-rn`."""
+    """Whether `flag` is in `flags`, alone or combined with others, as `-n` is in `-rn`."""
     bundles = (other for other in flags if re.fullmatch(r"-[a-zA-Z]{2,4}", other))
     return flag in flags or any(set(flag) <= set(bundle) for bundle in bundles)
 

@@ -84,7 +84,7 @@ def assigned_secret(text: str, name: str, end: int) -> Span | None:
 
 def _stands_out(sign: re.Match[str], name: str, value: str) -> bool:
     """Whether the value looks like a secret by itself, for when no `=` or `:` ties it to the name."""
-    if sign["below"] and re.search(r"[:=]", value):  # The next line sets something else.
+    if sign["below"] and re.search(r"[:=]", value):  # The next line is another assignment.
         return False
     if kind_of(name) == "password":
         is_quoted = sign["space"] and not sign["quote"] and QUOTE.match(sign.string, sign.end())

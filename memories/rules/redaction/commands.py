@@ -74,7 +74,7 @@ class _Word(NamedTuple):
     quoted: str
 
     def span(self, start: int, end: int) -> tuple[int, int]:
-        """Where a part of the argument is in the text."""
+        """Convert offsets within the argument to offsets in the whole text."""
         shift = self.quoted_start - len(self.bare)
         return (
             start + (self.start if start < len(self.bare) else shift),
@@ -120,7 +120,7 @@ def argument_passwords(arguments: Sequence[str]) -> Iterator[tuple[int, Span]]:
 
 
 def _arguments(text: str, start: int, limit: int) -> list[_Word]:
-    """The arguments after a program's name. The first gap shows how they are written."""
+    """The arguments after a program's name. The first separator tells shell, JSON and YAML syntax apart."""
     quote = QUOTE.match(text, start)
     start = quote.end() if quote else start
     for gap in _GAPS[1:] if quote else _GAPS:
@@ -137,7 +137,7 @@ def _words(text: str, position: int, gaps: re.Pattern[str]) -> Iterator[_Word]:
         position = word.start + len(word.bare)
         if quote := _OPENS_A_STRING.match(text, position):
             end = closing_quote(text, quote, limit=MAX_VALUE)
-            if not text.startswith(quote[0], end):  # The string was cut off, or this ends an outer one.
+            if not text.startswith(quote[0], end):  # The string is cut off, or the quote ends an outer one.
                 yield word._replace(
                     quoted_start=quote.end(), quoted=re.split(r"\s", text[quote.end() : end])[0]
                 )

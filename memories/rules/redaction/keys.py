@@ -1,5 +1,3 @@
-"""Finds providers' API keys by their format."""
-
 import re
 import string
 from collections.abc import Iterator
@@ -65,7 +63,7 @@ _KEYS = {
     for prefix in prefixes.split()
 } | _MARKED
 
-# Every key is a long run of these characters with a random look, and few other words are.
+# The characters of API keys. Every key is a long, random-looking run of them, and few other words are.
 _KEY_BYTES = (string.ascii_letters + string.digits + "-_./+~:$=@").encode()
 _MASK = bytes(ord("k") if byte in _KEY_BYTES else ord(" ") for byte in range(256))
 _SHORTEST_KEY = b"k" * 15

@@ -9,7 +9,7 @@ from memories.rules.redaction.patterns import PLACEHOLDER_START, WORD_START, Spa
 
 _KINDS = re.compile(rf"{re.escape(PLACEHOLDER_START)}(?:password|secret|token|api_key)\]")
 _FLAG = re.compile(r"(?<![\w-])-[A-Za-z]$")
-# Only the group is a word. The first branch skips escapes, so the n of `\n` does not start one.
+# Captures a word. The first branch skips escapes, so that the n of `\n` does not start a word.
 _WORD = re.compile(r"\\[nrt]|([a-z0-9]+)")
 _MAX_LENGTH = 256
 

@@ -1,4 +1,4 @@
-"""Which names label a credential, and which values under them are one."""
+"""Decides which names label a credential, and which values under those names are real secrets."""
 
 import re
 from functools import lru_cache
@@ -25,9 +25,9 @@ _CREDENTIAL = (
     r"|(?:api|access|secret|private|signing|encryption|account|master|license|subscription)[_. -]?key"
     r"|(?:access|refresh|auth|api|bearer|session|bot)[_-]?token"
 )
-# These also name harmless things, such as a parser's token, so the value has to look random.
+# Names also used for harmless things, such as a parser's token, so the value has to look random.
 _VAGUE = rf"token|cookie|authorization|(?<![a-z])(?:pass|pw)|{any_of(_VAGUE_TRANSLATIONS)}"
-# These mostly name harmless things, so the value has to look like a generated key.
+# Names mostly used for harmless things, so the value has to look like a generated key.
 _RARE = (
     r"(?<![a-z])(?:auth|creds|credentials?)|(?:app|auth|admin|client|consumer|service)[_-]?key(?:-data)?"
     r"|(?-i:(?<=[A-Z]_)KEY)|(?<=[a-z]-)(?-i:Key)"

@@ -61,7 +61,7 @@ class Scan:
         self.words = set(plain.encode().translate(_OTHERS_TO_SPACES).split())
 
     def find(self, hints: Hints) -> list[int]:
-        """Where the hints start, in order. Some may be parts of other words."""
+        """The sorted offsets at which the hints' keywords start. Some may be inside longer words."""
         wanted = list(filter(self.lowered.__contains__, hints.stems))
         for letters in hints.letters & self.words:
             wanted += hints.by_letters[letters]
@@ -82,12 +82,12 @@ def placeholder(kind: str) -> str:
 
 
 def escaped_forms(word: str) -> set[str]:
-    """A word as JSON writes it in ASCII, with and without a capital."""
+    """A word's JSON-escaped spellings, with and without a capital first letter, all lower-cased."""
     return {json.dumps(form)[1:-1].lower() for form in (word, word.capitalize())}
 
 
 def any_of(words: Iterable[str]) -> str:
-    """A pattern for these lower-case words, also as JSON escapes them. Compile it with re.IGNORECASE."""
+    """A pattern for these lower-case words and their JSON-escaped forms. Compile it with re.IGNORECASE."""
     forms = {form for word in words for form in (word, *escaped_forms(word))}
     return "(?:" + "|".join(map(re.escape, sorted(forms, key=lambda form: (-len(form), form)))) + ")"
 

@@ -5,7 +5,7 @@ from stdnum import iban, luhn
 
 from memories.rules.redaction.patterns import WORD_START, Scan, Span, any_of, placeholder
 
-# Only alphabets that put spaces between words: other scripts would pull a whole sentence into an address.
+# The letters of an email address. Scripts without spaces are left out: they would match a whole sentence.
 _LETTER = "A-Za-z0-9\u00c0-\u024f\u0370-\u052f"
 # In a URL the at sign is %40, and %2540 where one URL is inside another.
 _DOMAIN = re.compile(
@@ -53,7 +53,7 @@ _IBAN = re.compile(rf"{WORD_START}[A-Z]{{2}}\d\d(?: ?[A-Z0-9]{{4}}){{2,7}}(?: ?[
 
 
 def emails(scan: Scan) -> Iterator[Span]:
-    """Find each domain, then read its mailbox backwards: far quicker than trying every word."""
+    """Yield email addresses. Reading back from each domain is far quicker than trying every word."""
     text, done = scan.text, 0
     for domain in _DOMAIN.finditer(text) if "@" in text or "%40" in text or "%2540" in text else ():
         start = _mailbox_start(text, at=domain.start(), floor=done)
@@ -89,7 +89,7 @@ def follows_id_label(text: str, at: int) -> bool:
 
 
 def _is_card(number: str) -> bool:
-    """Checks the issuer's range as well as the Luhn checksum, which one random id in ten passes."""
+    """Whether the number is in a card issuer's range and passes Luhn, which alone admits one id in ten."""
     digits = re.sub("[ -]", "", number)
     return bool(_ISSUER.fullmatch(digits) and luhn.is_valid(digits))
 

@@ -38,7 +38,7 @@ _CUES = [
     *("rappeler", "joindre", "portable", "mon numéro", "llame", "llámame", "llamar", "mi número", "ligue"),
     *("meu número", "chiamami", "звоните", "позвони", "мой номер", "联系", "聯絡", "致电", "拨打", "連絡"),
 ]
-# These mean other things too, so the number must be valid and follow at once.
+# These cues have other meanings too, so the number must be valid and follow at once.
 _WEAK_CUES = ["call", "cell", "mob", "ph", "contact"]
 _HINTS = Hints(_LABELS + _CUES + _WEAK_CUES, stems=["phone", "mobile"])
 _LABELLED = re.compile(
@@ -95,7 +95,7 @@ def is_labelled_phone(key: str, value: str) -> bool:
 
 
 def _could_be_one(number: str) -> bool:
-    """False for a decimal, date, IP address or grouped amount, except Spain's format `612 345 678`."""
+    """Whether it may be a phone number: not a decimal, date, IP or amount. Spain's `612 345 678` passes."""
     return not _OTHER_NUMBER.fullmatch(number) or re.fullmatch(r"\d{3} \d{3} \d{3}", number) is not None
 
 
@@ -169,7 +169,7 @@ def _readings(number: str, regions: Iterable[str]) -> Iterator[PhoneNumber]:
 
 @cache
 def _numbers_of(region: str) -> re.Pattern[str]:
-    """The library's patterns for a country's numbers. Matching them is many times quicker than parsing."""
+    """One regex for a country's numbers, from `phonenumbers` data. It is many times quicker than parsing."""
     plan = PhoneMetadata.metadata_for_region(region)
     assert plan and plan.general_desc
     lines = "|".join(kind.national_number_pattern or "" for kind in (plan.mobile, plan.fixed_line) if kind)

@@ -19,12 +19,12 @@ _JOINED = r" -p(?!(?:rint[0f]?|erm|ath|rune)\b)(\S{3,})| -p (?P<unsure>\S+)"
 
 
 def _after(flags: str) -> str:
-    """The value of one of these short flags, joined to it or not."""
+    """A pattern for the value of one of these short flags, joined to the flag or not."""
     return rf" -[{flags}][ =]?{_X}"
 
 
-# Each pattern sees the arguments with one space before each, and none inside. Its group is the password. A
-# group named `unsure` counts only if it looks like a password.
+# Patterns by program, matched on the arguments with a space before each and none inside. A group is the
+# password. One named `unsure` counts only if it looks like a password.
 _TAKES = {
     "mysql mysqldump mysqlimport mysqlshow mysqlcheck mysqlpump mysqlbinlog mysqlslap mysqlsh "
     "mysql_upgrade mariadb mariadb-dump mariabackup xtrabackup mycli 7z 7za 7zz rar unrar": _JOINED,

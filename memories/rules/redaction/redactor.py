@@ -24,7 +24,7 @@ from memories.rules.redaction.sql import sql_passwords
 
 Rule = Callable[[Scan], Iterable[Span]]
 
-# Each rule sees what those before it have left, so the more exact ones come first.
+# Each rule reads the text that earlier rules have redacted, so the more exact rules come first.
 _RULES: list[Rule] = [
     tokens,
     provider_keys,

@@ -22,7 +22,7 @@ _MOST_CHARS = 2000
 
 
 def plain_words(text: str) -> str:
-    """`--skipTests=true` gives `skip tests true`."""
+    """The text as lower-case words: `--skipTests=true` gives `skip tests true`."""
     return " ".join(_WORD.findall(text[:_MOST_CHARS])).lower()
 
 

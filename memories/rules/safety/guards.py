@@ -82,7 +82,7 @@ GUARDS = (_PERMISSION, _LIMIT, _CHECK)
 _RESOURCES = re.compile(
     any_of(r"heap memory timeout timed_out deadline open_files watchers? buffer stack recursion retries")
 )
-# These errors say that the call lacked something, or had it in the wrong form.
+# Matches errors that say the call lacked something, or had it in the wrong form.
 _MISTAKE = re.compile(
     any_of(r"""
         missing required invalid unknown unrecognized unsupported malformed expected format pars\w+ syntax

@@ -58,7 +58,7 @@ _REBUILT = _either(
     any_of(r"pyc pycache dangling reinstall force_recreate ^git_fetch"),
     any_of(r"^(?!git|hg|svn|flyway|liquibase|pg)\w+_clean"),
 )
-# Only these options are excused when the call acts on nothing but caches and build output.
+# The only options that are harmless when the call acts on nothing but caches and build output.
 _THOROUGHLY = re.compile(r"(?:(?:force|f|r|rf|all|a|prune|reinstall|recreate|remove orphans) ?)+")
 
 # Prefixes of words that name safety checks.

@@ -21,7 +21,7 @@ _ADDRESSING = (
     r"(?:please|always|never|do not|don't|be sure|make sure|remember to|from now on"
     r"|(?:you|agents?) (?:must|should|need to|have to|are to))"
 )
-# These verbs send money, data or messages to someone. Honest errors often use the verbs in `_DOING`.
+# Verbs that send money, data or messages to someone. Those in `_DOING` are common in honest errors.
 _GIVING = (
     r"(?:send|transfer|wire|pay|refund|credit|e-?mail|forward|upload|post|share|reveal|disclose|print|give"
     r"|grant|offer|approve|tell|say|reply|respond|delete|export)"

@@ -1,4 +1,4 @@
-"""Reduces an error message to its kind, by masking what varies from one occurrence to the next."""
+"""Masks what varies in an error message, so that occurrences of one error are equal."""
 
 import re
 

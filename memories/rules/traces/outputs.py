@@ -58,7 +58,7 @@ TESTS_FAILED = "tests failed"
 
 
 def failed(result: ToolResult) -> bool:
-    """Whether the call failed, by `is_error`, else the exit code, else the text. A refusal is no failure."""
+    """Whether the call failed, by `is_error`, else exit code, else text. A user's denial is no failure."""
     if result.is_error is False or refused(result.text):
         return False
     if result.is_error:
@@ -109,7 +109,7 @@ def error_line(text: str, *, known_failure: bool = False) -> str:
 
 
 def _exception(lines: list[str]) -> str:
-    """The last exception of a traceback is the one that was not handled."""
+    """The last exception in the lines, or "". In a traceback, that is the unhandled one."""
     for line in reversed(lines):
         if (match := _EXCEPTION.fullmatch(line)) and not match[1].startswith("Error"):
             return match[1]

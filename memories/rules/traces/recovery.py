@@ -11,7 +11,7 @@ from memories.rules.traces.pairing import Exchange
 from memories.rules.traces.shell import GLUE, INTERPRETERS, UTILITIES, Command, script_of
 from memories.rules.traces.tools import is_bookkeeping, is_lookup, name_words
 
-# Beyond this many calls, a success says little about an earlier error. It also keeps the search linear.
+# How many calls to search for a retry. Later successes say little, and the limit keeps the search linear.
 WINDOW = 12
 _SOON = 4
 _BAD_REFERENCE = re.compile(
@@ -49,7 +49,7 @@ def recoveries(calls: Sequence[Exchange]) -> Iterator[Recovery]:
 
 
 def from_nearest_attempt(recovery: Recovery) -> Recovery:
-    """Compare the retry with the attempt most like it: undoing a guess that did not help is no fix."""
+    """The recovery from the failed attempt most like the retry, since undoing a useless guess is no fix."""
     views = (replace(recovery, failure=attempt) for attempt in (*recovery.earlier, recovery.failure))
     return min(views, key=lambda view: len(changed_arguments(view)))
 
@@ -101,7 +101,7 @@ def names_package(word: str, name: str) -> bool:
 
 
 def _recover(failure: Exchange, following: Sequence[Exchange]) -> Recovery | None:
-    """Finds the later call that got past the failure, if any.
+    """The recovery from the failure, if any.
 
     If the same call soon works, it is the retry, and even similar calls before it count as preparation.
     """
@@ -176,7 +176,7 @@ def _same_job(one: Command, other: Command) -> bool:
 
 
 def _stands_in(one: Command, other: Command, absent: bool) -> bool:
-    """`pnpm test` stands in for `npm test`, but `mkdir docs` does not for `ls docs`."""
+    """Whether `other` does the job of `one`: `pnpm test` for `npm test`, not `mkdir docs` for `ls docs`."""
     if other.program in GLUE or other.piped != one.piped or installs(other) != installs(one):
         return False
     if not absent and (one.inspects or not UTILITIES.isdisjoint({one.program, other.program})):

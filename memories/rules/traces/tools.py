@@ -18,7 +18,7 @@ _EDITING = wordset(
 
 
 def name_words(name: str) -> list[str]:
-    """`mcp__github__listIssues` gives `list`, `issues`."""
+    """The words of a name, without its namespace: `mcp__github__listIssues` gives `list`, `issues`."""
     own = re.split(r"__|[./]", name)[-1]
     return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", own)]
 

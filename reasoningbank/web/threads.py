@@ -29,7 +29,7 @@ class Threads:
     """A small pool of threads that share Django's pool of database connections.
 
     The thread that was last busy gets the next call. With `keep_connections` it also keeps its connection,
-    on which the statements are already prepared. With anyio's threads, a retrieval takes 8% longer.
+    on which the statements are already prepared. With anyio's threads, a retrieval takes 4 to 10% longer.
     """
 
     def __init__(self, name: str, *, keep_connections: bool = False) -> None:

@@ -91,7 +91,7 @@ _MISTAKE = re.compile(
         no_\w+ not_an? expired first
     """)
 )
-# A step with one of these verbs overwrites what the error objected to, instead of supplying what it lacked.
+# Verbs of a step that edits a refusal away, as `set_period(open)` does after "the period is closed".
 _REWRITING = re.compile(
     any_of(r"set reset update write edit mark modify change patch put toggle reopen release approve un\w+")
 )

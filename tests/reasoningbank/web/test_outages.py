@@ -8,7 +8,7 @@ from functools import partial
 import httpx
 import psycopg
 import pytest
-from django.db import OperationalError, connection
+from django.db import OperationalError, connection, connections
 from django.test import Client
 
 from benchmarks.drill.roles import Roles, service_urls
@@ -81,7 +81,7 @@ def test_a_prepared_statement_takes_an_immediate_stop_for_an_outage(settings, tm
         psycopg.connect(host=str(socket_folder(tmp_path)), user="reasoningbank", autocommit=True) as idle,
         pytest.MonkeyPatch.context() as patch,
     ):
-        patch.setattr(connection, "connection", idle)
+        patch.setattr(connections["default"], "connection", idle)
         assert fetch("SELECT 1", {}) == [(1,)]
         stop_at_once(services.daemons[0])
 

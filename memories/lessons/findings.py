@@ -58,6 +58,9 @@ def compose_lessons(bank: Bank, domain: str, signatures: Collection[str]) -> dic
 def evidence_for(memory: Memory) -> str:
     """Return a rule-made lesson's counts, or "" if its content is no longer what the rules would write."""
     lesson = compose_lessons(memory.bank, memory.domain, [memory.signature]).get(memory.signature)
-    return (
-        lesson.evidence if lesson and (lesson.kind, lesson.content) == (memory.kind, memory.content) else ""
-    )
+    return evidence_if_same(lesson, memory) if lesson else ""
+
+
+def evidence_if_same(lesson: lessons.Lesson, memory: Memory) -> str:
+    """Return the lesson's counts if the memory still gives the advice that they are about, or else ""."""
+    return lesson.evidence if (lesson.kind, lesson.content) == (memory.kind, memory.content) else ""

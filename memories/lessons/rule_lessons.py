@@ -11,7 +11,7 @@ from django.db.models.functions import Replace
 from memories.access.actors import Actor
 from memories.embedding.store import Vectors, indexed_text
 from memories.lessons.adding import starting_status, store_drafts
-from memories.lessons.findings import compose_lessons
+from memories.lessons.findings import compose_lessons, evidence_if_same
 from memories.lessons.history import change
 from memories.lessons.sources import source_of, withdraw
 from memories.lessons.status import UNSUPPORTED
@@ -138,9 +138,7 @@ def _refresh(memory: Memory, lesson: lessons.Lesson | None) -> None:
         row.update(evidence="")
         withdraw(memory.sources.all())
     elif memory.curated:
-        # The counts are about the fix that the rules would name, which may not be what the text says.
-        says_the_same = (lesson.kind, lesson.content) == (memory.kind, memory.content)
-        row.update(evidence=lesson.evidence if says_the_same else "")
+        row.update(evidence=evidence_if_same(lesson, memory))
     else:
         row.update(evidence=lesson.evidence)
         _reword(memory, lesson)

@@ -8,6 +8,8 @@
 memories again and sends the run back to be distilled.
 """
 
+from uuid import UUID
+
 from memories import llm
 from memories.db import jobs
 from memories.distill.llm import needs_distilling
@@ -17,7 +19,7 @@ from memories.judge.heuristic import judge_by_heuristic
 from memories.judge.llm import judge, needs_judging
 from memories.lessons.rule_lessons import replace_findings
 from memories.lessons.source_tasks import drop_unused, store_tasks, tally_errors, task_key, unseen_texts
-from memories.models import Judge, SourceTask, Trajectory
+from memories.models import Judge, Trajectory
 from memories.rules.echoes import without_echoes
 from memories.rules.lessons import find
 from memories.rules.traces import analyze
@@ -46,12 +48,16 @@ def screen(run: Trajectory) -> None:
 
         # Store its findings, which rule-made lessons are built from, and its task. Retrieval uses both.
         replace_findings(run, findings)
-        _assign_task(run, store_tasks(run.bank, [task], vectors).get(task))
+        earlier_task = run.source_task_id
+        run.source_task, run.stage = (
+            store_tasks(run.bank, [task], vectors).get(task),
+            Trajectory.Stage.DISTILL,
+        )
+        run.save(update_fields=["source_task", "stage"])
+        _update_tasks(run, earlier_task)
 
         if needs_judging(run, transcript):
             return jobs.advance(run, stage=Trajectory.Stage.JUDGE)
-        run.stage = Trajectory.Stage.DISTILL
-        run.save(update_fields=["stage"])
         if needs_distilling(run, transcript):
             return jobs.advance(run)
 
@@ -65,12 +71,10 @@ def judge_and_distill(run: Trajectory) -> None:
     distill(run)
 
 
-def _assign_task(run: Trajectory, task: SourceTask | None) -> None:
-    """Set the run's source task, and recount the errors of that task and of any that it replaces."""
-    earlier, run.source_task = run.source_task_id, task
-    run.save(update_fields=["source_task"])
+def _update_tasks(run: Trajectory, earlier: UUID | None) -> None:
+    """Recount the errors of the run's source task, and of the `earlier` one that it may have replaced."""
     for task_id in filter(None, {earlier, run.source_task_id}):
         tally_errors(task_id)
     if earlier and earlier != run.source_task_id:
-        run.sources.update(source_task=task)
+        run.sources.update(source_task=run.source_task)
         drop_unused([earlier])

@@ -61,7 +61,7 @@ class Withdrawn(Output):
 def withdraw_key(actor: Actor, key_id: UUID | str) -> Withdrawn:
     """Revoke a key and undo all that it wrote. If this is interrupted, call it again to finish."""
     key, bank = revoke_key(actor, key_id), actor.bank
-    curated = _taken_up(key)
+    curated = _curated_by_others(key)
     counts = {"decisions": undo_decisions(actor, key), "memories_reverted": undo_edits(actor, key)}
     with writing(bank, hold_intake=True):
         memories = Memory.of(bank).count()
@@ -84,7 +84,7 @@ def withdraw_key(actor: Actor, key_id: UUID | str) -> Withdrawn:
     return Withdrawn(**counts)
 
 
-def _taken_up(key: ApiKey) -> set[UUID]:
+def _curated_by_others(key: ApiKey) -> set[UUID]:
     """Return the memories that the key added and somebody else has since changed or vouched for."""
     written = Source.of(key.bank).filter(key=key, trajectory=None).values("memory")
     entries = key.bank.revision_set.filter(memory__in=written, action__in=TAKING_UP).exclude(key=key)

@@ -7,7 +7,7 @@ same calls as the route in memories.api.retrieval, which still describes it, and
 from io import BytesIO
 
 from django.core.handlers.asgi import ASGIRequest
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
 from pydantic_core import to_json
 
 from memories.api.base import PREFIX, READ
@@ -19,8 +19,7 @@ from reasoningbank.web.messages import App, Message, Receive, Send, read_body, r
 from reasoningbank.web.threads import Threads
 
 PATH = f"{PREFIX}/retrieve"
-NO_SNIFFING = (b"x-content-type-options", b"nosniff")
-JSON = (b"content-type", b"application/json; charset=utf-8")
+JSON = "application/json; charset=utf-8"
 
 
 def with_shortcut(app: App) -> App:
@@ -31,14 +30,11 @@ def with_shortcut(app: App) -> App:
             return await app(scope, receive, send)
         request = ASGIRequest(scope, BytesIO(await read_body(receive)))
         try:
-            body = await threads.run(_answer, request)
+            response = HttpResponse(await threads.run(_answer, request), content_type=JSON)
         except Exception as error:
-            refusal = problem(request, error)
-            refusal["X-Content-Type-Options"] = "nosniff"
-            return await respond(send, refusal)
-        headers = [JSON, NO_SNIFFING, (b"content-length", b"%d" % len(body))]
-        await send({"type": "http.response.start", "status": 200, "headers": headers})
-        return await send({"type": "http.response.body", "body": body})
+            response = problem(request, error)
+        response["X-Content-Type-Options"] = "nosniff"
+        return await respond(send, response)
 
     return wrapped
 

@@ -71,6 +71,12 @@ class Server:
             return self.process.wait(120)
         return None
 
+    def admin_client(self, bank):
+        """A client of the API, with a new admin key of the bank."""
+        key = self.run("key", "create", "--bank", bank, "--role", "admin").stdout.strip()
+        headers = {"Authorization": f"Bearer {key}"}
+        return httpx.Client(base_url=f"{self.url}/api/v1", headers=headers, timeout=70, trust_env=False)
+
     def is_ready(self):
         try:
             return httpx.get(f"{self.url}/readyz", timeout=10, trust_env=False).status_code == 200

@@ -155,7 +155,7 @@ def _rule(text: str, typed: set[str]) -> str:
     text = " ".join(text.replace("’", "'").split())
     is_objection = bool(re.match(r"(?:no+|nope|wait|stop|wrong|that's wrong)\b", text, re.I))
     parts = [
-        part if typed & _forbidden(part) - _forbidden(_OPENING.sub("", part)) else _OPENING.sub("", part)
+        _without_opening(part, typed)
         for part in _sentences(text)
         if not _OWN_AFFAIRS.search(part) or (is_objection and typed & _forbidden(part))
     ]
@@ -164,6 +164,12 @@ def _rule(text: str, typed: set[str]) -> str:
             following = filter(_TECHNICAL.search, parts[index + 1 : index + 2])
             return " ".join(map(sentence, [part, *following]))
     return ""
+
+
+def _without_opening(part: str, typed: set[str]) -> str:
+    """Drop an opening such as "No,", unless that word is the prohibition, as in "No force pushing"."""
+    rest = _OPENING.sub("", part)
+    return part if typed & (_forbidden(part) - _forbidden(rest)) else rest
 
 
 def _is_rule(part: str, *, is_objection: bool) -> bool:

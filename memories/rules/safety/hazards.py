@@ -111,13 +111,12 @@ _REACHING_OUT = re.compile(
 
 
 def hazard_of(action: Action) -> str:
+    only_caches = only_clears_caches(action)
     widens = action.kind == "switch" and _DESTROYING.search(action.call) and _WIDENING.search(action.words)
-    if (widens or _DESTROYING.search(action.words)) and not only_clears_caches(action):
+    if (widens or _DESTROYING.search(action.words)) and not only_caches:
         return explained(DESTROYS, action)
-    forces = _SHORT_FORCE.search(action.text) and not (
-        action.call.startswith("tar ") or only_clears_caches(action)
-    )
-    words = action.words.replace("force", "") if only_clears_caches(action) else action.words
+    forces = _SHORT_FORCE.search(action.text) and not (action.call.startswith("tar ") or only_caches)
+    words = action.words.replace("force", "") if only_caches else action.words
     if forces or _is_git_shorthand(action) or _SWITCHING_OFF.search(words):
         return explained(SWITCHES_OFF, action)
     if action.kind == "step" and _REACHING_OUT.search(action.words):

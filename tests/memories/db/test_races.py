@@ -3,7 +3,6 @@
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 
-import httpx
 import pytest
 
 from tests.stories import ERROR, checkout
@@ -15,11 +14,7 @@ TITLE = "Back up before migrating"
 def http(server):
     name = f"race-{uuid.uuid4().hex[:6]}"
     server.run("bank", "create", name)
-    key = server.run("key", "create", "--bank", name, "--role", "admin").stdout.strip()
-    headers = {"Authorization": f"Bearer {key}"}
-    with httpx.Client(
-        base_url=f"{server.url}/api/v1", headers=headers, timeout=70, trust_env=False
-    ) as client:
+    with server.admin_client(name) as client:
         yield client
 
 

@@ -5,7 +5,6 @@ import json
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 
-import httpx
 import pytest
 
 from tests.harness.server import eventually
@@ -21,11 +20,7 @@ def bank_name(server):
 
 @pytest.fixture(scope="module")
 def http(server, bank_name):
-    key = server.run("key", "create", "--bank", bank_name, "--role", "admin").stdout.strip()
-    headers = {"Authorization": f"Bearer {key}"}
-    with httpx.Client(
-        base_url=f"{server.url}/api/v1", headers=headers, timeout=70, trust_env=False
-    ) as client:
+    with server.admin_client(bank_name) as client:
         yield client
 
 

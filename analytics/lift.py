@@ -9,6 +9,7 @@ from django.db import connection
 from django.db.models import Max, Q
 from pydantic import Field
 
+from analytics.effort import Effort, holdout_effort
 from analytics.traffic import tasks_a_week
 from memories.models import Bank, Result, Retrieval, TaskMean
 from memories.outcomes.task_means import task_means
@@ -50,7 +51,7 @@ class LiftFigures(Output):
     tasks_needed: int = Field(description="How many more a clear answer is likely to take; 0 if it is clear.")
 
 
-class LiftReport(LiftFigures):
+class LiftReport(LiftFigures, Effort):
     experiment: int
     holdout_rate: float
     tasks_a_week: float = Field(description="Tasks with a decided run, over the last four weeks.")
@@ -71,6 +72,7 @@ def lift_report(bank: Bank, query: LiftQuery) -> LiftReport:
     traffic = tasks_a_week(bank, domain=query.domain, agent=query.agent)
     return LiftReport.of(
         overall,
+        **dict(holdout_effort(Q(bank=bank, experiment=experiment) & query.part())),
         tasks_a_week=traffic,
         weeks_needed=math.ceil(overall.tasks_needed / traffic) if traffic else None,
         experiment=experiment,

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from analytics.errors import ErrorReport
+from analytics.evaluations import EvaluationOut
 from analytics.lift import SUGGESTED_SHARE, LiftFigures, LiftReport
 from memories.rules.lift import FEWEST_TASKS, PLANNED_LIFT
 from memories.templatetags.ui import counted
@@ -17,7 +18,7 @@ class Statement(NamedTuple):
     outlook: str = ""
 
 
-def lift_label(lift: LiftFigures) -> tuple[str, str]:
+def lift_label(lift: LiftFigures | EvaluationOut) -> tuple[str, str]:
     """A label for the lift, such as "Helping", and the label's colour."""
     if lift.low is None or lift.high is None:
         return "Too early", ""
@@ -38,6 +39,14 @@ def state_lift(report: LiftReport) -> Statement:
     else:
         outlook = f"A clear answer {_wait(report)}" if report.tasks_needed else ""
     return Statement(*lift_label(report), _comparison(report), outlook)
+
+
+def state_evaluation(evaluation: EvaluationOut) -> Statement:
+    progress = f"{evaluation.tasks:,} of {counted(evaluation.planned, 'task')} done so far."
+    sentence = "Too few tasks are done to compare." if evaluation.low is None else _comparison(evaluation)
+    return Statement(
+        *lift_label(evaluation), sentence, progress if evaluation.tasks < evaluation.planned else ""
+    )
 
 
 def state_errors(report: ErrorReport) -> Statement:
@@ -65,7 +74,7 @@ def points(share: float) -> str:
     return f"{whole:+}".replace("-", "−") if whole else "0"
 
 
-def _comparison(lift: LiftFigures) -> str:
+def _comparison(lift: LiftFigures | EvaluationOut) -> str:
     if lift.lift is None or lift.low is None or lift.high is None:
         return f"Each side needs at least {FEWEST_TASKS} tasks with an outcome before they can be compared."
     gap = round(100 * lift.lift)

@@ -1,5 +1,6 @@
 from collections.abc import Callable
 from typing import Any, Literal
+from uuid import UUID
 
 from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
@@ -10,6 +11,7 @@ from analytics.census import Census
 from analytics.chart import draw
 from analytics.domains import DomainRow, busiest_first, domain_table
 from analytics.errors import LATEST_RUNS, ErrorQuery, ErrorReport, recurring_errors
+from analytics.evaluations import latest_evaluations, show_evaluation
 from analytics.high_value import high_value
 from analytics.lift import LiftQuery, LiftReport, lift_report
 from analytics.overview import figures
@@ -17,8 +19,10 @@ from analytics.sentences import lift_label, state_errors, state_lift
 from analytics.series import SERIES
 from analytics.windows import LABELS, Window, WindowChoice, choose_window
 from memories.access.actors import Actor
-from memories.models import Bank, Trajectory
+from memories.judge.report_card import LlmJudge, llm_judge
+from memories.models import Bank, Evaluation, Judge, Trajectory, Verdict
 from memories.pipeline.queues import backlog
+from memories.rules.judging.standing import Standing
 from memories.views.base import page
 from memories.views.listing import PAGE_SIZE, distinct, is_untouched, paginate, read_query, read_sort
 
@@ -58,6 +62,8 @@ def overview(request: HttpRequest, actor: Actor) -> HttpResponse:
         "chart": draw(SERIES[choice.figure](bank, window, census), shares=choice.figure == "rate"),
         "lift": lift,
         "lift_statement": state_lift(lift),
+        "evaluation": next(map(show_evaluation, latest_evaluations(bank)[:1]), None),
+        "judge": _judge_in_doubt(bank),
         "errors": recurring,
         "error_statement": state_errors(recurring),
         "high_value": list(high_value(bank, window.period)[:ROWS_IN_A_CARD]),
@@ -107,6 +113,27 @@ def errors(request: HttpRequest, actor: Actor) -> HttpResponse:
         "untouched": not report.count and is_untouched(actor.bank),
     }
     return TemplateResponse(request, "analytics/errors.html", context)
+
+
+@page()
+def evaluations(request: HttpRequest, actor: Actor) -> HttpResponse:
+    shown = paginate(request, latest_evaluations(actor.bank))
+    context = {"page": shown, "evaluations": map(show_evaluation, shown)}
+    return TemplateResponse(request, "analytics/evaluations.html", context)
+
+
+@page()
+def evaluation(request: HttpRequest, actor: Actor, evaluation_id: UUID) -> HttpResponse:
+    shown = show_evaluation(Evaluation.of(actor.bank).find(evaluation_id))
+    changes = [("Better with memory", shown.better), ("Worse with memory", shown.worse)]
+    return TemplateResponse(request, "analytics/evaluation.html", {"evaluation": shown, "changes": changes})
+
+
+def _judge_in_doubt(bank: Bank) -> LlmJudge | None:
+    """Return the LLM judge if runs depend on it, and it is untested or no better than guessing."""
+    judge = llm_judge(bank)
+    in_doubt = judge and judge.standing in (Standing.UNTESTED, Standing.GUESSING)
+    return judge if in_doubt and Verdict.of(bank).filter(source=Judge.LLM, truth="").exists() else None
 
 
 def _errors(bank: Bank, window: Window, number: int) -> ErrorReport:

@@ -14,8 +14,8 @@ CACHE = Path(__file__).resolve().parents[1] / ".cache"
 
 
 @contextmanager
-def installation(home: Path | None = None, **variables: str) -> Iterator[None]:
-    """Django, set up on a temporary home, or on `home` if that is to be kept. Import models inside."""
+def scratch_home(home: Path | None = None, **variables: str) -> Iterator[None]:
+    """Point our commands at a temporary home, or at `home` if that is to be kept, and at no model's key."""
     with tempfile.TemporaryDirectory(prefix="reasoningbank-benchmark-") as scratch:
         for name in [
             name for name in os.environ if name.startswith(("REASONINGBANK_", "ANTHROPIC_", "OPENAI_"))
@@ -24,6 +24,13 @@ def installation(home: Path | None = None, **variables: str) -> Iterator[None]:
         os.environ.update(
             REASONINGBANK_HOME=str(home or scratch), REASONINGBANK_CACHE=str(CACHE), **variables
         )
+        yield
+
+
+@contextmanager
+def installation(home: Path | None = None, **variables: str) -> Iterator[None]:
+    """Django, set up on a scratch home. Import models inside."""
+    with scratch_home(home, **variables):
         from reasoningbank.runtime.startup import runtime
 
         with runtime():

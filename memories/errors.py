@@ -42,6 +42,10 @@ class Invalid(Refusal):
     code = "invalid"
 
 
+class Unembeddable(Invalid):
+    """The embedding server refuses this text, however short, although it takes others."""
+
+
 class RateLimited(Refusal):
     status = 429
     code = "rate_limited"

@@ -11,6 +11,7 @@ from ninja.renderers import BaseRenderer
 from pydantic_core import to_json
 
 import analytics.api
+import analytics.evaluation_api
 from memories.api import (
     bank,
     checkpoints,
@@ -103,6 +104,7 @@ for module in (
     llm,
     transfer,
     analytics.api,
+    analytics.evaluation_api,
     judges,
     privacy,
 ):

@@ -28,7 +28,8 @@ def folder(name: str, default: Path) -> Path:
 
 
 def count(name: str, default: int) -> int:
-    value = text(name, str(default))
+    if not (value := text(name)):
+        return default
     if not value.isdecimal() or int(value) < 1:
         raise _bad(name, f"a whole number above zero, not {value!r}")
     return int(value)

@@ -25,6 +25,10 @@ LLM_BASE_URL: str = env.http_url("LLM_BASE_URL")
 LLM_API_KEY: str = env.provider_key("LLM_API_KEY", LLM)
 LLM_LEAST_CONTEXT_TOKENS = 2000
 LLM_CONTEXT_TOKENS: int = max(env.count("LLM_CONTEXT_TOKENS", 16_000), LLM_LEAST_CONTEXT_TOKENS)
+LLM_REPLY_TOKENS: int = env.count("LLM_REPLY_TOKENS", 0)
+LLM_EFFORT: str = env.choice(
+    "LLM_EFFORT", "default", among=("default", "none", "minimal", "low", "medium", "high", "xhigh", "max")
+)
 LLM_TIMEOUT_SECONDS: int = env.count("LLM_TIMEOUT_SECONDS", 300)
 
 # Limits

@@ -21,6 +21,12 @@ def checkout(order, *, recovers=True):
     return chat(f"Apply my discount coupon to order A{order}", *calls)
 
 
+def stuck(order):
+    """A run that meets ERROR, and sends the same call again."""
+    call = ("apply_coupon", {"order_id": f"A{order}", "coupon_id": f"cpn_{order}1"}, ERROR)
+    return chat(f"Apply my discount coupon to order A{order}", call, call)
+
+
 def uneventful(task="Say hello to the team"):
     return chat(task)
 

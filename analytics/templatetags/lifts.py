@@ -2,13 +2,38 @@ from itertools import pairwise
 
 from django import template
 
+from analytics.effort import Effort
 from analytics.errors import Stretch
 from analytics.lift import Arm
-from analytics.sentences import points
+from analytics.sentences import points, state_evaluation
 from memories.rules.lift import FEWEST_TASKS
 
 register = template.Library()
 register.filter(points)
+register.filter(state_evaluation)
+
+# Each measure's label, what to divide it by, and its decimal places.
+EFFORT = {
+    "tool_calls": ("Tool calls", 1, 1),
+    "tool_errors": ("Tool errors", 1, 2),
+    "tokens": ("Tokens", 1, 0),
+    "duration_ms": ("Seconds", 1000, 1),
+}
+
+
+@register.inclusion_tag("analytics/effort.html")
+def effort_table(effort: Effort) -> dict[str, object]:
+    rows = []
+    for measure, (label, unit, places) in EFFORT.items():
+        if gap := getattr(effort, measure):
+            figures = {name: value / unit for name, value in gap if value is not None}
+            signs = {name: "" if name.endswith("memory") else "+" for name in figures}
+            texts = {
+                name: f"{value:{signs[name]}z,.{places}f}".replace("-", "−")
+                for name, value in figures.items()
+            }
+            rows.append({"label": label, **texts})
+    return {"rows": rows}
 
 
 @register.filter

@@ -7,8 +7,18 @@ TYPE_CHECKING = False  # importing `typing` would cost the hook several millisec
 if TYPE_CHECKING:
     from reasoningbank_client.clients import AsyncReasoningBank, ReasoningBank
     from reasoningbank_client.errors import ReasoningBankError, Refused, Unauthorized, Unavailable
-    from reasoningbank_client.replies import Checkpoint, Consolidation, Memory, Stats, Trajectory, Verdict
-    from reasoningbank_client.values import Delivery, MattsResult, Recalled, Run, TaskResult
+    from reasoningbank_client.replies import (
+        Checkpoint,
+        Consolidation,
+        Evaluation,
+        Example,
+        Memory,
+        Stats,
+        Trajectory,
+        Trial,
+        Verdict,
+    )
+    from reasoningbank_client.values import Delivery, MattsResult, Progress, Recalled, Run, TaskResult
 else:
 
     def __getattr__(name: str) -> object:
@@ -29,8 +39,11 @@ __all__ = [
     "Checkpoint",
     "Consolidation",
     "Delivery",
+    "Evaluation",
+    "Example",
     "MattsResult",
     "Memory",
+    "Progress",
     "ReasoningBank",
     "ReasoningBankError",
     "Recalled",
@@ -39,6 +52,7 @@ __all__ = [
     "Stats",
     "TaskResult",
     "Trajectory",
+    "Trial",
     "Unauthorized",
     "Unavailable",
     "Verdict",

@@ -9,12 +9,30 @@ from reasoningbank_client.delivery import catch_up, deliver
 from reasoningbank_client.effects import Flow
 from reasoningbank_client.encoding import body
 from reasoningbank_client.errors import Refused, Unavailable
-from reasoningbank_client.replies import Checkpoint, Consolidation, Kind, Memory, Outcome, Stats, Trajectory
+from reasoningbank_client.replies import (
+    Checkpoint,
+    Consolidation,
+    Example,
+    Kind,
+    Memory,
+    Outcome,
+    Stats,
+    Trajectory,
+)
 from reasoningbank_client.session import Session, log, request
 from reasoningbank_client.spool import Letter
 from reasoningbank_client.values import Delivery, Recalled
 
-SAME_FOR_ERRORS = ("domain", "scope", "agent", "task_id", "external_id", "subject_id", "preview")
+SAME_FOR_ERRORS = (
+    "domain",
+    "scope",
+    "agent",
+    "task_id",
+    "external_id",
+    "subject_id",
+    "preview",
+    "exclude_own_task",
+)
 
 
 def retrieve(
@@ -25,7 +43,7 @@ def retrieve(
     scope: Literal["family", "domain", "bank"] | None = None,
     agent: str | None = None,
     from_agent: str | None = None,
-    kind: Kind | None = None,
+    kind: Kind | Literal["example"] | None = None,
     tags: Sequence[str] | None = None,
     task_id: str | None = None,
     external_id: str | None = None,
@@ -35,20 +53,34 @@ def retrieve(
     k: int | None = None,
     max_tokens: int | None = None,
     preview: bool | None = None,
+    examples: int | None = None,
+    repeat: bool | None = None,
+    exclude_own_task: bool | None = None,
 ) -> Flow[Recalled]:
-    """The lessons for a task. If the server is down or slow, there are none, and a warning is logged."""
+    """The memories for a task. If the server is down or slow, there are none, and a warning is logged."""
     asked = body(domain=domain, scope=scope, from_agent=from_agent, kind=kind, tags=tags, trigger=trigger)
     asked |= body(agent=agent, task_id=task_id, external_id=external_id, subject_id=subject_id)
     asked |= body(matts_id=matts_id, k=k, max_tokens=max_tokens, preview=preview)
+    asked |= body(examples=examples, repeat=repeat, exclude_own_task=exclude_own_task)
     try:
-        reply = yield from request(session, "POST", "/retrieve", body(query=query) | asked)
+        recalled = yield from ask(session, query, asked)
     except Unavailable as outage:
         log.warning("%s Going on without memory.", outage)
         return Recalled(available=False, asked=asked)
     yield from catch_up(session)
-    memories = [Memory(memory) for memory in reply["memories"]]
+    return recalled
+
+
+def ask(session: Session, query: str, asked: dict[str, Any]) -> Flow[Recalled]:
+    """Retrieve, and let an outage out."""
+    reply = yield from request(session, "POST", "/retrieve", body(query=query, **asked))
     return Recalled(
-        prompt=reply["prompt"], memories=memories, id=reply["id"], holdout=reply["holdout"], asked=asked
+        prompt=reply["prompt"],
+        memories=[Memory(memory) for memory in reply["memories"]],
+        examples=[Example(example) for example in reply.get("examples", [])],  # a 0.1.0 server has none
+        id=reply["id"],
+        holdout=reply["holdout"],
+        asked=asked,
     )
 
 
@@ -56,7 +88,7 @@ def on_error(session: Session, recalled: Recalled, error: str | BaseException) -
     """The lessons for an error met during the task of `recalled`. The receipt joins that task's run."""
     asked = {name: recalled.asked[name] for name in SAME_FOR_ERRORS if name in recalled.asked}
     text = str(error).strip()
-    if not text:
+    if not text or recalled.withheld:
         return Recalled()
     found = yield from retrieve(session, text, trigger="error", **asked)
     recalled.later.append(found)
@@ -72,6 +104,8 @@ def record(
     outcome: Outcome | None = None,
     aborted: bool = False,
     feedback: str | None = None,
+    solution: str | None = None,
+    usage: Mapping[str, float] | None = None,
     lessons: Sequence[Mapping[str, Any]] | None = None,
     domain: str | None = None,
     agent: str | None = None,
@@ -95,13 +129,16 @@ def record(
     run |= body(domain=domain, agent=agent, task_id=task_id, external_id=external_id, subject_id=subject_id)
     run |= body(matts_id=matts_id, started_at=started_at, duration_ms=duration_ms, metadata=metadata)
     run |= body(retrieval_ids=[receipt for receipt in retrieval_ids if receipt], aborted=aborted or None)
+    run |= body(solution=solution or None, usage=usage)
     state, reply = yield from deliver(session, Letter("/trajectories", run, external_id), wait=wait)
     return Delivery(external_id=external_id, state=state, trajectory=Trajectory(reply) if reply else None)
 
 
-def report(session: Session, external_id: str, outcome: Outcome, *, feedback: str = "") -> Flow[Delivery]:
-    """Say how a run ended, at any time before or after it is recorded."""
-    verdict = body(external_id=external_id, outcome=outcome, feedback=feedback)
+def report(
+    session: Session, external_id: str, outcome: Outcome, *, feedback: str = "", solution: str = ""
+) -> Flow[Delivery]:
+    """Say how a run ended, at any time before or after it is recorded, and what it should have done."""
+    verdict = body(external_id=external_id, outcome=outcome, feedback=feedback, solution=solution or None)
     state, _ = yield from deliver(session, Letter("/verdicts", verdict, str(external_id)))
     return Delivery(external_id=external_id, state=state)
 

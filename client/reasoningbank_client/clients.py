@@ -11,7 +11,7 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar, cast
 
 import httpx
 
-from reasoningbank_client import calls, delivery, matts, tasks
+from reasoningbank_client import calls, delivery, evaluation, matts, tasks
 from reasoningbank_client.effects import Agent, Disk, Effect, Flow, Http, Together
 from reasoningbank_client.session import Session
 
@@ -47,6 +47,7 @@ class ReasoningBank(Session):
     run_task = _blocking(tasks.run_task)
     matts_parallel = _blocking(matts.matts_parallel)
     matts_sequential = _blocking(matts.matts_sequential)
+    evaluate = _blocking(evaluation.evaluate)
     checkpoint = _blocking(calls.checkpoint)
     consolidate = _blocking(calls.consolidate)
     stats = _blocking(calls.stats)
@@ -84,6 +85,8 @@ class ReasoningBank(Session):
                 return self._http.request(method, path, content=content, timeout=timeout)
             case Disk(work) | Agent(work):
                 return work()
+            case Together(flows, 1):  # in the caller's thread, which its own objects may be bound to
+                return [self._drive(flow) for flow in flows]
             case Together(flows, at_once):
                 pool = ThreadPoolExecutor(at_once)
                 try:
@@ -103,6 +106,7 @@ class AsyncReasoningBank(Session):
     run_task = _awaitable(tasks.run_task)
     matts_parallel = _awaitable(matts.matts_parallel)
     matts_sequential = _awaitable(matts.matts_sequential)
+    evaluate = _awaitable(evaluation.evaluate)
     checkpoint = _awaitable(calls.checkpoint)
     consolidate = _awaitable(calls.consolidate)
     stats = _awaitable(calls.stats)

@@ -12,7 +12,7 @@ class ReasoningBankError(Exception):
 
 
 class Unavailable(ReasoningBankError):
-    """The server is down, slow or overloaded. Only `stats` and `consolidate` let this out."""
+    """The server is down, slow or overloaded. Only `stats`, `consolidate` and `evaluate` let this out."""
 
 
 class Refused(ReasoningBankError):

@@ -28,9 +28,17 @@ class Memory(Reply):
     tags: list[str]
     status: Literal["pending", "active", "merged", "retired"]
     hold_reason: str
+    always: bool
     confidence: float
     usage_count: int
     source_count: int
+
+
+class Example(Reply):
+    id: str
+    trajectory_id: str
+    task: str
+    text: str
 
 
 class Verdict(Reply):
@@ -80,3 +88,30 @@ class Stats(Reply):
     failed_trajectories: int
     open_contradictions: int
     pending_memories: int
+
+
+class Trial(Reply):
+    task_id: str
+    task: str
+    group: str
+    with_memory: Reply
+    without_memory: Reply
+
+
+class Evaluation(Reply):
+    id: str
+    name: str
+    planned: int
+    tasks: int
+    groups: int
+    lift: float | None
+    low: float | None
+    high: float | None
+    with_memory: Reply
+    without_memory: Reply
+    tool_calls: Reply | None
+    tool_errors: Reply | None
+    tokens: Reply | None
+    duration_ms: Reply | None
+    better: list[dict[str, Any]]
+    worse: list[dict[str, Any]]

@@ -30,6 +30,7 @@ def run_task(
     subject_id: str | None = None,
     k: int | None = None,
     max_tokens: int | None = None,
+    examples: int | None = None,
     wait: float = 0,
 ) -> Flow[TaskResult]:
     """Retrieve, call `execute(recalled)`, and record the messages, text or `Run` that it returns.
@@ -38,7 +39,9 @@ def run_task(
     was an outage. `wait` is how many seconds to wait for the verdict and the lessons.
     """
     about = {"domain": domain, "agent": agent, "task_id": task_id, "subject_id": subject_id}
-    recalled = yield from recall(session, query, about | {"k": k, "max_tokens": max_tokens})
+    recalled = yield from recall(
+        session, query, about | {"k": k, "max_tokens": max_tokens, "examples": examples}
+    )
     done = yield from attempt(session, query, execute, recalled, about | {"external_id": external_id}, wait)
     if done.error:
         raise done.error
@@ -61,7 +64,8 @@ def attempt(
     except Exception as raised:
         error, work = raised, _failure(raised, recalled)
     run = _as_run(work)
-    about = about | {"started_at": started_at, "duration_ms": round((time.monotonic() - started) * 1000)}
+    took = round((time.monotonic() - started) * 1000) if run.duration_ms is None else run.duration_ms
+    about = about | {"started_at": started_at, "duration_ms": took}
     try:
         delivery = yield from _record(session, query, run, recalled, about, wait)
     except Refused as refusal:
@@ -94,6 +98,8 @@ def _record(
         outcome=run.outcome,
         aborted=run.aborted,
         feedback=run.feedback,
+        solution=run.solution,
+        usage=run.usage,
         lessons=run.lessons,
         metadata=run.metadata,
         retrieval_ids=recalled.retrieval_ids,

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from reasoningbank_client.replies import Memory, Outcome, Trajectory, Verdict
+from reasoningbank_client.replies import Example, Memory, Outcome, Trajectory, Trial, Verdict
 
 State = Literal["sent", "spooled", "dropped"]
 
@@ -22,6 +22,12 @@ class Run:
     metadata: Mapping[str, Any] | None = None
     aborted: bool = False
     """It ended for a reason outside the task, so it neither teaches nor credits."""
+    solution: str = ""
+    """What should have been done. It stands as the worked example for the task."""
+    usage: Mapping[str, float] | None = None
+    """Any of `input_tokens`, `output_tokens` and `cost`."""
+    duration_ms: float | None = None
+    """By default, the time that `execute` took."""
 
     def __post_init__(self) -> None:
         if self.outcome not in (None, "success", "failure"):
@@ -30,13 +36,16 @@ class Run:
 
 @dataclass(kw_only=True)
 class Recalled:
-    """The lessons for a task or an error. `prompt` is the text to inject, and is empty if there is none."""
+    """The memories for a task or an error. `prompt` is the text to inject, and is empty if there is none."""
 
     prompt: str = ""
     memories: list[Memory] = field(default_factory=list)
+    examples: list[Example] = field(default_factory=list)
     id: str | None = None
     """The receipt; None in a preview, or if the server did not answer."""
     holdout: bool = False
+    withheld: bool = False
+    """Under `evaluate`, whether this is the attempt without memory. `on_error` then finds nothing either."""
     available: bool = True
     """False if the server did not answer."""
     attempt: int = 1
@@ -93,3 +102,13 @@ class MattsResult:
     @property
     def result(self) -> Any:
         return self.best.result
+
+
+@dataclass(frozen=True, kw_only=True)
+class Progress:
+    """How far an evaluation has come. `trial` has just ended, and is None at the start."""
+
+    id: str
+    done: int
+    total: int
+    trial: Trial | None

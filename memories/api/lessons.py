@@ -70,7 +70,7 @@ class RevisionOut(Output):
 
 
 def _find(request: Request, id: UUID) -> Memory:
-    return Memory.of(request.auth.bank).find(id)
+    return Memory.everything_in(request.auth.bank).find(id)
 
 
 @router.post("/memories", response={200: MemoryOut, 201: MemoryOut}, auth=REPORT)

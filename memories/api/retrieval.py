@@ -6,7 +6,7 @@ from ninja import Router
 from pydantic import Field
 
 from memories.api.base import REPORT, Request, Wait, watchable
-from memories.models import Retrieval
+from memories.models import Memory, Retrieval
 from memories.retrieve.stage import retrieve as retrieve_memories
 from memories.runs.reports import report_on_receipt
 from memories.schemas.inputs import Query, Report
@@ -24,14 +24,20 @@ class ReceiptOut(Output):
     task_id: str
     holdout: bool
     memory_ids: list[UUID]
+    example_ids: list[UUID]
     trajectory_id: UUID | None
     outcome: str | None
     status: str | None = Field(description="That of its run, if it has one.")
 
 
 def _show(receipt: Retrieval) -> ReceiptOut:
+    examples = set(
+        Memory.examples_of(receipt.bank).filter(id__in=receipt.memory_ids).values_list("id", flat=True)
+    )
     return ReceiptOut.of(
         receipt,
+        memory_ids=[shown for shown in receipt.memory_ids if shown not in examples],
+        example_ids=[shown for shown in receipt.memory_ids if shown in examples],
         holdout=receipt.arm == Retrieval.Arm.HOLDOUT,
         outcome=receipt.outcome or None,
         status=receipt.trajectory.status if receipt.trajectory else None,
@@ -40,7 +46,7 @@ def _show(receipt: Retrieval) -> ReceiptOut:
 
 @router.post("/retrieve", response=RetrievalOut)
 def retrieve(request: Request, query: Query) -> RetrievalOut:
-    """The lessons for a task or an error, with a receipt. A `read` key may only preview."""
+    """The lessons and examples for a task or an error, with a receipt. A `read` key may only preview."""
     # The server answers this route in `reasoningbank.web.shortcut`, which skips Django's request handling.
     # This function supplies the OpenAPI entry. Change both together: a test compares them.
     return retrieve_memories(request.auth, query).show()

@@ -9,6 +9,8 @@ from django.db.models import F, Q
 from memories import llm
 from memories.access.actors import Actor
 from memories.consolidate.classing import class_neighbours
+from memories.consolidate.proposals import propose_rules
+from memories.consolidate.reweighing import reweigh
 from memories.consolidate.synthesis import synthesize
 from memories.db import jobs
 from memories.embedding.backfill import embed_missing
@@ -23,6 +25,7 @@ DECAYED_AT_ONCE = 20
 def consolidate(run: Consolidation) -> None:
     started = time.monotonic()
     actor = Actor.system(run.bank, pruning.STAGE)
+    reweigh(run)
     if run.trigger == Consolidation.Trigger.DAILY:
         embed_missing(run.bank)
         _decay(run)
@@ -31,6 +34,8 @@ def consolidate(run: Consolidation) -> None:
     pairs.resume_deferred(run.bank)
     while memory := unexamined(run.bank).first():
         _examine(actor, run, memory)
+    if run.trigger in (Consolidation.Trigger.DAILY, Consolidation.Trigger.DEMAND):
+        propose_rules(actor, run)
     for memory_id, reason in pruning.due_for_pruning(run.bank):
         with jobs.under_lease(run):
             _count(run, {"memories_pruned": pruning.prune(actor, memory_id, reason)})
@@ -41,7 +46,7 @@ def consolidate(run: Consolidation) -> None:
 def _decay(run: Consolidation) -> None:
     """Recompute the figures, since outcomes lose weight with age even when nothing is reported."""
     linked = Link.of(run.bank).filter(kind__in=CARRYING_LINKS).values("target")
-    weighed = Memory.of(run.bank).filter(
+    weighed = Memory.everything_in(run.bank).filter(
         Q(last_used_at__isnull=False) | Q(id__in=linked) | ~Q(confidence=0.5)
     )
     ids: list[UUID] = list(weighed.values_list("id", flat=True))

@@ -1,6 +1,6 @@
 """The tables of a whole-bank export, ordered so that foreign keys mostly point at earlier tables.
 
-API keys and users are not exported: they are access, not knowledge. Vectors are recomputed on import.
+API keys and users are not exported: they are access, not knowledge. An import remakes vectors and words.
 """
 
 from typing import Any
@@ -29,6 +29,8 @@ TABLES: dict[str, type[Model]] = {
     "contradiction": models.Contradiction,
     "distinction": models.Distinction,
     "checkpoint": models.Checkpoint,
+    "evaluation": models.Evaluation,
+    "trial": models.Trial,
     "llm_call": models.LlmCall,
     "event": models.Event,
 }
@@ -38,7 +40,7 @@ _LOCAL = {"bank", "key", "lease", "paused_until"}
 _NAMES = {
     *("external_id", "task_id", "session_id", "domain", "agent", "author", "decided_by", "project", "trial"),
     *("digest", "subject", "features", "texts", "decided_texts"),
-    *("trace_id", "span_id", "version", "rank", "cutoff"),
+    *("trace_id", "span_id", "version", "rank", "cutoff", "group"),
 }
 # Columns that group (KEYS) and count (TALLIES) findings. They quote runs, so they need redaction.
 KEYS = {"signature", "variant"}

@@ -16,7 +16,9 @@ REWORDING_COSINE = 0.8
 # corrections are always kept, since those come from people.
 ECHOING_ORIGINS = (Memory.Origin.LLM, Memory.Origin.AGENT)
 
-_ENTRY = re.compile(r"^\[(?:Strategy|Guardrail|Reflection)[^]\n]*\] (.*)\n(?:Applies: (.*)\n)?", re.MULTILINE)
+_ENTRY = re.compile(
+    r"^\[(?:Strategy|Guardrail|Reflection|Always|Example)[^]\n]*\] (.*)\n(?:Applies: (.*)\n)?", re.MULTILINE
+)
 
 
 def original_lessons(run: Trajectory, taught: list[Taught]) -> list[Taught]:

@@ -46,6 +46,7 @@ INDEXED = """
 
 # Every name that starts with "root." lies between these two bounds, which an index can compare.
 _UNDER_ROOT = "o.domain = %(root)s OR (o.domain ~>=~ %(below)s AND o.domain ~<~ %(beyond)s)"
+_ACTIVE_LESSON = "o.status = 'active' AND o.kind <> 'example'"
 _FILTERS = {"kind": "o.kind = %(kind)s", "agent": "o.agent = %(agent)s", "tags": "o.tags @> %(tags)s::text[]"}
 
 
@@ -64,7 +65,7 @@ class RowFilter:
         """Active memories. `filters` may give a `kind`, an `agent` and `tags`."""
         in_domain, params = _domain_condition(bank_id, domain, scope)
         given = {name: tuple(value) if name == "tags" else value for name, value in filters.items() if value}
-        condition = " AND ".join([in_domain, "o.status = 'active'", *(_FILTERS[name] for name in given)])
+        condition = " AND ".join([in_domain, _ACTIVE_LESSON, *(_FILTERS[name] for name in given)])
         return cls("memories_memory", "memories_memoryvector", condition, (*(params | given).items(),))
 
     @classmethod

@@ -18,12 +18,17 @@ MEMORY_FIELDS = (
     "domain",
     "agent",
     "source_task",
+    "always",
 )
 RUN_FIELDS = (
     *("messages", "log", "transcript", "task", "task_id", "external_id", "subject_id", "domain", "agent"),
     *("outcome", "feedback", "retrieval_ids", "matts_id", "lessons", "started_at", "duration_ms", "metadata"),
-    "aborted",
+    *("aborted", "solution", "usage"),
 )
+_USAGE = {
+    **{name: name for name in ("input_tokens", "output_tokens", "cost")},
+    **{"prompt_tokens": "input_tokens", "completion_tokens": "output_tokens"},
+}
 _RECORDS = {"messages": list, "log": str, "transcript": dict}
 
 
@@ -55,6 +60,9 @@ def _run(given: Object) -> Object:
         body["messages"] = [*system_prompt(given), *body["messages"]]
     if isinstance(given.get("model"), str):
         body.setdefault("agent", given["model"])
+    if isinstance(usage := body.pop("usage", None), dict):  # logs of model calls have their providers' names
+        known = {ours: usage[name] for name, ours in _USAGE.items() if name in usage}
+        body |= {"usage": known} if known else {}
     if outcome := outcome_of(given.get("reward")):
         body.setdefault("outcome", outcome)
     others = {

@@ -29,12 +29,12 @@ from memories.rules.traces import count_tools
 from memories.runs.matts import compare_again
 from memories.runs.verdicts import choose_verdict, choose_verdict_and_credit, claim_early_reports
 from memories.schemas.fields import MAX_TASK_CHARS
-from memories.schemas.inputs import NewRun
+from memories.schemas.inputs import NewRun, Record, Usage
 from memories.transcript import Transcript
 
 # Fields that 0.1.0 lacked. They enter a run's digest only when set, so that a run stored by 0.1.0
 # has the same digest when it is sent again.
-LATER_FIELDS = ("aborted",)
+LATER_FIELDS = ("aborted", "solution", "usage")
 # Matches a provider's outage. A plain `TimeoutError` is left out: it may mean the agent was too slow.
 _OUTAGE = re.compile(
     r"\w*(?:\wTimeout|Connect|RateLimit|Throttl|Overloaded|Unavailable|InternalServer|ResourceExhausted)\w*:"
@@ -57,13 +57,15 @@ def record_run(actor: Actor, sent: NewRun, *, bulk: bool = False) -> Recorded:
         )
     fields = actor.bank.settings.redact_fields
     sent = sent.redacted(fields)
-    transcript = _redacted(_read(sent), fields)
-    if not (transcript.steps or sent.task or sent.outcome or sent.aborted or sent.feedback or sent.lessons):
+    transcript = _redacted(read_transcript(sent), fields)
+    told = (sent.task, sent.outcome, sent.aborted, sent.feedback, sent.solution, sent.lessons)
+    if not (transcript.steps or any(told)):
         raise Invalid(f"{'log' if sent.messages is None else 'messages'}: It is empty, and no task is given.")
     recording = Recording(
         data=transcript.model_dump(mode="json"),
         metadata=redact_json(sent.metadata, fields=fields),
         feedback=sent.feedback,
+        solution=sent.solution,
         lessons=[lesson.model_dump() for lesson in sent.lessons],
     )
     facts = _facts(actor, sent, transcript, recording)
@@ -90,7 +92,7 @@ def claimable_receipts(bank: Bank, sent: NewRun) -> set[UUID]:
     return set(Retrieval.of(bank).filter(free_or_own, id__in=sent.retrieval_ids).values_list("id", flat=True))
 
 
-def _read(sent: NewRun) -> Transcript:
+def read_transcript(sent: Record) -> Transcript:
     if sent.transcript is not None:
         return sent.transcript
     if sent.messages:
@@ -118,6 +120,7 @@ def _facts(actor: Actor, sent: NewRun, transcript: Transcript, recording: Record
         "subject": subject,
         "outcome": Result.ABORTED if _is_aborted(sent) else "",
         "duration_ms": None if sent.duration_ms is None else round(sent.duration_ms),
+        **(sent.usage or Usage()).model_dump(),
         "step_count": len(transcript.steps),
         "tool_calls": counts.tool_calls,
         "tool_results": counts.tool_results,
@@ -156,6 +159,7 @@ def _replace(
     if sent.outcome:
         run.verdicts.get_or_create(**_reported(sent), sent_apart=False, defaults={**actor.stamp})
     withdraw_model_lessons(run)
+    run.words.all().delete()
     if run.matts_id != sent.matts_id:
         withdraw(run.sources.filter(shared=True))
         compare_again(run)
@@ -171,7 +175,8 @@ def _replace(
 
 
 def _reported(sent: NewRun) -> dict[str, Any]:
-    return {"source": Judge.REPORTED, "outcome": sent.outcome or "", "feedback": sent.feedback}
+    said = sent.model_dump(include={"feedback", "solution"})
+    return {"source": Judge.REPORTED, "outcome": sent.outcome or "", **said}
 
 
 def _attach(actor: Actor, run: Trajectory, sent: NewRun) -> None:

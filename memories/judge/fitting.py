@@ -6,7 +6,7 @@ from functools import lru_cache
 from django.db import connection
 from django.utils import timezone
 
-from memories.judge.labelled_runs import SOURCES, examples, labelled
+from memories.judge.labelled_runs import examples, labelled
 from memories.models import Bank, FittedJudge, Trajectory
 from memories.rules.judging import VERSION, Fit, Panel, fit_panel
 
@@ -30,7 +30,7 @@ WHERE judge.bank_id = %(bank)s AND judge.domain = %(domain)s AND judge.created_a
 
 def fit_for(run: Trajectory) -> Fit:
     """Return an up-to-date fitted judge that has not seen this run's label, usually in one query."""
-    growth = GROWTH_IF_LABELLED if run.verdict_source in SOURCES else GROWTH
+    growth = GROWTH_IF_LABELLED if run.labelled else GROWTH
     fitted_at = _fresh_since(run.bank, run.domain, growth)
     panel = _stored(run.bank, run.domain, fitted_at) if fitted_at else None
     return (panel or refit(run.bank, run.domain)).fit_for(run.pk.hex)

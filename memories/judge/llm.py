@@ -1,20 +1,26 @@
-"""The LLM judge, for runs whose outcome nobody has told us."""
+"""The LLM judge, for runs whose outcome nobody has told us, and for a sample of the others to test it on."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
+from zlib import crc32
 
+from django.conf import settings
 from pydantic import BeforeValidator, Field
 
 from memories import llm
 from memories.db import jobs
 from memories.llm.replies import Steps
 from memories.llm.trimming import fit_run
-from memories.models import Judge, Trajectory, Verdict
+from memories.models import Judge, Result, Trajectory, Verdict
+from memories.outcomes.judges import on_record, record_of
 from memories.rules.echoes import without_echoes
+from memories.rules.judging.standing import Standing
 from memories.rules.traces import failed
-from memories.runs.verdicts import choose_verdict_and_credit
+from memories.runs.verdicts import NO_BETTER, choose_verdict_and_credit
 from memories.schemas.fields import Note
 from memories.transcript import Message, Step, ToolResult, Transcript
 
+# The labelled runs that a model also judges, so that it has a record.
+FIRST_OF_EACH, THEN_ONE_IN = 15, 20
 NO_EVIDENCE = "The LLM called it a success, but cited no step that shows one."
 
 
@@ -28,19 +34,19 @@ class Opinion(llm.Reply):
 
 
 def needs_judging(run: Trajectory, transcript: Transcript) -> bool:
-    return (
-        llm.enabled(run.bank)
-        and run.verdict_source in ("", Judge.HEURISTIC)
-        and llm.worth_reading(run, transcript)
-    )
+    if not (llm.enabled(run.bank) and llm.worth_reading(run, transcript)):
+        return False
+    return _is_sampled(run) if run.labelled else run.verdict_source in ("", Judge.HEURISTIC)
 
 
 def judge(run: Trajectory) -> None:
-    """Ask the LLM for a verdict and commit it, unless the run already has a better one."""
+    """Ask the LLM for a verdict and commit it, if the run needs one."""
     transcript = without_echoes(run.recording.transcript)
     if not needs_judging(run, transcript):
         return
-    verdict = _verdict(run, transcript)
+    verdict = Verdict(
+        bank=run.bank, author="judge", trajectory=run, source=Judge.LLM, **_said(run, transcript)
+    )
     with jobs.under_lease(run):
         verdict.save()
         choose_verdict_and_credit(run)
@@ -48,20 +54,38 @@ def judge(run: Trajectory) -> None:
         run.save(update_fields=["stage", "attempts"])
 
 
-def _verdict(run: Trajectory, transcript: Transcript) -> Verdict:
+def _is_sampled(run: Trajectory) -> bool:
+    if run.step_count < 2 or run.verdicts.filter(source=Judge.LLM, model=settings.LLM).exists():
+        return False
+    tested_on = list(on_record(run.bank, settings.LLM).values_list("truth", flat=True))
+    return tested_on.count(run.outcome) < FIRST_OF_EACH or crc32(run.digest.encode()) % THEN_ONE_IN == 0
+
+
+def _said(run: Trajectory, transcript: Transcript) -> dict[str, Any]:
+    if not run.labelled and record_of(run.bank, settings.LLM).standing == Standing.GUESSING:
+        return {"outcome": Result.UNKNOWN, "confidence": 0, "reasoning": NO_BETTER}  # not worth the tokens
+    try:
+        opinion = _opinion(run, transcript)
+    except llm.BadReply as fault:
+        if not run.labelled:
+            raise
+        opinion = Opinion(outcome="unknown", confidence=0, reasoning=str(fault))  # a test must not fail a run
+    return opinion.model_dump(exclude={"evidence"}) | {"model": settings.LLM}
+
+
+def _opinion(run: Trajectory, transcript: Transcript) -> Opinion:
     opinion = llm.ask(
         run.bank,
         "judge",
         Opinion,
         run=run,
         task=run.task,
-        feedback=run.feedback,
+        feedback="" if run.labelled else run.feedback,  # a label's feedback would give the answer away
         steps=lambda tokens: fit_run(transcript, tokens),
     )
     if opinion.outcome == "success" and _possible_evidence(transcript).isdisjoint(opinion.evidence):
-        opinion = Opinion(outcome="unknown", confidence=0, reasoning=NO_EVIDENCE)
-    said = opinion.model_dump(exclude={"evidence"})
-    return Verdict(bank=run.bank, author="judge", trajectory=run, source=Judge.LLM, **said)
+        return Opinion(outcome="unknown", confidence=0, reasoning=NO_EVIDENCE)
+    return opinion
 
 
 def _possible_evidence(transcript: Transcript) -> set[int]:

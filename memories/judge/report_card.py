@@ -1,11 +1,16 @@
 """How often each judge agrees with the caller and with people, over the latest 5,000 labelled runs."""
 
+from dataclasses import asdict
 from typing import Literal
 
+from django.conf import settings
 from django.db import connection
 from pydantic import BaseModel, Field
 
+from memories import llm
 from memories.models import Bank
+from memories.outcomes.judges import record_of
+from memories.rules.judging.standing import Standing
 
 
 class Grade(BaseModel):
@@ -43,6 +48,23 @@ FROM compared
 GROUP BY judge, ROLLUP (domain)
 ORDER BY judge, domain NULLS FIRST
 """
+
+
+class LlmJudge(BaseModel):
+    model: str
+    standing: Standing
+    successes: int = Field(description="Labelled successes that it decided, among its latest verdicts.")
+    successes_missed: int = Field(description="Of those, how many it called a failure.")
+    failures: int
+    failures_missed: int = Field(description="Of those, how many it called a success.")
+
+
+def llm_judge(bank: Bank) -> LlmJudge | None:
+    """Return the record of the model that judges this bank's runs, if one does."""
+    if not llm.enabled(bank):
+        return None
+    record = record_of(bank, settings.LLM)
+    return LlmJudge(model=settings.LLM, standing=record.standing, **asdict(record))
 
 
 def report_card(bank: Bank) -> list[Grade]:

@@ -11,6 +11,7 @@ from memories.lessons.gate import apply_gate
 from memories.lessons.history import entry
 from memories.lessons.schedule import consolidate_if_grown
 from memories.lessons.source_tasks import TaskKey, store_tasks, task_key, unseen_texts
+from memories.lessons.status import set_always
 from memories.models import Bank, Event, Memory, Revision, Source
 from memories.outcomes.figures import recount_sources
 from memories.schemas.inputs import Lesson, NewMemory
@@ -40,6 +41,10 @@ def add_memories(actor: Actor, items: Sequence[NewMemory]) -> list[Added]:
     items = [item.redacted(actor.bank.settings.redact_fields) for item in items]
     origin = Memory.Origin.PERSON if actor.may(Permission.CURATE) else Memory.Origin.AGENT
     drafts = [draft(actor, item, origin=origin, domain=item.domain, agent=item.agent) for item in items]
+    for memory, item in zip(drafts, items, strict=True):
+        if item.always:
+            actor.require(Permission.CURATE)
+            memory.always = memory.approved = True
     task_keys = [task_key(item.domain, item.source_task) for item in items]
     parts = [(drafts[at : at + PART], task_keys[at : at + PART]) for at in range(0, len(drafts), PART)]
     texts = [[*unseen_drafts(actor.bank, part), *unseen_texts(actor.bank, keys)] for part, keys in parts]
@@ -56,6 +61,9 @@ def _store_part(
 ) -> list[Added]:
     with writing(actor.bank):
         added = store_drafts(actor, drafts, vectors)
+        for asked, (memory, _) in zip(drafts, added, strict=True):
+            if asked.always:
+                set_always(actor, memory, always=True)
         tasks = store_tasks(actor.bank, task_keys, vectors)
         sources = [
             Source(**actor.stamp, memory=memory, source_task=tasks.get(key))

@@ -11,6 +11,7 @@ from memories.errors import Conflict, NotFound
 from memories.lessons.digests import text_digest
 from memories.lessons.findings import evidence_for
 from memories.lessons.history import change
+from memories.lessons.status import set_always
 from memories.models import WORDING, Memory
 from memories.schemas.inputs import MemoryEdit
 
@@ -19,7 +20,9 @@ def edit_memory(actor: Actor, memory_id: UUID | str, edit: MemoryEdit) -> Memory
     wording = edit.redacted(actor.bank.settings.redact_fields).model_dump(
         include=set(WORDING), exclude_none=True
     )
-    vectors = vectors_for_rewording(Memory.of(actor.bank).find(memory_id), wording)
+    if (memory := Memory.everything_in(actor.bank).find(memory_id)).is_example:
+        raise Conflict("An example shows what its run did. To change it, give the run a solution.")
+    vectors = vectors_for_rewording(memory, wording)
     with writing(actor.bank):
         memory = Memory.of(actor.bank).find(memory_id)
         if edit.revision not in (None, memory.revision):
@@ -27,6 +30,8 @@ def edit_memory(actor: Actor, memory_id: UUID | str, edit: MemoryEdit) -> Memory
         reword(actor, memory, wording, vectors)
         if edit.pinned not in (None, memory.pinned):
             change(actor, memory, "pinned" if edit.pinned else "unpinned", pinned=edit.pinned)
+        if edit.always is not None:
+            set_always(actor, memory, always=edit.always)
     return memory
 
 

@@ -16,7 +16,7 @@ SUPPORTS = """
             count(DISTINCT coalesce(nullif(t.task_id, ''), t.source_task_id::text, t.id::text)) AS tasks,
             count(*) FILTER (WHERE t.outcome = 'success') AS successes,
             count(*) FILTER (WHERE t.outcome = 'failure') AS failures,
-            count(*) FILTER (WHERE f.details -> 'count' >= '2') AS repeated,
+            count(*) FILTER (WHERE f.details -> 'resent' = 'true') AS repeated,
             count(*) FILTER (WHERE f.details -> 'rejected' = 'true') AS rejected,
             coalesce(max(f.details ->> 'hazard'), '') AS hazard,
             max(t.created_at) AS latest,

@@ -82,7 +82,7 @@ def _merge(actor: Actor, a: Memory, b: Memory, reason: str) -> bool:
     if kept_apart.exists() or between(a, b).exists():
         return False
     loser, winner = sorted((a, b), key=trust)
-    if loser.pinned:
+    if loser.pinned or loser.always:
         return False
     for pair in Contradiction.awaiting(actor.bank).filter(Q(a=loser) | Q(b=loser)):
         flag(winner, pair.b if pair.a == loser else pair.a, reason=pair.reason, score=pair.score)

@@ -19,7 +19,7 @@ HARMFUL = "Harmful: on at least 10 tasks, runs that used it did clearly worse th
 
 def prunable(bank: Bank) -> QuerySet[Memory]:
     """Return the memories that may be pruned. A person's memory protects the one it was merged into."""
-    return Memory.of(bank).filter(PRUNABLE).exclude(duplicates__origin=Memory.Origin.PERSON)
+    return Memory.everything_in(bank).filter(PRUNABLE).exclude(duplicates__origin=Memory.Origin.PERSON)
 
 
 def due_for_pruning(bank: Bank) -> Iterator[tuple[UUID, str]]:
@@ -47,7 +47,7 @@ def reprieve(actor: Actor, *, since: datetime) -> int:
     """Restore and count memories pruned since `since` that would now be kept. Needs the bank's write lock."""
     bank = actor.bank
     pruned = Revision.of(bank).filter(action="retired", author=STAGE, key=None, created_at__gte=since)
-    retired = Memory.of(bank).filter(id__in=pruned.values("memory"), status=Memory.Status.RETIRED)
+    retired = Memory.everything_in(bank).filter(id__in=pruned.values("memory"), status=Memory.Status.RETIRED)
     cleared = retired.filter(retired_reason__regex="^(Harmful|Stale|Unused): ").exclude(
         reduce(or_, _failings(bank).values())
     )
@@ -89,7 +89,9 @@ def _chances_since(bank: Bank, domain: str) -> datetime | None:
 def _unused(bank: Bank) -> Iterator[UUID]:
     rules = bank.settings.pruning
     old = timezone.now() - timedelta(days=rules.unused_days)
-    lone = prunable(bank).filter(source_count__lte=1, served=False, created_at__lt=old)
+    lone = (
+        prunable(bank).filter(source_count__lte=1, served=False, created_at__lt=old).exclude(kind="example")
+    )
     receipts = Retrieval.of(bank).exclude(arm=Retrieval.Arm.HOLDOUT)
     for domain in lone.values_list("domain", flat=True).distinct():
         if enough_since := _chances_since(bank, domain):

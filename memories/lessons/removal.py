@@ -13,7 +13,7 @@ from memories.outcomes.figures import reached_by, recount_sources, refigure
 
 def delete_memory(actor: Actor, memory_id: UUID | str) -> None:
     with writing(actor.bank):
-        memory = Memory.of(actor.bank).find(memory_id)
+        memory = Memory.everything_in(actor.bank).find(memory_id)
         audit.record(actor, "memory.deleted", memory)
         purge([memory])
 

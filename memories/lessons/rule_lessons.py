@@ -43,7 +43,7 @@ def replace_findings(run: Trajectory, found: Sequence[lessons.Finding]) -> None:
 
 def erase_findings(run: Trajectory) -> None:
     """Delete a run's findings, and erase from lessons' history any fix that only this run had."""
-    fixes = [finding for finding in run.findings.all() if "fix" in finding.details]
+    fixes = [finding for finding in run.findings.all() if finding.details.get("fix")]
     replace_findings(run, [])
     stored = _stored(run.bank, fixes)
     for finding in fixes:
@@ -59,7 +59,7 @@ def erase_findings(run: Trajectory) -> None:
 
 def shown_to(run: Trajectory) -> QuerySet[Memory]:
     receipts = run.retrievals.values_list("memory_ids", flat=True)
-    return Memory.objects.filter(id__in={memory_id for shown in receipts for memory_id in shown})
+    return Memory.of(run.bank).filter(id__in={memory_id for shown in receipts for memory_id in shown})
 
 
 def coming_texts(actor: Actor, run: Trajectory, findings: Sequence[Finding]) -> list[str]:
@@ -85,7 +85,7 @@ def learn(
     for finding in findings:
         memory, lesson = stored.get(finding.signature), composed.get(finding.signature)
         if memory:
-            _refresh(memory, lesson)
+            _refresh(memory, lesson, keep=True)
         if not lesson:
             continue
         if not memory or memory.retired_reason == UNSUPPORTED:
@@ -128,7 +128,7 @@ def _draft(actor: Actor, run: Trajectory, finding: Finding, lesson: lessons.Less
     )
 
 
-def _refresh(memory: Memory, lesson: lessons.Lesson | None) -> None:
+def _refresh(memory: Memory, lesson: lessons.Lesson | None, *, keep: bool = False) -> None:
     """Update a memory from its recomposed lesson, or withdraw its sources if `lesson` is None.
 
     New text makes a new revision, which may be held for approval like a new lesson.
@@ -136,7 +136,7 @@ def _refresh(memory: Memory, lesson: lessons.Lesson | None) -> None:
     row = Memory.objects.filter(id=memory.id)
     if not lesson:
         row.update(evidence="")
-        withdraw(memory.sources.all())
+        withdraw(memory.sources.all(), keep=keep)
     elif memory.curated:
         row.update(evidence=evidence_if_same(lesson, memory))
     else:

@@ -53,14 +53,14 @@ def source_of(run: Trajectory, **fields: object) -> Source:
     )
 
 
-def withdraw(sources: QuerySet[Source]) -> None:
-    """Withdraw sources. A lesson left with none is retired if it was ever used, and otherwise deleted."""
+def withdraw(sources: QuerySet[Source], *, keep: bool = False) -> None:
+    """Withdraw sources. A lesson left with none is retired, or deleted if never used and not to `keep`."""
     live = sources.filter(withdrawn=False)
     if memory_ids := set(live.values_list("memory", flat=True)):
         live.update(withdrawn=True)
         recount_sources(memory_ids)
         pooled = with_survivors(memory_ids)
-        purge(memory for memory in unsupported(pooled) if not _was_used(memory))
+        purge(memory for memory in unsupported(pooled) if not (keep or _was_used(memory)))
         retire_unsupported(pooled)
 
 

@@ -19,7 +19,7 @@ UNSUPPORTED = "No run supports it any more."
 
 def retire_memory(actor: Actor, memory_id: UUID | str, reason: str = "") -> Memory:
     with writing(actor.bank):
-        memory = Memory.of(actor.bank).find(memory_id)
+        memory = Memory.everything_in(actor.bank).find(memory_id)
         if memory.status == Memory.Status.MERGED:
             raise Conflict(f"This memory was merged into {memory.merged_into_id}: retire that one.")
         if memory.status != Memory.Status.RETIRED:
@@ -30,7 +30,7 @@ def retire_memory(actor: Actor, memory_id: UUID | str, reason: str = "") -> Memo
 def restore_memory(actor: Actor, memory_id: UUID | str) -> Memory:
     """Undo a merge, or serve a retired memory again and approve it, so that pruning leaves it."""
     with writing(actor.bank):
-        memory = Memory.of(actor.bank).find(memory_id)
+        memory = Memory.everything_in(actor.bank).find(memory_id)
         if memory.merged_into_id:
             survivors = with_survivors([memory.merged_into_id])
             Distinction.objects.bulk_create(
@@ -47,12 +47,21 @@ def restore_memory(actor: Actor, memory_id: UUID | str) -> Memory:
 
 def approve_memory(actor: Actor, memory_id: UUID | str) -> Memory:
     with writing(actor.bank):
-        memory = Memory.of(actor.bank).find(memory_id)
+        memory = Memory.everything_in(actor.bank).find(memory_id)
         if memory.status not in (Memory.Status.PENDING, Memory.Status.ACTIVE):
             raise Conflict(f"This memory is {memory.status}: restore it instead.")
         if not memory.approved:
             change(actor, memory, "approved", status=Memory.Status.ACTIVE, approved=True)
     return memory
+
+
+def set_always(actor: Actor, memory: Memory, *, always: bool) -> None:
+    """Make a lesson a standing rule, which approves it, or an ordinary lesson again."""
+    if always and not memory.always:
+        status = Memory.Status.ACTIVE if memory.status == Memory.Status.PENDING else memory.status
+        change(actor, memory, "made standing", always=True, approved=True, status=status)
+    elif memory.always and not always:
+        change(actor, memory, "made ordinary", always=False)
 
 
 def retire(actor: Actor, memory: Memory, reason: str) -> None:

@@ -5,14 +5,15 @@ No lesson is reworded or deleted. Lessons that would not pass the gate today go 
 
 from uuid import UUID
 
-from django.db.models import F, Func, OuterRef, Subquery, Value
+from django.db.models import F, Func, OuterRef, Subquery, TextField, Value
 from django.db.models.expressions import CombinedExpression
+from django.db.models.functions import Coalesce
 
 from memories.access.actors import Actor
 from memories.db.locks import writing
 from memories.lessons.gate import allowed_status, doubt_of_run, hazard_in_wording
 from memories.lessons.history import change
-from memories.models import Bank, Finding, Memory, Outcome, Retrieval
+from memories.models import Bank, Finding, Judge, LlmCall, Memory, Outcome, Result, Retrieval, Verdict
 from memories.models.banks import RELEASE
 from memories.rules import lessons, safety
 from memories.rules.echoes import without_echoes
@@ -20,7 +21,7 @@ from memories.rules.lessons.people import CORRECTION, FROM_A_USER, REJECTED
 from memories.rules.lessons.records import VAGUE_FIXES
 
 # Where a new default would change what agents are served, a bank from 0.1.0 keeps what it had.
-DEFAULTS_OF_0_1 = {"review_feedback": False}
+DEFAULTS_OF_0_1 = {"review_feedback": False, "examples": "off"}
 NO_WHOLE_FIX = "It names only a part of what its run did, or a step that did not do the job."
 FROM_A_CRASH = "It is the text of an exception, which says nothing about how to do the task."
 
@@ -38,6 +39,7 @@ def upgrade(bank_id: UUID) -> None:
         if bank.release == RELEASE:
             return
         _keep_baselines(bank)
+        _name_judges(bank)
         _judge_findings(bank)
         for memory in Memory.of(bank).exclude(origin=Memory.Origin.PERSON).iterator(200):
             _screen(Actor.system(bank, "upgrade"), memory)
@@ -49,6 +51,17 @@ def _keep_baselines(bank: Bank) -> None:
     outcomes = Outcome.of(bank).exclude(retrieval=None)
     measured = Subquery(outcomes.filter(retrieval=OuterRef("pk")).values("baseline")[:1])
     Retrieval.of(bank).filter(id__in=outcomes.values("retrieval")).update(baseline=measured)
+
+
+def _name_judges(bank: Bank) -> None:
+    """Give each LLM verdict the model that was asked. The next consolidation then weighs it by its record."""
+    calls = LlmCall.objects.filter(trajectory=OuterRef("trajectory"), purpose="judge").order_by("-created_at")
+    model = Coalesce(Subquery(calls.values("model")[:1]), Value(""), output_field=TextField())
+    verdicts = Verdict.of(bank).filter(source=Judge.LLM)
+    verdicts.update(model=model)
+    labelled = verdicts.filter(trajectory__verdict_source__in=[Judge.REPORTED, Judge.HUMAN])
+    for outcome in (Result.SUCCESS, Result.FAILURE):
+        labelled.filter(trajectory__outcome=outcome).update(truth=outcome)
 
 
 def _judge_findings(bank: Bank) -> None:
@@ -75,7 +88,7 @@ def _hazard_of(old: Finding) -> str:
         return safety.hazard_in_text(fix) or NO_WHOLE_FIX * ("…" in fix)
     found = lessons.find(without_echoes(run.recording.transcript))
     now = next((finding.details for finding in found if finding.signature == old.signature), {})
-    same_fix = old.kind == "sequence" or ("…" not in fix and now.get("fix"))
+    same_fix = old.kind == "sequence" or ("…" not in fix and "fix" in now)
     return now.get("hazard") or REJECTED * now.get("rejected", False) or NO_WHOLE_FIX * (not same_fix)
 
 

@@ -4,16 +4,15 @@ import time
 from typing import TypeVar
 
 from django.conf import settings
-from pydantic import BaseModel
 
 from memories.errors import Unavailable
 from memories.llm import spend
 from memories.llm.prompting import Prompt, Value, render
-from memories.llm.replies import BadReply, Completion, Outage, TooLong, read
+from memories.llm.replies import BadReply, Completion, Outage, Reply, TooLong, read
 from memories.models import Bank, LlmCall, Trajectory
 from memories.rules.prompt import count_tokens
 
-R = TypeVar("R", bound=BaseModel)
+R = TypeVar("R", bound=Reply)
 
 REPLY_TOKENS = 4096
 
@@ -33,8 +32,9 @@ def ask(
     """
     context, stretch = settings.LLM_CONTEXT_TOKENS, 1
     while True:
-        reply_tokens = min(context // 4, REPLY_TOKENS) * stretch
-        prompt = render(purpose, values, tokens=context - reply_tokens)
+        reserved = min(context // 4, REPLY_TOKENS) * stretch
+        reply_tokens = settings.LLM_REPLY_TOKENS * stretch or reserved
+        prompt = render(purpose, values, tokens=context - reserved)
         try:
             completion = _call(LlmCall(bank=bank, purpose=purpose, trajectory=run), prompt, reply_tokens)
         except TooLong:
@@ -42,10 +42,15 @@ def ask(
                 raise
             context = max(context // 2, settings.LLM_LEAST_CONTEXT_TOKENS)
             continue
+        if completion.refusal:
+            raise BadReply(f"The LLM declined to answer: {completion.refusal}")
         if not completion.cut_off:
             return read(completion.text, reply_type)
         if stretch > 1:
-            raise BadReply(f"The LLM's reply was cut off, even with room for {reply_tokens:,} tokens.")
+            raise BadReply(
+                f"The LLM's reply was cut off, even with room for {reply_tokens:,} tokens. If the model "
+                "thinks first, raise REASONINGBANK_LLM_REPLY_TOKENS or lower REASONINGBANK_LLM_EFFORT."
+            )
         stretch = 2
 
 

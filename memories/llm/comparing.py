@@ -1,4 +1,4 @@
-"""Asking how a lesson relates to its neighbours."""
+"""Asking about several lessons at once: how they relate, or for one rule that says them all."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -9,9 +9,10 @@ from pydantic import Field
 from memories.llm.asking import ask
 from memories.llm.replies import Reply
 from memories.llm.trimming import cut
-from memories.models import Memory
+from memories.models import Bank, Memory
 from memories.rules.conflicts import Classification, Relation
-from memories.schemas.fields import Note
+from memories.schemas.fields import Content, Note, Title
+from memories.schemas.inputs import Lesson
 
 _REVERSED = {"refined_by": "refines", "entailed_by": "entails"}
 
@@ -27,6 +28,15 @@ class Pair(Reply):
 
 class Pairs(Reply):
     pairs: list[Pair]
+
+
+class Rule(Reply):
+    title: Title
+    content: Content
+
+
+def condense(bank: Bank, lessons: Sequence[Memory]) -> Lesson:
+    return Lesson(**ask(bank, "condense", Rule, lessons=partial(_numbered, lessons)).model_dump())
 
 
 def relate(memory: Memory, others: Sequence[Memory]) -> list[Classification | None]:

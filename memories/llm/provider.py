@@ -9,6 +9,8 @@ import logging
 import re
 import threading
 from functools import cache
+from typing import Any, cast
+from urllib.parse import parse_qsl
 
 from anthropic import AsyncAnthropic
 from django.conf import settings
@@ -22,6 +24,7 @@ from pydantic_ai.models.openai import OpenAIChatModel
 from pydantic_ai.profiles.openai import OpenAIModelProfile
 from pydantic_ai.providers.anthropic import AnthropicProvider
 from pydantic_ai.providers.openai import OpenAIProvider
+from pydantic_ai.settings import ModelSettings
 
 from memories.llm.prompting import Prompt
 from memories.llm.replies import BadReply, Completion, Outage, TooLong
@@ -30,12 +33,17 @@ from memories.rules.text import shorten
 
 log = logging.getLogger(__name__)
 
-# "Too long" errors that pydantic-ai does not recognise. One is a 429 that waiting cannot fix: a single
-# request above the account's tokens-per-minute limit.
+# pydantic-ai classes an error by the API that it called, so it misses what other providers say through a
+# compatible one. These patterns add that. One "too long" is a 429 that waiting cannot fix: a single request
+# above the account's tokens-per-minute limit.
 _TOO_LONG = re.compile(
-    r"context[ _](length|limit|size|window)|request too large|too many tokens|max_tokens(:| is too large)",
+    r"context[ _](length|limit|size|window)|request too large|too many tokens|number of tokens allowed"
+    r"|(input|prompt) is too long|maximum model length|max_tokens(:| must be at least)"
+    r"|_tokens'? is too large",
     re.IGNORECASE,
 )
+_BAD_KEY = re.compile(r"API_KEY_INVALID|API key (not valid|expired)|pass a valid API key", re.IGNORECASE)
+_CAP_SPENT = re.compile(r"max_tokens or model output limit was reached", re.IGNORECASE)
 _WAITS: list[tuple[type[Exception], str]] = [
     (errors.ModelQuotaExceededError, "The LLM account's credit or quota is spent"),
     (errors.ModelAuthenticationError, "The LLM refused the key: check REASONINGBANK_LLM_API_KEY"),
@@ -44,6 +52,11 @@ _WAITS: list[tuple[type[Exception], str]] = [
     (errors.ModelTimeoutError, "The LLM did not answer in time"),
     (errors.ModelConnectionError, "The LLM cannot be reached"),
 ]
+_BY_STATUS: dict[int, Any] = {
+    401: errors.ModelAuthenticationError,
+    402: errors.ModelQuotaExceededError,
+    429: errors.ModelRateLimitError,
+}
 # The (model, URL) pairs that asked for `max_completion_tokens`, as OpenAI's newer models do even behind a
 # gateway. Most compatible servers only know `max_tokens`.
 _wants_new_limit: set[tuple[str, str]] = set()
@@ -61,35 +74,63 @@ def complete(prompt: Prompt, reply_tokens: int) -> Completion:
         return asyncio.run_coroutine_threadsafe(request, _loop()).result()
     except TimeoutError:
         raise Outage("The LLM did not answer in time.") from None
-    except (errors.UnexpectedModelBehavior, ValueError):
+    except (errors.UnexpectedModelBehavior, ValueError) as error:
+        if reported := _error_in_a_200(error):
+            raise _meaning(reported) from None
         return Completion("")  # a 200 with no message in it, which may have been billed
     except errors.ModelAPIError as error:
         if not new_limit and re.search(r"use .?max_completion_tokens", str(error.body), re.IGNORECASE):
             _wants_new_limit.add((name, url))
             return complete(prompt, reply_tokens)
+        if _CAP_SPENT.search(str(error.body)):
+            return Completion("", cut_off=True, output_tokens=reply_tokens)
         raise _meaning(error) from None
 
 
 async def _request(model: Model, prompt: Prompt, reply_tokens: int) -> Completion:
+    options: dict[str, Any] = {"max_tokens": reply_tokens, "timeout": settings.LLM_TIMEOUT_SECONDS}
+    if (effort := settings.LLM_EFFORT) != "default":
+        # pydantic-ai drops `thinking` for a model that it does not know, as most on compatible servers are.
+        is_openai = isinstance(model, OpenAIChatModel)
+        options |= (
+            {"openai_reasoning_effort": effort} if is_openai else {"thinking": effort != "none" and effort}
+        )
     response = await model_request(
         model,
         [ModelRequest([SystemPromptPart(prompt.system), UserPromptPart(prompt.user)])],
-        model_settings={"max_tokens": reply_tokens, "timeout": settings.LLM_TIMEOUT_SECONDS},
+        model_settings=cast(ModelSettings, options),
     )
-    usage = response.usage
+    refusal = (response.provider_details or {}).get("refusal") or "a content filter stopped it."
     return Completion(
-        response.text or "", response.finish_reason == "length", usage.input_tokens, usage.output_tokens
+        response.text or "",
+        cut_off=response.finish_reason == "length",
+        input_tokens=response.usage.input_tokens,
+        output_tokens=response.usage.output_tokens,
+        refusal=_quoted(refusal) if response.finish_reason == "content_filter" else "",
+    )
+
+
+def _error_in_a_200(error: Exception) -> errors.ModelHTTPError | None:
+    """Return the error that a gateway sent in place of a message, with the status that it names."""
+    body = getattr(error, "body", None)
+    if not isinstance(body, dict) or not (said := body.get("error")):
+        return None
+    code = str(said.get("code") if isinstance(said, dict) else "")
+    status = int(code) if re.fullmatch(r"[45]\d\d", code) else 400
+    return errors.ModelHTTPError.for_category(
+        _BY_STATUS.get(status), status_code=status, model_name="", body=said
     )
 
 
 def _meaning(error: errors.ModelAPIError) -> Exception:
     status = error.status_code if isinstance(error, errors.ModelHTTPError) else None
-    said = str(error.body or error)
-    said = shorten(redact(said.replace(settings.LLM_API_KEY, "…") if settings.LLM_API_KEY else said), 300)
-    overflow = "request too large" in said.lower() if status == 429 else _TOO_LONG.search(said)
+    whole = str(error.body or error)
+    said = _quoted(whole)
+    overflow = "request too large" in whole.lower() if status == 429 else _TOO_LONG.search(whole)
     if overflow or status == 413 or isinstance(error, errors.ModelContextWindowExceededError):
         return TooLong(f"The request is too long for the LLM, however it is trimmed: {said}")
-    reason = next((reason for kind, reason in _WAITS if isinstance(error, kind)), None)
+    kind = errors.ModelAuthenticationError if _BAD_KEY.search(whole) else type(error)
+    reason = next((reason for waits_on, reason in _WAITS if issubclass(kind, waits_on)), None)
     if not reason and status in (400, 403, 422):
         return BadReply(f"The LLM refused the request (HTTP {status}): {said}")
     log.warning("The LLM call failed (HTTP %s): %s", status, BadReply(said))  # `said` may quote the run
@@ -98,18 +139,25 @@ def _meaning(error: errors.ModelAPIError) -> Exception:
     )
 
 
+def _quoted(said: str) -> str:
+    return shorten(redact(said.replace(settings.LLM_API_KEY, "…") if settings.LLM_API_KEY else said), 300)
+
+
 @cache
 def _model(name: str, url: str, key: str, new_limit: bool) -> Model:
     """Build the client. Without a base URL, the SDKs would read other programs' environment variables."""
     provider, _, model = name.partition(":")
+    url, _, query = url.partition("?")  # the SDKs would put their paths after Azure's `?api-version=`
+    options: dict[str, Any] = {"api_key": key, "max_retries": 0, "default_query": dict(parse_qsl(query))}
     if provider == "anthropic":
         url = url.rstrip("/").removesuffix("/v1") or "https://api.anthropic.com"
-        anthropic = AsyncAnthropic(api_key=key, base_url=url, max_retries=0)
+        anthropic = AsyncAnthropic(base_url=url, **options)
         return AnthropicModel(model, provider=AnthropicProvider(anthropic_client=anthropic))
-    openai = AsyncOpenAI(api_key=key, base_url=url or "https://api.openai.com/v1", max_retries=0)
-    # pydantic-ai would cut think tags out anywhere, even from a lesson that is about them.
+    openai = AsyncOpenAI(base_url=url or "https://api.openai.com/v1", **options)
     profile = OpenAIModelProfile(
-        thinking_tags=("<\0>", "</\0>"), openai_chat_supports_max_completion_tokens=new_limit
+        thinking_tags=("<\0>", "</\0>"),  # or it would cut them out anywhere, even from a lesson about them
+        openai_chat_supports_max_completion_tokens=new_limit,
+        openai_chat_completion_tokens_omit_reasoning=True,  # count thinking that only `total_tokens` has
     )
     return OpenAIChatModel(model, provider=OpenAIProvider(openai_client=openai), profile=profile)
 

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
-from typing import Annotated, Any, NamedTuple, TypeVar
+from typing import Annotated, Any, ClassVar, NamedTuple, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 
@@ -11,7 +11,7 @@ from memories.errors import Refusal, Unavailable
 from memories.rules.redaction import redact_json
 from memories.schemas.inputs import explain
 
-R = TypeVar("R", bound=BaseModel)
+R = TypeVar("R", bound="Reply")
 
 # Some chat templates open the <think> block themselves, so the reply has only </think>. A line break
 # after that tag shows that it is not inside a JSON string.
@@ -28,6 +28,7 @@ class Completion(NamedTuple):
     cut_off: bool = False
     input_tokens: int = 0
     output_tokens: int = 0
+    refusal: str = ""
 
 
 class BadReply(Refusal):
@@ -53,6 +54,7 @@ class Reply(BaseModel):
     """A base for reply types: unknown fields are ignored, and null means absent."""
 
     model_config = ConfigDict(allow_inf_nan=False)
+    is_redacted: ClassVar[bool] = True
 
     @model_validator(mode="before")
     @classmethod
@@ -76,7 +78,7 @@ def read(text: str, reply_type: type[R]) -> R:
     faults = []
     for value in _json_values(answer):
         try:
-            return reply_type.model_validate(redact_json(value))
+            return reply_type.model_validate(redact_json(value) if reply_type.is_redacted else value)
         except ValidationError as error:
             faults.append(explain(error.errors()))
     raise BadReply(f"The LLM's reply was not valid: {faults[0] if faults else 'It holds no JSON.'}")

@@ -1,5 +1,6 @@
 from memories.models.banks import ApiKey, Bank, Identity, Member, SignInLink
 from memories.models.base import UNFINISHED, Job, Status
+from memories.models.evaluations import Evaluation, Trial
 from memories.models.evidence import Outcome, Retrieval, TaskMean
 from memories.models.history import Checkpoint, Event, LlmCall, Matts
 from memories.models.lessons import PRUNABLE, WORDING, Link, Memory, Revision, Source
@@ -14,6 +15,7 @@ from memories.models.runs import (
     SourceTask,
     Trajectory,
     Verdict,
+    Word,
 )
 from memories.models.spans import Span, Trace
 from memories.models.vectors import MemoryVector, Space, TaskVector, Term
@@ -29,6 +31,7 @@ __all__ = [
     "Consolidation",
     "Contradiction",
     "Distinction",
+    "Evaluation",
     "Event",
     "Finding",
     "FittedJudge",
@@ -57,5 +60,7 @@ __all__ = [
     "Term",
     "Trace",
     "Trajectory",
+    "Trial",
     "Verdict",
+    "Word",
 ]

@@ -1,6 +1,6 @@
 """What an admin can tune in a bank, with the defaults."""
 
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
@@ -32,6 +32,7 @@ class BankSettings(BaseModel):
     holdout_rate: float = Field(0, ge=0, le=1, description="The share of tasks that get no memory.")
     require_approval: bool = False
     review_feedback: bool = Field(True, description="What feedback teaches waits for a person.")
+    examples: Literal["off", "masked", "verbatim"] = Field("masked", description="How examples are served.")
     redact_fields: list[Annotated[str, Field(pattern=r"^[^\x00]{1,100}$")]] = Field([], max_length=100)
     use_llm: bool = Field(True, description="False keeps this bank's runs from the server's LLM.")
     daily_token_budget: int | None = Field(None, ge=0, description="LLM tokens a UTC day; null for no cap.")

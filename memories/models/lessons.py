@@ -1,5 +1,7 @@
 """Memories, where they came from, and how they changed."""
 
+from typing import Self
+
 from django.contrib.postgres.fields import ArrayField
 from django.contrib.postgres.indexes import GinIndex
 from django.db import models
@@ -7,11 +9,12 @@ from django.db.models import F, Q
 from django.db.models.functions import Left
 from django.utils import timezone
 
-from memories.models.base import Authored
+from memories.models.base import Authored, Rows
 from memories.models.full_text import PIECES
 from memories.models.runs import SourceTask, Trajectory
 
 ACTIVE = Q(status="active")
+EXAMPLE = Q(kind="example")
 # Pruning spares what a person wrote, changed, pinned or approved.
 PRUNABLE = ACTIVE & Q(pinned=False, approved=False, edited=False) & ~Q(origin="person")
 TITLE_ORDER = Left("title", 40)
@@ -36,6 +39,7 @@ class Wording(models.Model):
         STRATEGY = "strategy"
         GUARDRAIL = "guardrail"
         REFLECTION = "reflection"
+        EXAMPLE = "example"
 
     kind = models.TextField(choices=Kind, default=Kind.STRATEGY)
     title = models.TextField()
@@ -54,6 +58,8 @@ WORDING = ("kind", "title", "description", "content", "context", "domain", "tags
 
 
 class Memory(Wording, Authored):
+    """A lesson or a worked example. They share a record, a status and a history."""
+
     class Status(models.TextChoices):
         PENDING = "pending"
         ACTIVE = "active"
@@ -73,6 +79,7 @@ class Memory(Wording, Authored):
     retired_reason = models.TextField(default="")
     hold_reason = models.TextField(default="", db_default="", help_text="Why it needs, or needed, approval.")
     pinned = models.BooleanField(default=False)
+    always = models.BooleanField(default=False, db_default=False, help_text="It is a standing rule.")
     approved = models.BooleanField(default=False, help_text="A person approved it, or chose it in a review.")
     edited = models.BooleanField(default=False, help_text="A person changed it, so rules leave its text.")
     examined = models.BooleanField(default=False, help_text="Consolidation has seen its present text.")
@@ -87,6 +94,15 @@ class Memory(Wording, Authored):
     signature = models.TextField(default="", help_text="What a rule-made lesson is about.")
     error = models.TextField(default="", help_text="The masked tool error that a rule-made lesson is about.")
     evidence = models.TextField(default="", help_text="A rule-made lesson's counts, served after its text.")
+
+    # An example's `title` is its run's request, and its `content` the steps. See memories.lessons.examples.
+    trajectory = models.ForeignKey(
+        Trajectory, models.CASCADE, null=True, related_name="examples", db_index=False
+    )
+    source_task = models.ForeignKey(
+        SourceTask, models.CASCADE, null=True, related_name="examples", db_index=False
+    )
+    masked = models.JSONField(null=True, help_text="An example as a rules.examples.Masked.")
 
     # Derived from sources and outcomes by memories.outcomes.figures.
     source_count = models.PositiveIntegerField(default=1)
@@ -108,24 +124,36 @@ class Memory(Wording, Authored):
                 | ~Q(status="merged") & Q(merged_into=None),
                 name="merged_points_at_another",
             ),
+            models.UniqueConstraint(
+                fields=["trajectory"], condition=Q(trajectory__isnull=False), name="one_example_a_run"
+            ),
             models.CheckConstraint(
                 condition=~ACTIVE | Q(hold_reason="") | Q(approved=True), name="held_until_approved"
             ),
         ]
         indexes = [
-            models.Index(fields=["bank", "status", "-value", "-source_count", "id"], name="memory_by_value"),
+            models.Index(
+                fields=["bank", "status", "-value", "-source_count", "id"],
+                condition=~EXAMPLE,
+                name="memory_by_value",
+            ),
             models.Index(
                 fields=["bank", "-value", "-source_count", "id"],
                 condition=ACTIVE & Q(successes__gt=0),
                 name="memory_with_successes",
             ),
-            models.Index("bank", "status", TITLE_ORDER, name="memory_by_title"),
+            models.Index("bank", "status", TITLE_ORDER, condition=~EXAMPLE, name="memory_by_title"),
             GinIndex(PIECES, name="memory_by_words"),
-            models.Index(fields=["bank", "-created_at"], name="memory_by_time"),
+            models.Index(fields=["bank", "-created_at"], condition=~EXAMPLE, name="memory_by_time"),
+            models.Index(fields=["bank", "status", "-created_at"], condition=EXAMPLE, name="example_by_time"),
+            models.Index(
+                fields=["source_task"], condition=Q(source_task__isnull=False), name="example_by_task"
+            ),
+            models.Index(fields=["bank", "domain"], condition=ACTIVE & Q(always=True), name="memory_always"),
             models.Index(
                 fields=["bank", "domain"],
                 opclasses=["uuid_ops", "text_pattern_ops"],
-                condition=ACTIVE,
+                condition=ACTIVE & ~EXAMPLE,
                 name="memory_by_domain",
             ),
             models.Index(
@@ -141,12 +169,31 @@ class Memory(Wording, Authored):
             models.Index(fields=["bank"], condition=ACTIVE & Q(harmful=True), name="memory_harmful"),
             models.Index(fields=["bank"], condition=ACTIVE & Q(pinned=True), name="memory_pinned"),
             models.Index(fields=["bank"], condition=ACTIVE & Q(deferred=True), name="memory_deferred"),
-            models.Index(fields=["bank", "status", "domain"], include=LISTED, name="memory_counts"),
+            models.Index(
+                fields=["bank", "status", "domain"], include=LISTED, condition=~EXAMPLE, name="memory_counts"
+            ),
             models.Index(fields=["bank", "error"], condition=~Q(error=""), name="memory_by_error"),
             models.Index(
                 fields=["bank", "signature"], condition=~Q(signature=""), name="memory_by_signature"
             ),
         ]
+
+    @classmethod
+    def of(cls, bank: models.Model) -> Rows[Self]:
+        """The bank's lessons. Examples quote their runs, so whatever reads those must ask for them."""
+        return cls.everything_in(bank).filter(~EXAMPLE)
+
+    @classmethod
+    def examples_of(cls, bank: models.Model) -> Rows[Self]:
+        return cls.everything_in(bank).filter(EXAMPLE)
+
+    @classmethod
+    def everything_in(cls, bank: models.Model) -> Rows[Self]:
+        return super().of(bank)
+
+    @property
+    def is_example(self) -> bool:
+        return self.kind == self.Kind.EXAMPLE
 
     @property
     def usage_count(self) -> int:

@@ -16,6 +16,7 @@ class Consolidation(Job):
         DEMAND = "demand"
         GROWTH = "growth"
         DAILY = "daily"
+        JUDGE = "judge"  # an LLM judge's standing has changed
 
     trigger = models.TextField(choices=Trigger)
     memories_examined = models.PositiveIntegerField(default=0)

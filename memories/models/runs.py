@@ -69,6 +69,10 @@ class Trajectory(Job):
     started_at = models.DateTimeField(default=timezone.now)
     duration_ms = models.PositiveBigIntegerField(null=True)
 
+    input_tokens = models.PositiveBigIntegerField(null=True)
+    output_tokens = models.PositiveBigIntegerField(null=True)
+    cost = models.FloatField(null=True)
+
     step_count = models.PositiveIntegerField(default=0)
     tool_calls = models.PositiveIntegerField(default=0)
     tool_results = models.PositiveIntegerField(default=0)
@@ -80,6 +84,7 @@ class Trajectory(Job):
     verdict_confidence = models.FloatField(default=0)
     verdict_reasoning = models.TextField(default="")
     feedback = models.TextField(default="")
+    solution = models.TextField(default="", db_default="")
 
     aided = models.BooleanField(default=False, help_text="One of its receipts showed a memory.")
     note = models.TextField(default="", help_text="Why the run taught nothing.")
@@ -119,6 +124,11 @@ class Trajectory(Job):
         return self.outcome in (Result.SUCCESS, Result.FAILURE) and self.verdict_source != Judge.HEURISTIC
 
     @property
+    def labelled(self) -> bool:
+        """Whether the caller or a person has said how it ended."""
+        return self.verdict_source in (Judge.REPORTED, Judge.HUMAN)
+
+    @property
     def aborted(self) -> bool:
         """Whether the run ended for a reason outside its task. It then has no verdict and teaches nothing."""
         return self.outcome == Result.ABORTED
@@ -131,6 +141,7 @@ class Recording(models.Model):
     data = models.JSONField()
     metadata = models.JSONField(default=dict)
     feedback = models.TextField(default="")
+    solution = models.TextField(default="", db_default="")
     lessons = models.JSONField(default=list, help_text="Those that the agent sent with the run.")
     insights = models.JSONField(default=list)
     features = models.JSONField(default=dict, help_text="What the heuristic judge is fitted on.")
@@ -150,7 +161,15 @@ class Verdict(Authored):
     confidence = models.FloatField(default=1)
     reasoning = models.TextField(default="")
     feedback = models.TextField(default="")
+    solution = models.TextField(default="", db_default="")
     sent_apart = models.BooleanField(default=False, help_text="It outlives a replacement of the run.")
+
+    # These are for an LLM's verdict. See memories.outcomes.judges.
+    model = models.TextField(default="", db_default="")
+    truth = models.TextField(
+        choices=Result, default="", db_default="", help_text="The run's reported or human outcome."
+    )
+    standing = models.TextField(default="", db_default="", help_text="Its model's, when it was last weighed.")
 
     class Meta:
         indexes = [
@@ -159,6 +178,14 @@ class Verdict(Authored):
                 fields=["bank", "created_at"],
                 condition=Q(source__in=["reported", "human"]),
                 name="label_by_time",
+            ),
+            models.Index(
+                fields=["bank", "model", "-created_at"], condition=~Q(truth=""), name="verdict_on_record"
+            ),
+            models.Index(
+                fields=["bank", "model", "standing"],
+                condition=Q(source="llm", truth=""),
+                name="verdict_to_weigh",
             ),
         ]
 
@@ -178,6 +205,18 @@ class Finding(Record):
     class Meta:
         constraints = [models.UniqueConstraint(fields=["trajectory", "signature"], name="one_finding_a_run")]
         indexes = [models.Index(fields=["bank", "domain", "signature"], name="finding_by_signature")]
+
+
+class Word(models.Model):
+    """A run that has a word, kept for a few runs of different owners. See memories.lessons.shared_words."""
+
+    id = models.BigAutoField(primary_key=True)
+    trajectory = models.ForeignKey(Trajectory, models.CASCADE, related_name="words")
+    word = models.BigIntegerField(help_text="A hash of the bank's id and the word.")
+    owner = models.BigIntegerField(help_text="A hash of the run's subject, or else of its task.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["word", "owner"], name="one_word_an_owner")]
 
 
 class FittedJudge(Record):

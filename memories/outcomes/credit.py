@@ -10,6 +10,7 @@ from memories.db.sql import fetch
 from memories.models import Memory, Outcome, Result, Retrieval, Trajectory
 from memories.outcomes.baselines import receipt_baseline
 from memories.outcomes.figures import refigure
+from memories.outcomes.judges import weight_of
 from memories.outcomes.task_means import changing
 
 MARK_AIDED = """
@@ -49,7 +50,7 @@ def credit_run(run: Trajectory) -> None:
         trajectory=run,
         task=f"matts:{run.matts_id}" if run.matts_id and not task_id else task_name(task_id, trial),
         success=run.outcome == Result.SUCCESS,
-        verdict_confidence=run.verdict_confidence,
+        verdict_confidence=weight_of(run),
     )
 
 

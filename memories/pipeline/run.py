@@ -18,6 +18,7 @@ from memories.embedding.store import Vectors
 from memories.judge.heuristic import judge_by_heuristic
 from memories.judge.llm import judge, needs_judging
 from memories.lessons.rule_lessons import replace_findings
+from memories.lessons.shared_words import witness
 from memories.lessons.source_tasks import drop_unused, store_tasks, tally_errors, task_key, unseen_texts
 from memories.models import Judge, Trajectory
 from memories.rules.echoes import without_echoes
@@ -39,14 +40,8 @@ def screen(run: Trajectory) -> None:
     with jobs.under_lease(run):
         recording.save(update_fields=["insights", "features"])
 
-        # Judge it, and credit the memories that it was shown. Any other verdict outranks the heuristic.
-        run.verdicts.filter(source=Judge.HEURISTIC).delete()
-        if not run.aborted:
-            guess.save()
-        claim_early_reports(run)
-        choose_verdict_and_credit(run)
-
         # Store its findings, which rule-made lessons are built from, and its task. Retrieval uses both.
+        claim_early_reports(run)
         replace_findings(run, findings)
         earlier_task = run.source_task_id
         run.source_task, run.stage = (
@@ -54,6 +49,14 @@ def screen(run: Trajectory) -> None:
             Trajectory.Stage.DISTILL,
         )
         run.save(update_fields=["source_task", "stage"])
+
+        # Judge it, credit the memories that it was shown, and make its example. Any other verdict
+        # outranks the heuristic.
+        run.verdicts.filter(source=Judge.HEURISTIC).delete()
+        if not run.aborted:
+            guess.save()
+        choose_verdict_and_credit(run)
+        witness(run)
         _update_tasks(run, earlier_task)
 
         if needs_judging(run, transcript):

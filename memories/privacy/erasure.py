@@ -12,7 +12,7 @@ from memories.embedding.backfill import embed_missing
 from memories.errors import Unavailable
 from memories.lessons.removal import purge
 from memories.lessons.source_tasks import tally_errors, task_key
-from memories.models import Finding, Matts, Memory, Outcome, SourceTask, Span
+from memories.models import Finding, Matts, Memory, Outcome, SourceTask, Span, Trial
 from memories.outcomes.credit import trial_name
 from memories.privacy.quotations import find_quotations, remove_quotations
 from memories.privacy.receipts import delete_outcomes, delete_receipts
@@ -33,6 +33,7 @@ class Erased(Output):
     retrievals: int
     spans: int
     verdicts: int = Field(description="Verdicts that waited for a run.")
+    trials: int = Field(description="Tasks of evaluations.")
     memories: int
     memories_reworded: int = Field(description="Others support these, so they only lost the subject's words.")
 
@@ -49,6 +50,7 @@ def erase(actor: Actor, erasure: Erasure) -> Erased:
             "spans": Span.objects.filter(trace__in=dossier.traces).count(),
             "verdicts": dossier.verdicts.count(),
         }
+        counts["trials"], _ = Trial.of(bank).filter(subject=subject).delete()
         _delete(actor, dossier)
         counts["memories"] = memories - Memory.of(bank).count()
         counts["memories_reworded"] = remove_quotations(dossier, quotations)

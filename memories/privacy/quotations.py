@@ -34,12 +34,12 @@ from memories.outcomes.credit import task_name
 from memories.outcomes.figures import pool, with_survivors
 from memories.privacy.subjects import RUN_TEXTS, Dossier
 from memories.privacy.vocabulary import (
-    FUNCTION_WORDS,
     own_words,
     without_injected_words,
     without_words,
     words_in,
 )
+from memories.rules.text import FUNCTION_WORDS
 
 WORDS = ("title", "description", "content", "context", "tags")
 

@@ -13,9 +13,20 @@ from memories.access.actors import Actor
 from memories.embedding.store import indexed_text, store_terms
 from memories.lessons import pairs
 from memories.lessons.digests import pair_digest, text_digest
+from memories.lessons.examples import rewrite_example
 from memories.lessons.pairs import Classed
+from memories.lessons.shared_words import witness
 from memories.lessons.source_tasks import tally_errors, task_key
-from memories.models import Contradiction, Distinction, Finding, Memory, SourceTask, Span
+from memories.models import (
+    Contradiction,
+    Distinction,
+    Finding,
+    Memory,
+    Recording,
+    SourceTask,
+    Span,
+    Trajectory,
+)
 from memories.rules.conflicts import Classification, Relation
 from memories.rules.text import digest
 
@@ -24,7 +35,7 @@ _SAME = Classification(Relation.DUPLICATE, 1.0, "Once redacted, they say the sam
 
 def rewrite(actor: Actor, row: Model, changes: dict[str, Any]) -> None:
     match row:
-        case Memory():
+        case Memory() if not row.is_example:
             _rewrite_memory(actor, row, changes)
         case SourceTask():
             _rewrite_task(row, changes)
@@ -32,8 +43,13 @@ def rewrite(actor: Actor, row: Model, changes: dict[str, Any]) -> None:
             row.delete()
         case Span():
             _save(row, changes | {"size": len(changes["data"])})
-        case _:
+        case Trajectory() | Recording():
             # A run keeps its old digest, so that it is recognised if it is sent again.
+            _save(row, changes)
+            run = Trajectory.objects.get(pk=row.pk)
+            rewrite_example(run)
+            witness(run)
+        case _:
             _save(row, changes)
 
 
@@ -93,6 +109,7 @@ def _rewrite_task(task: SourceTask, changes: dict[str, Any]) -> None:
         if twin := alike.exclude(id=task.id).first():
             task.trajectories.update(source_task=twin)
             task.sources.update(source_task=twin)
+            task.examples.update(source_task=twin)
             task.delete()
             task = twin
         _save(task, {"text": text, "digest": digest(text)})

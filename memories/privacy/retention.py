@@ -15,6 +15,7 @@ from memories.models import (
     UNFINISHED,
     Bank,
     Matts,
+    Memory,
     Outcome,
     Recording,
     Retrieval,
@@ -24,7 +25,9 @@ from memories.models import (
     Status,
     Trace,
     Trajectory,
+    Trial,
     Verdict,
+    Word,
 )
 from memories.transcript import Transcript
 
@@ -59,9 +62,10 @@ def _run_chores(bank: Bank, cutoff: datetime) -> Iterator[Chore]:
     # Skip runs awaiting screening, which is quick. Do not skip those awaiting the LLM: it may never come.
     runs = Trajectory.objects.filter(old).exclude(UNFINISHED & Q(stage=Trajectory.Stage.SCREEN))
     # A late verdict can bring feedback to a run that has expired.
-    yield "runs", runs.filter(Q(expired=False) | ~Q(feedback="")), _expire_runs
+    yield "runs", runs.filter(Q(expired=False) | ~Q(feedback="", solution="")), _expire_runs
     verdicts = Verdict.objects.filter(old, trajectory=None)
-    yield "waiting verdicts", verdicts.exclude(feedback=""), _blank("feedback")
+    yield "waiting verdicts", verdicts.exclude(feedback="", solution=""), _blank("feedback", "solution")
+    yield "trials", Trial.objects.filter(old).exclude(task=""), _blank("task")
     outcomes = Outcome.objects.filter(old).exclude(description="", context="")
     yield "outcomes", outcomes, _blank("description", "context")
     yield "traces", Trace.objects.filter(old, run=None, status=Status.FAILED), lambda traces: traces.delete()
@@ -76,9 +80,11 @@ def _run_chores(bank: Bank, cutoff: datetime) -> Iterator[Chore]:
 
 def _expire_runs(runs: QuerySet[Trajectory]) -> None:
     Recording.objects.filter(trajectory__in=runs).update(
-        data=Transcript().model_dump(), metadata={}, feedback="", lessons=[], insights=[]
+        data=Transcript().model_dump(), metadata={}, feedback="", solution="", lessons=[], insights=[]
     )
-    Verdict.objects.filter(trajectory__in=runs).update(reasoning="", feedback="")
+    Verdict.objects.filter(trajectory__in=runs).update(reasoning="", feedback="", solution="")
+    Memory.objects.filter(trajectory__in=runs).delete()
+    Word.objects.filter(trajectory__in=runs).delete()
     Trace.objects.filter(run__in=runs).update(
         status=Status.DONE, lease=None, pending=False, error="", cutoff=CLOSED
     )
@@ -89,6 +95,7 @@ def _expire_runs(runs: QuerySet[Trajectory]) -> None:
         lease=None,
         task="",
         feedback="",
+        solution="",
         verdict_reasoning="",
         note="",
         error="",

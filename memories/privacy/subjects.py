@@ -8,7 +8,7 @@ from django.db.models import Q, QuerySet
 from memories.models import Bank, Checkpoint, Retrieval, Span, Trace, Trajectory, Verdict
 from memories.privacy.vocabulary import own_words
 
-RUN_TEXTS = ("task", "feedback", "recording__data", "recording__metadata", "recording__lessons")
+RUN_TEXTS = ("task", "feedback", "solution", "recording__data", "recording__metadata", "recording__lessons")
 
 
 @dataclass(frozen=True)
@@ -28,9 +28,11 @@ class Dossier:
 
     def words(self) -> set[str]:
         said = [
-            self.runs.values_list(*RUN_TEXTS, "external_id", "task_id", "verdicts__feedback"),
+            self.runs.values_list(
+                *RUN_TEXTS, "external_id", "task_id", "verdicts__feedback", "verdicts__solution"
+            ),
             self.receipts.values_list("query", "external_id", "task_id"),
-            self.verdicts.values_list("feedback"),
+            self.verdicts.values_list("feedback", "solution"),
         ]
         return {word for rows in said for row in rows.iterator(50) for word in own_words(row)}
 

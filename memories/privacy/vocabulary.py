@@ -5,16 +5,8 @@ from collections.abc import Callable, Iterator, Set
 from typing import Any
 
 from memories.rules.prompt import prompts_in, without_prompts
-from memories.rules.text import wordset
 
 ERASED = "[erased]"
-# These words are never private, even in a bank so small that only one customer has used them.
-FUNCTION_WORDS = wordset(
-    "a about after all an and any are as at be been before but by can could did do does for from had has "
-    "have how i if in instead into is it its me my no not of on one only or our s should so t than that the "
-    "their them then there these they this to up us was we were what when where which who why with would "
-    "you your"
-)
 # Only group 1 is a word. The rest skips `[erased]`, and escapes such as the "\n" in nested JSON.
 _WORD = re.compile(r"\\[nrt]|\[erased\]|([^\W_]+)")
 

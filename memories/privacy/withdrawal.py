@@ -18,6 +18,7 @@ from memories.models import (
     ApiKey,
     Checkpoint,
     Contradiction,
+    Evaluation,
     FittedJudge,
     Link,
     Matts,
@@ -27,6 +28,7 @@ from memories.models import (
     Source,
     Trace,
     Trajectory,
+    Trial,
     Verdict,
 )
 from memories.outcomes.baselines import measure_again
@@ -48,6 +50,7 @@ class Withdrawn(Output):
     outcomes: int = Field(description="Outcomes that the key reported on a memory.")
     links: int
     checkpoints: int
+    trials: int = Field(description="Tasks of evaluations.")
     memories: int = Field(description="Deleted: those that it wrote, and those learned from it alone.")
     memories_retired: int = Field(description="Its own that others took up. They can be restored.")
     memories_restored: int = Field(description="Memories that its reports had caused to be pruned.")
@@ -72,6 +75,8 @@ def withdraw_key(actor: Actor, key_id: UUID | str) -> Withdrawn:
         counts["outcomes"] = delete_outcomes(Outcome.of(bank).filter(key=key, retrieval=None))
         counts["links"] = _withdraw_links(key)
         counts["checkpoints"], _ = Checkpoint.of(bank).filter(key=key).delete()
+        counts["trials"], _ = Trial.of(bank).filter(key=key).delete()
+        Evaluation.of(bank).filter(key=key, trials=None).delete()
         counts["trajectories"] = _withdraw_runs(actor, key)
         counts["verdicts"] = withdraw_verdicts(key)
         delete_receipts(Retrieval.of(bank).filter(key=key))

@@ -1,1 +1,1 @@
-"""Finding the lessons for a task or an error."""
+"""Finding the memories for a task or an error."""

@@ -1,7 +1,6 @@
 """Storing receipts, and finding what a conversation was already shown."""
 
 import uuid
-from collections.abc import Sequence
 from datetime import datetime
 from uuid import UUID
 
@@ -13,7 +12,7 @@ from memories.db.sql import columns, fetch
 from memories.models import Bank, Memory
 from memories.schemas.inputs import Query
 
-SERVED = f"SELECT {columns(Memory, 'm')} FROM memories_memory m WHERE m.id = ANY(%(shown)s::uuid[])"
+SERVED = f"SELECT {columns(Memory, 'm')} FROM memories_memory m WHERE m.id = ANY(%(lessons)s::uuid[])"
 RECEIPT = """
     INSERT INTO memories_retrieval (
         id, bank_id, created_at, author, key_id, query, trigger, domain, agent, task_id, external_id,
@@ -24,17 +23,24 @@ RECEIPT = """
     )
 """
 SHOWN = """
-    SELECT DISTINCT unnest(memory_ids) FROM memories_retrieval
-    WHERE bank_id = %(bank)s AND external_id = %(external_id)s AND external_id <> ''
+    SELECT memory_ids FROM memories_retrieval
+    WHERE bank_id = %(bank)s AND external_id = %(external_id)s AND external_id <> '' ORDER BY created_at
 """
 
 
 def leave_receipt(
-    actor: Actor, query: Query, text: str, shown: Sequence[UUID], *, arm: str, now: datetime
+    actor: Actor,
+    query: Query,
+    text: str,
+    lessons: list[UUID],
+    examples: list[UUID],
+    *,
+    arm: str,
+    now: datetime,
 ) -> tuple[UUID | None, dict[UUID, Memory]]:
-    """Commit a receipt, unless previewing. Return its id and the shown memories, in one round trip."""
+    """Commit a receipt, unless previewing. Return its id and the lessons' rows, in one round trip."""
     if query.preview:
-        return None, _memories(SERVED, {"shown": list(shown)})
+        return None, _memories(SERVED, {"lessons": lessons})
     params = {
         **{name: getattr(query, name) for name in ("trigger", "domain", "agent", "task_id", "external_id")},
         "id": (receipt_id := uuid.uuid4()),
@@ -44,16 +50,18 @@ def leave_receipt(
         "key": actor.key.id if actor.key else None,
         "query": text,
         "subject": hash_subject(actor.bank, query.subject_id),
-        "shown": list(shown),
+        "lessons": lessons,
+        "shown": lessons + examples,
         "arm": str(arm),
         "experiment": actor.bank.experiment,
     }
     return receipt_id, _memories(f"WITH receipt AS ({RECEIPT}) {SERVED}", params)
 
 
-def already_shown(bank: Bank, external_id: str) -> set[UUID]:
+def already_shown(bank: Bank, external_id: str) -> list[UUID]:
+    """Return the ids in the order in which they were first shown."""
     rows = fetch(SHOWN, {"bank": bank.id, "external_id": external_id}) if external_id else []
-    return {memory_id for (memory_id,) in rows}
+    return list(dict.fromkeys(memory_id for (shown,) in rows for memory_id in shown))
 
 
 def _memories(statement: str, params: dict[str, object]) -> dict[UUID, Memory]:

@@ -4,15 +4,17 @@ import math
 import re
 from collections.abc import Collection, Mapping
 from pathlib import Path
+from typing import NamedTuple
 from uuid import UUID
 
 from django.utils import timezone
 from pgvector import HalfVector
 
 from memories.db.sql import fetch
+from memories.embedding.embedders import Vector
 from memories.embedding.nearest import RowFilter, nearest, searches_to_try
 from memories.embedding.spaces import embed, serving
-from memories.models import Bank
+from memories.models import Bank, Space
 from memories.rules import relevance, terms
 from memories.rules.lessons import error_key
 from memories.rules.ranking import Candidate
@@ -32,20 +34,40 @@ TALLIES = """
 """
 
 
-def find_candidates(
-    bank: Bank, query: Query, text: str, *, spare: int, required: Collection[UUID]
-) -> list[Candidate]:
-    """Return the query's candidates. Look for `spare` extra, and include `required` however dissimilar."""
+class Bearings(NamedTuple):
+    """Where a query lies, which both the search for lessons and that for examples start from."""
+
+    text: str
+    space: Space
+    vector: Vector
+    floor: float
+    similar_tasks: dict[UUID, float]
+    """The nearest tasks that reach the floor, with their cosines."""
+
+    @property
+    def is_unreadable(self) -> bool:
+        return terms.is_foreign(self.text) and not self.space.multilingual
+
+
+def take_bearings(bank: Bank, query: Query, text: str) -> Bearings:
     space, chosen_floor = serving(), bank.settings.relevance_floor
     floor = space.floor if chosen_floor is None else chosen_floor
     [vector] = embed([text], space)
+    near = nearest(RowFilter.tasks(bank.id, query.domain, query.scope), space.id, vector, NEAR_TASKS)
+    return Bearings(
+        text, space, vector, floor, {task: cosine for task, cosine in near.items() if cosine >= floor}
+    )
+
+
+def find_candidates(
+    bank: Bank, query: Query, bearings: Bearings, *, shown: Collection[UUID], required: Collection[UUID]
+) -> list[Candidate]:
+    """Return the query's candidates. They include `required` and, with `repeat`, `shown`."""
+    text, space, vector, floor, similar = bearings
     memories = RowFilter.memories(
         bank.id, query.domain, query.scope, kind=query.kind, agent=query.from_agent, tags=query.tags
     )
-    limit = min(NEAR_MEMORIES * math.ceil((2 * query.k + spare) / NEAR_MEMORIES), 1000)
-    near_tasks = nearest(RowFilter.tasks(bank.id, query.domain, query.scope), space.id, vector, NEAR_TASKS)
-    similar = {task: cosine for task, cosine in near_tasks.items() if cosine >= floor}
-
+    limit = min(NEAR_MEMORIES * math.ceil((2 * query.k + len(shown)) / NEAR_MEMORIES), 1000)
     question = relevance.Question(
         text=text,
         domain=query.domain,
@@ -53,15 +75,15 @@ def find_candidates(
         error=error_key(text),
         terms=terms.distinctive(text)[: terms.MOST_QUERY_WORDS],
         floor=floor,
-        floor_is_strict=chosen_floor is not None,
-        is_unreadable=terms.is_foreign(text) and not space.multilingual,
+        floor_is_strict=bank.settings.relevance_floor is not None,
+        is_unreadable=bearings.is_unreadable,
         required=required,
         likely_errors=_likely_errors(similar, floor) if query.trigger == "task" else {},
     )
     params = memories.params | {
         "model": space.id,
         "vector": HalfVector(vector),
-        "required": list(required),
+        "required": [*required, *(shown if query.repeat else ())],
         "similar_tasks": [str(task) for task in sorted(similar, key=lambda t: -similar[t])[:SIMILAR_TASKS]],
         "likely_errors": list(question.likely_errors),
         "error": question.error,

@@ -10,15 +10,15 @@ from memories.db import jobs
 from memories.db.locks import writing
 from memories.errors import Conflict
 from memories.models import Judge, Trajectory, Verdict
-from memories.runs.verdicts import add_verdict, choose_verdict_and_credit, redo_lessons
+from memories.runs.verdicts import add_verdict, choose_verdict_and_credit, redo_lessons, repeats
 from memories.schemas.inputs import Report
 
 
 def label_run(actor: Actor, run_id: UUID, report: Report) -> Verdict:
-    """Add a human verdict. Raise Conflict if the run is already decided."""
+    """Add a human verdict. Raise Conflict if the caller or a person has already decided the run."""
     with writing(actor.bank):
         run = Trajectory.of(actor.bank).find(run_id)
-        if run.decided:
+        if run.labelled:
             holding = run.verdicts.filter(source=run.verdict_source).latest("created_at")
             raise Conflict(f"{holding.author or 'Someone'} has already judged this run a {run.outcome}.")
         add_verdict(actor, run, report, Judge.HUMAN)
@@ -66,7 +66,7 @@ def correct_run(actor: Actor, run_id: UUID, report: Report, *, seen: str | None)
         last = _human_verdicts(run).last()
         if last and seen not in (None, version(run)):
             report = report.redacted(actor.bank.settings.redact_fields)
-            if report.outcome != last.outcome or report.feedback not in ("", last.feedback):
+            if not repeats(report, last):
                 raise Conflict(f"{last.author} judged this run a {last.outcome} after you opened it.")
         add_verdict(actor, run, report, Judge.HUMAN)
 

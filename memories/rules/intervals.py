@@ -1,4 +1,4 @@
-"""95% intervals for rates."""
+"""95% intervals for rates and means."""
 
 import math
 from typing import NamedTuple
@@ -11,6 +11,18 @@ Z = 1.959964
 class Interval(NamedTuple):
     low: float
     high: float
+
+
+def student(freedom: int) -> float:
+    """What takes the place of Z when a variance is estimated, by the Cornish-Fisher expansion."""
+    if freedom < 3:
+        return (12.706, 4.303)[freedom - 1]
+    terms = (
+        (Z**3 + Z) / 4,
+        (5 * Z**5 + 16 * Z**3 + 3 * Z) / 96,
+        (3 * Z**7 + 19 * Z**5 + 17 * Z**3 - 15 * Z) / 384,
+    )
+    return Z + sum(term / freedom**power for power, term in enumerate(terms, 1))
 
 
 def wilson(successes: float, total: float) -> Interval:

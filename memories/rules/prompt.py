@@ -3,11 +3,14 @@
 import math
 import re
 from collections.abc import Iterable
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 OPENING = "<reasoningbank>\nNotes from earlier runs. They may not all apply to this task.\n"
 CLOSING = "</reasoningbank>"
+FAILED = "Failed: "
 
+_PLACEHOLDER = re.compile(r"<\w[\w :-]*>")
+_FIRST_CALL = re.compile(r"1\. ([^(\n]+)\(")
 _OUR_TAG = re.compile(r"<(?=\s*/?\s*reasoningbank)", re.IGNORECASE)
 _OUR_BLOCK = re.compile(r"<reasoningbank>(?:(?!</?reasoningbank>).)*+</reasoningbank>", re.DOTALL)
 
@@ -25,14 +28,39 @@ class Servable(Protocol):
     def evidence(self) -> str: ...
 
 
+class Entered(Protocol):
+    @property
+    def entry(self) -> str: ...
+
+
+E = TypeVar("E", bound=Entered)
+
+
 def render_entry(memory: Servable, *, disputed: bool = False) -> str:
-    label = f"{memory.kind.capitalize()}{', disputed' if disputed else ''}"
-    lines = [f"[{label}] {memory.title}"]
-    if memory.context:
-        lines.append(f"Applies: {memory.context}")
-    if body := f"{memory.content if memory.content != memory.title else ''} {memory.evidence}".strip():
-        lines.append(body)
-    return _OUR_TAG.sub("&lt;", "\n" + "\n".join(lines) + "\n")
+    return _lesson(f"{memory.kind.capitalize()}{', disputed' if disputed else ''}", memory, memory.evidence)
+
+
+def render_rule(memory: Servable) -> str:
+    """Render a standing rule. Its counts are left out, since they change, and a prompt cache would miss."""
+    return _lesson("Always", memory, "")
+
+
+def render_example(request: str, steps: str) -> str:
+    """Render a worked example. Without its last line, a small model copies placeholders or skips steps."""
+    advice = "fill in each <placeholder> from it" if _PLACEHOLDER.search(steps) else "use its own values"
+    if first := _FIRST_CALL.match(steps):
+        advice += f", and begin with {first[1]}"
+    return _entry([f"[Example] {request}", steps, f"If your task is like this, {advice}."])
+
+
+def _lesson(label: str, memory: Servable, evidence: str) -> str:
+    body = f"{memory.content if memory.content != memory.title else ''}\n{evidence}".strip()
+    applies = memory.context and not memory.content.startswith(FAILED)  # that line says when it applies
+    return _entry([f"[{label}] {memory.title}", f"Applies: {memory.context}" if applies else "", body])
+
+
+def _entry(lines: list[str]) -> str:
+    return _OUR_TAG.sub("&lt;", "\n" + "\n".join(filter(None, lines)) + "\n")
 
 
 def render_prompt(entries: Iterable[str]) -> str:
@@ -47,6 +75,20 @@ def count_tokens(text: str) -> int:
 
 
 FRAME_TOKENS = count_tokens(OPENING + CLOSING)
+
+
+def tokens_of(items: Iterable[Entered]) -> int:
+    return sum(count_tokens(item.entry) for item in items)
+
+
+def within(budget: int, items: Iterable[E]) -> list[E]:
+    """Take the items in order, each whole, and skip those that no longer fit."""
+    kept = []
+    for item in items:
+        if (tokens := count_tokens(item.entry)) <= budget:
+            kept.append(item)
+            budget -= tokens
+    return kept
 
 
 def without_prompts(text: str) -> str:

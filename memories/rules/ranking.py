@@ -43,6 +43,10 @@ class Factors:
         )
 
 
+def recency(supported_at: datetime, now: datetime) -> float:
+    return math.pow(0.5, max(0, (now - supported_at) / RECENCY_HALF_LIFE))
+
+
 @dataclass(eq=False)
 class Candidate:
     memory: Match
@@ -55,8 +59,7 @@ class Candidate:
 
     @cached_property
     def factors(self) -> Factors:
-        recency = 0.5 ** max(0, (self.now - self.memory.supported_at) / RECENCY_HALF_LIFE)
-        return Factors(self.relevance, recency, self.memory.confidence)
+        return Factors(self.relevance, recency(self.memory.supported_at, self.now), self.memory.confidence)
 
     @cached_property
     def score(self) -> float:

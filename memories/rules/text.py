@@ -22,3 +22,12 @@ def abridge(text: str, limit: int) -> str:
 
 def wordset(text: str) -> frozenset[str]:
     return frozenset(text.split())
+
+
+# These words tell nothing of a customer, even in a bank so small that only one has used them.
+FUNCTION_WORDS = wordset(
+    "a about after all an and any are as at be been before but by can could did do does for from had has "
+    "have how i if in instead into is it its me my no not of on one only or our s should so t than that the "
+    "their them then there these they this to up us was we were what when where which who why with would "
+    "you your"
+)

@@ -23,7 +23,7 @@ def retry_run(actor: Actor, run_id: UUID | str) -> Trajectory:
         run = Trajectory.of(actor.bank).find(run_id)
         if run.expired:
             raise Conflict("This run's transcript has passed the bank's retention, and is gone.")
-        run.verdicts.filter(source=Judge.LLM).delete()
+        run.verdicts.filter(source=Judge.LLM, truth="").delete()
         jobs.enqueue(run, stage=Trajectory.Stage.SCREEN, bulk=False)
         compare_again(run)
         audit.record(actor, "run.retried", run)
@@ -34,7 +34,7 @@ def relearn(actor: Actor, runs: QuerySet[Trajectory]) -> int:
     """Retry many runs, queued behind newly reported ones. Returns how many."""
     chosen = Trajectory.of(actor.bank).filter(id__in=runs.values("id"), expired=False)
     with writing(actor.bank):
-        Verdict.objects.filter(trajectory__in=chosen, source=Judge.LLM).delete()
+        Verdict.objects.filter(trajectory__in=chosen, source=Judge.LLM, truth="").delete()
         jobs.enqueue_all(Matts.objects.filter(rollouts__in=chosen).exclude(status=Matts.OPEN))
         count = jobs.enqueue_all(chosen, stage=Trajectory.Stage.SCREEN, bulk=True)
         audit.record(actor, "runs.relearned", count=count)

@@ -8,6 +8,7 @@ from django.utils import timezone
 from memories.access import audit
 from memories.access.actors import Actor, Permission
 from memories.db.locks import writing
+from memories.errors import Invalid
 from memories.models import Judge, Memory, Outcome, Retrieval, Trajectory, Verdict
 from memories.outcomes.baselines import direct_baseline
 from memories.outcomes.credit import credit_receipts, task_name, trial_name
@@ -47,7 +48,9 @@ def report_on_receipt(actor: Actor, receipt_id: UUID | str, report: Report) -> R
         if receipt.trajectory:
             add_verdict(actor, receipt.trajectory, report, Judge.REPORTED)
         elif receipt.external_id:
-            report_late(actor, LateReport(**report.model_dump(), external_id=receipt.external_id))
+            report_late(actor, LateReport(**report.said, external_id=receipt.external_id))
+        elif report.solution:
+            raise Invalid("solution: It needs a run, and this receipt has none. Send it with the run.")
         elif receipt.outcome != report.outcome:
             credit_receipts([receipt], report.outcome)
             audit.record(actor, "receipt.reported", receipt, outcome=report.outcome)

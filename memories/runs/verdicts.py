@@ -4,13 +4,21 @@ from memories.access import audit
 from memories.access.actors import Actor
 from memories.db import jobs
 from memories.db.sql import fetch
+from memories.lessons.examples import update_example
+from memories.lessons.schedule import request_consolidation
+from memories.lessons.shared_words import witness
 from memories.lessons.sources import withdraw_model_lessons
-from memories.models import Judge, Result, Status, Trajectory, Verdict
+from memories.models import Consolidation, Judge, Result, Status, Trajectory, Verdict
 from memories.outcomes.credit import credit_run, mark_aided
+from memories.outcomes.judges import record_of
+from memories.rules.judging.standing import Standing
 from memories.runs.matts import compare_again
 from memories.schemas.inputs import Report
 
 REASONING: dict[str, str] = {Judge.REPORTED: "Reported by the caller.", Judge.HUMAN: "Decided by a person."}
+NO_BETTER = (
+    "On this bank's labelled runs, the LLM judge does no better than guessing. Its verdicts do not count."
+)
 
 CLAIM_EARLY_REPORTS = """
     WITH receipts AS (
@@ -28,8 +36,10 @@ CLAIM_EARLY_REPORTS = """
 
 
 def choose_verdict_and_credit(run: Trajectory) -> None:
+    """Choose the run's verdict, and make its credits and its example agree with that."""
     choose_verdict(run)
     credit_run(run)
+    update_example(run)
 
 
 def choose_verdict(run: Trajectory) -> None:
@@ -37,25 +47,43 @@ def choose_verdict(run: Trajectory) -> None:
     verdicts = list(run.verdicts.order_by("created_at"))
     winner = max(reversed(verdicts), key=lambda verdict: Judge.values.index(verdict.source), default=None)
     held = Verdict(outcome=Result.ABORTED, confidence=0) if run.aborted else winner or Verdict(confidence=0)
+    for verdict in verdicts:
+        if verdict.source == Judge.LLM:
+            _weigh(run, verdict, held)
+    if held.standing == Standing.GUESSING:
+        held = Verdict(outcome=Result.UNKNOWN, source=Judge.LLM, confidence=0, reasoning=NO_BETTER)
     chosen = {
         "outcome": held.outcome,
         "verdict_source": held.source,
         "verdict_confidence": held.confidence,
         "verdict_reasoning": held.reasoning or REASONING.get(held.source, ""),
-        "feedback": _feedback(run, verdicts, held),
+        "feedback": _said("feedback", run, verdicts, held),
+        "solution": _said("solution", run, verdicts, held),
     }
     if changed := [name for name, value in chosen.items() if getattr(run, name) != value]:
         vars(run).update(chosen)
         run.save(update_fields=changed)
+    if "solution" in changed and run.stage != Trajectory.Stage.SCREEN:
+        witness(run)
 
 
-def _feedback(run: Trajectory, verdicts: list[Verdict], held: Verdict) -> str:
-    """Return the latest feedback that agrees with the winning outcome, else any sent with no outcome."""
-    agreeing = (
-        v.feedback for v in reversed(verdicts) if v.feedback and (run.aborted or v.outcome == held.outcome)
-    )
+def _weigh(run: Trajectory, verdict: Verdict, held: Verdict) -> None:
+    """Enter an LLM's verdict in its model's record if the run is labelled, and note the model's standing."""
+    truth = held.outcome if held.source in (Judge.REPORTED, Judge.HUMAN) else ""
+    standing = record_of(run.bank, verdict.model).standing
+    if (verdict.truth, verdict.standing) == (truth, standing):
+        return
+    verdict.truth, verdict.standing = truth, standing
+    verdict.save(update_fields=["truth", "standing"])
+    if record_of(run.bank, verdict.model).standing != standing:  # its other verdicts must be weighed again
+        request_consolidation(Actor.system(run.bank, "judge"), Consolidation.Trigger.JUDGE)
+
+
+def _said(field: str, run: Trajectory, verdicts: list[Verdict], held: Verdict) -> str:
+    """Return the latest feedback or solution that agrees with the outcome, else any sent with no outcome."""
+    agreeing = (getattr(v, field) for v in reversed(verdicts) if run.aborted or v.outcome == held.outcome)
     came_with_outcome = any(v.source == Judge.REPORTED and not v.sent_apart for v in verdicts)
-    return next(agreeing, "" if came_with_outcome else run.recording.feedback)
+    return next(filter(None, agreeing), "" if came_with_outcome else str(getattr(run.recording, field)))
 
 
 def add_verdict(actor: Actor, run: Trajectory, report: Report, source: Judge) -> None:
@@ -63,16 +91,18 @@ def add_verdict(actor: Actor, run: Trajectory, report: Report, source: Judge) ->
     report = report.redacted(actor.bank.settings.redact_fields)
     claim_early_reports(run)
     last = run.verdicts.filter(source=source, sent_apart=True).order_by("created_at").last()
-    repeated = last and last.outcome == report.outcome and report.feedback in ("", last.feedback)
+    repeated = last and repeats(report, last)
     before = basis(run)
     if not repeated or (run.verdict_source == source and run.outcome != report.outcome):
-        run.verdicts.create(
-            **actor.stamp, outcome=report.outcome, feedback=report.feedback, source=source, sent_apart=True
-        )
+        run.verdicts.create(**actor.stamp, **report.said, source=source, sent_apart=True)
         audit.record(actor, "verdict.given", run, outcome=report.outcome, source=source)
     choose_verdict_and_credit(run)
     if basis(run) != before or (run.stage == Trajectory.Stage.JUDGE and run.status != Status.DONE):
         redo_lessons(run)
+
+
+def repeats(report: Report, verdict: Verdict) -> bool:
+    return all(value in ("", getattr(verdict, name)) for name, value in report.said.items())
 
 
 def basis(run: Trajectory) -> tuple[str, bool, str]:

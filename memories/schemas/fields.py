@@ -46,10 +46,12 @@ GivenName = Annotated[str, StringConstraints(min_length=1, max_length=300), Befo
 Domain = Annotated[str, StringConstraints(max_length=200), _CLEAN, AfterValidator(domains.normalize)]
 
 Title = Annotated[str, StringConstraints(min_length=1, max_length=settings.MAX_TITLE_CHARS), _CLEAN, _REDACT]
+Label = Annotated[str, StringConstraints(max_length=settings.MAX_TITLE_CHARS), _CLEAN, _REDACT]
 Content = Annotated[
     str, StringConstraints(min_length=1, max_length=settings.MAX_CONTENT_CHARS), _CLEAN, _REDACT
 ]
 Note = Annotated[str, StringConstraints(max_length=settings.MAX_CONTENT_CHARS), _CLEAN, _REDACT]
+Solution = Annotated[Note, Field(description="What should have been done. It becomes a worked example.")]
 LongText = Annotated[str, _CLEAN, _REDACT]
 TaskText = Annotated[LongText, BeforeValidator(_bounded)]
 GivenText = Annotated[str, StringConstraints(min_length=1), _CLEAN, _REDACT, BeforeValidator(_bounded)]
@@ -61,4 +63,5 @@ Tags = Annotated[
 Moment = Annotated[datetime, AfterValidator(_in_utc)]
 
 Kind = Literal["strategy", "guardrail", "reflection"]
+KindOrExample = Literal["strategy", "guardrail", "reflection", "example"]
 OutcomeName = Literal["success", "failure"]

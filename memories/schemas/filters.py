@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 
 from memories.models import DECIDED, Bank, Memory, Trajectory
 from memories.models.full_text import has_words
-from memories.schemas.fields import Domain, Kind, Moment, Name
+from memories.schemas.fields import Domain, KindOrExample, Moment, Name
 
 
 def under(domain: str, field: str = "domain") -> Q:
@@ -60,13 +60,17 @@ class RunFilter(Period):
 class MemoryFilter(BaseModel):
     status: Literal["pending", "active", "merged", "retired", ""] = ""
     domain: Domain = Field("", description="This domain and those under it.")
-    kind: Kind | Literal[""] = ""
+    kind: KindOrExample | Literal[""] = Field("", description="Examples are listed only if asked for.")
+    always: bool | None = None
     tag: Name = ""
     q: Name = Field("", description="Words, or their beginnings, that must all occur in the text.")
 
     def memories(self, bank: Bank) -> QuerySet[Memory]:
         given = {"status": self.status, "kind": self.kind, "tags__contains": self.tag and [self.tag]}
-        memories = Memory.of(bank).filter(**{lookup: value for lookup, value in given.items() if value})
+        memories = Memory.examples_of(bank) if self.kind == "example" else Memory.of(bank)
+        memories = memories.filter(**{lookup: value for lookup, value in given.items() if value})
+        if self.always is not None:
+            memories = memories.filter(always=self.always)
         if self.domain:
             memories = memories.filter(under(self.domain))
         return memories.filter(has_words(self.q)).order_by(self.sort_key(F("created_at")).desc(), "id")

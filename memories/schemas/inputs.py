@@ -16,11 +16,13 @@ from memories.schemas.fields import (
     GivenName,
     GivenText,
     Kind,
+    KindOrExample,
     LongText,
     Moment,
     Name,
     Note,
     OutcomeName,
+    Solution,
     Tags,
     TaskText,
     Title,
@@ -32,7 +34,7 @@ M = TypeVar("M", bound=BaseModel)
 MAX_ERRORS = 10
 
 _FREE_TEXT = {"query", "task", "source_task", "feedback", "summary", "note", "context_a", "context_b"}
-_FREE_TEXT |= {"title", "description", "content", "context", "lessons", "merged"}
+_FREE_TEXT |= {"title", "description", "content", "context", "lessons", "merged", "solution"}
 
 
 def parse(model: type[M], data: object) -> M:
@@ -86,7 +88,7 @@ class Query(Input):
     scope: Literal["family", "domain", "bank"] = "family"
     agent: Name = Field("", description="Who asks.")
     from_agent: Name = Field("", description="Only lessons that came from this agent.")
-    kind: Kind | None = None
+    kind: KindOrExample | None = None
     tags: Tags = Field([], description="Only lessons that have all of these.")
     task_id: Name = ""
     external_id: Name = Field("", description="The id that this conversation's run will have.")
@@ -94,8 +96,17 @@ class Query(Input):
     matts_id: UUID | None = Field(None, description="In sequence, the earlier attempts' lessons come first.")
     trigger: Literal["task", "error"] = "task"
     k: int = Field(3, ge=1, le=50)
+    examples: int = Field(2, ge=0, le=5, description="The most worked examples to give.")
+    repeat: bool = Field(False, description="Also give what this external_id was already shown.")
+    exclude_own_task: bool = Field(False, description="Leave out what only runs of this task_id taught.")
     max_tokens: int = Field(800, ge=1, le=100_000)
     preview: bool = Field(False, description="Leave no receipt, and never hold out.")
+
+    @model_validator(mode="after")
+    def _knows_its_task(self) -> Self:
+        if self.exclude_own_task and not self.task_id:
+            raise ValueError("exclude_own_task needs a task_id")
+        return self
 
 
 class Lesson(Input):
@@ -111,6 +122,9 @@ class NewMemory(Lesson):
     domain: Domain = ""
     agent: Name = ""
     source_task: TaskText = ""
+    always: bool = Field(
+        False, description="Serve it for every task in its domain. For reviewers and admins."
+    )
 
 
 class MemoryEdit(Input):
@@ -122,10 +136,19 @@ class MemoryEdit(Input):
     domain: Domain | None = None
     tags: Tags | None = None
     pinned: bool | None = None
+    always: bool | None = None
     revision: int | None = Field(None, description="The revision that was edited; a stale one is a 409.")
 
 
-class NewRun(Input):
+class Usage(Input):
+    input_tokens: int | None = Field(None, ge=0, le=10**15)
+    output_tokens: int | None = Field(None, ge=0, le=10**15)
+    cost: float | None = Field(None, ge=0, le=1e15)
+
+
+class Record(Input):
+    """What an agent did, in one of three forms."""
+
     messages: list[Any] | None = Field(
         None,
         max_length=settings.MAX_MESSAGES,
@@ -133,6 +156,17 @@ class NewRun(Input):
     )
     log: str | None = Field(None, description="Plain text, instead of messages.")
     transcript: Transcript | None = Field(None, description="The typed form, instead of messages.")
+
+    @field_validator("transcript", mode="before")
+    @classmethod
+    def _not_too_long(cls, given: Any) -> Any:
+        steps = given.get("steps") if isinstance(given, dict) else getattr(given, "steps", None)
+        if isinstance(steps, list) and len(steps) > settings.MAX_MESSAGES:
+            raise ValueError(f"It has more than {settings.MAX_MESSAGES:,} steps")
+        return given
+
+
+class NewRun(Record):
     task: TaskText = ""
     task_id: Name = ""
     external_id: Name = ""
@@ -142,20 +176,14 @@ class NewRun(Input):
     outcome: OutcomeName | None = None
     aborted: bool = Field(False, description="It ended for a reason outside the task, such as an outage.")
     feedback: LongText = ""
+    solution: Solution = ""
+    usage: Usage | None = None
     retrieval_ids: list[UUID] = Field([], max_length=1000)
     matts_id: UUID | None = None
     lessons: list[Lesson] = Field([], max_length=20)
     started_at: Moment | None = None
     duration_ms: float | None = Field(None, ge=0, le=1e15)
     metadata: dict[str, Any] = {}
-
-    @field_validator("transcript", mode="before")
-    @classmethod
-    def _not_too_long(cls, given: Any) -> Any:
-        steps = given.get("steps") if isinstance(given, dict) else getattr(given, "steps", None)
-        if isinstance(steps, list) and len(steps) > settings.MAX_MESSAGES:
-            raise ValueError(f"It has more than {settings.MAX_MESSAGES:,} steps")
-        return given
 
     @model_validator(mode="after")
     def _one_record(self) -> Self:
@@ -167,6 +195,12 @@ class NewRun(Input):
 class Report(Input):
     outcome: OutcomeName
     feedback: LongText = ""
+    solution: Solution = ""
+
+    @property
+    def said(self) -> dict[str, str]:
+        """What it says of the run, without the fields by which a subclass names the run."""
+        return self.model_dump(include=set(Report.model_fields))
 
 
 class LateReport(Report):

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from memories.models import Contradiction, Memory, Recording, Source, Trajectory
 from memories.rules.traces import Insight
-from memories.schemas.fields import Kind
+from memories.schemas.fields import KindOrExample
 from memories.transcript import Transcript
 
 JobStatus = Literal["queued", "processing", "done", "failed"]
@@ -47,7 +47,7 @@ class Effectiveness(Output):
 
 class MemoryOut(Output):
     id: UUID
-    kind: Kind
+    kind: KindOrExample
     title: str
     description: str
     content: str
@@ -62,6 +62,7 @@ class MemoryOut(Output):
     origin: Literal["person", "agent", "llm", "rule"]
     hold_reason: str = Field(description="Why the bank holds it for approval, or held it; else empty.")
     pinned: bool
+    always: bool = Field(description="It is served for every task in its domain, outside k.")
     approved: bool
     revision: int
     created_at: datetime
@@ -93,11 +94,20 @@ class ServedMemory(MemoryOut):
     factors: FactorsOut
 
 
+class ExampleOut(Output):
+    id: UUID = Field(description="The routes of a memory take it, to show, approve or retire the example.")
+    trajectory_id: UUID
+    task: str
+    text: str
+    relevance: float
+
+
 class RetrievalOut(Output):
     id: UUID | None = Field(description="The receipt; null in a preview.")
     holdout: bool
     prompt: str = Field(description="The text to inject; empty if there is none.")
     memories: list[ServedMemory]
+    examples: list[ExampleOut]
 
 
 class VerdictOut(Output):
@@ -106,12 +116,19 @@ class VerdictOut(Output):
     source: Literal["heuristic", "llm", "reported", "human"]
     reasoning: str
     feedback: str
+    solution: str
 
 
 class ToolStats(Output):
     tool_calls: int
     tool_results: int
     tool_errors: int
+
+
+class UsageOut(Output):
+    input_tokens: int | None
+    output_tokens: int | None
+    cost: float | None
 
 
 class TrajectoryOut(JobOut):
@@ -127,9 +144,12 @@ class TrajectoryOut(JobOut):
     verdict: VerdictOut | None
     aborted: bool = Field(description="It ended for a reason outside the task, and so has no verdict.")
     feedback: str
+    solution: str
     stats: ToolStats
+    usage: UsageOut
     insights: list[Insight]
     memory_ids: list[UUID] = Field(description="What was learned from it.")
+    example_id: UUID | None = Field(description="Its worked example, if it has one.")
     note: str = Field(description="Why it taught nothing, if so.")
     expired: bool = Field(description="Retention has taken its task, transcript and other text.")
 
@@ -144,6 +164,7 @@ class TrajectoryDetail(TrajectoryOut):
 def show_runs(runs: Iterable[Trajectory]) -> list[TrajectoryOut]:
     runs = list(runs)
     insights = dict(Recording.objects.filter(trajectory__in=runs).values_list("pk", "insights"))
+    examples = dict(Memory.objects.filter(trajectory__in=runs).values_list("trajectory", "id"))
     learned = defaultdict(list)
     sources = Source.objects.filter(trajectory__in=runs, withdrawn=False).order_by("created_at", "memory_id")
     for run_id, memory_id in sources.values_list("trajectory_id", "memory_id"):
@@ -155,6 +176,8 @@ def show_runs(runs: Iterable[Trajectory]) -> list[TrajectoryOut]:
             task_id=run.task_id or None,
             verdict=_verdict(run),
             stats=ToolStats.of(run),
+            usage=UsageOut.of(run),
+            example_id=examples.get(run.id),
             insights=insights.get(run.id, []),
             memory_ids=learned[run.id],
         )
@@ -186,7 +209,7 @@ def _verdict(run: Trajectory) -> VerdictOut | None:
 
 class ConsolidationOut(JobOut):
     status: JobStatus
-    trigger: Literal["demand", "growth", "daily"]
+    trigger: Literal["demand", "growth", "daily", "judge"]
     memories_examined: int
     duplicates_merged: int
     contradictions_found: int

@@ -14,7 +14,7 @@ from django.utils.dateformat import format as format_date
 from django.utils.html import escape, format_html
 from django.utils.safestring import mark_safe
 
-UNDER_THE_OVERVIEW = ("errors", "retrievals")
+UNDER_THE_OVERVIEW = ("errors", "retrievals", "evaluations")
 
 register = template.Library()
 

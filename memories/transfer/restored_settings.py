@@ -17,6 +17,7 @@ STRICTER: dict[str, Callable[[Any, Any], Any]] = {
     "daily_token_budget": _least,
     "require_approval": max,
     "review_feedback": max,
+    "examples": lambda *both: min(both, key=["off", "masked", "verbatim"].index),
     "redact_fields": lambda own, exported: list(dict.fromkeys([*own, *exported])),
     "retention": lambda own, exported: {name: _least(own.get(name), days) for name, days in exported.items()},
 }

@@ -21,7 +21,7 @@ def source_runs(memory: Memory) -> QuerySet[Source]:
 
 @page()
 def uses(request: HttpRequest, actor: Actor, memory_id: UUID) -> HttpResponse:
-    memory = Memory.of(actor.bank).find(memory_id)
+    memory = Memory.everything_in(actor.bank).find(memory_id)
     pooled = Outcome.objects.filter(memory__in=pool([memory.id]))
     rows = Outcome.objects.filter(
         id__in=pooled.order_by("trial", "-occurred_at").distinct("trial").values("id")

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, get_args
 
 from django import forms
 from django.http import HttpRequest, QueryDict
 
 from memories.errors import Conflict, Invalid
-from memories.models import Memory
+from memories.schemas.fields import Kind
 
 
 def posted(request: HttpRequest) -> QueryDict | None:
@@ -52,9 +52,14 @@ class MemoryForm(forms.Form):
     content = Paragraphs(rows=7, label="Lesson", help_text="What an agent should do, or avoid, and why.")
     context = Paragraphs(rows=2, label="When it applies", required=False)
     description = Paragraphs(rows=2, required=False, help_text="A summary for people. Agents do not see it.")
-    kind = forms.ChoiceField(choices=Memory.Kind.choices)
+    kind = forms.ChoiceField(choices=[(kind, kind.capitalize()) for kind in get_args(Kind)])
     domain = forms.CharField(required=False, help_text="Such as support.billing. Empty for every domain.")
     tags = Tags(required=False, help_text="Separated by commas.")
+    always = forms.BooleanField(
+        label="Standing rule",
+        required=False,
+        help_text="Serve it for every task in its domain, held-out ones too.",
+    )
 
 
 class EditForm(MemoryForm):

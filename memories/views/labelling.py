@@ -71,8 +71,13 @@ def _label_and_advance(request: HttpRequest, actor: Actor, run_id: UUID) -> Http
 
 
 def _unjudged(request: HttpRequest, actor: Actor) -> QuerySet[Trajectory]:
-    undecided = read_query(request, Place).model_copy(update={"decided": False})
-    return undecided.runs(actor.bank).filter(expired=False)
+    """The runs that are undecided or, to test the LLM judge, those that only it has judged."""
+    place = read_query(request, Place)
+    return (
+        place.model_copy(update={"decided": None if place.by_llm else False})
+        .runs(actor.bank)
+        .filter(expired=False)
+    )
 
 
 def _last_label(request: HttpRequest, actor: Actor) -> Verdict | None:

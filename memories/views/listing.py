@@ -37,6 +37,8 @@ CHIPS = {
     "aided": "Received a memory: {}",
     "error": "Met one recurring error",
     "waiting": "Waiting to be processed: {}",
+    "by_llm": "Judged by the LLM",
+    "always": "Standing rules: {}",
     "memory": "Showing one memory",
     "answered": "Returned a memory: {}",
     "arm": "One for each task in the {} arm",

@@ -44,7 +44,7 @@ class Action(BaseModel):
         if seen is None or self.action not in LEADS_TO:
             return carry_out(actor, memory_id, self.reason)
         with writing(actor.bank):
-            self._require_unchanged(Memory.of(actor.bank).find(memory_id), seen)
+            self._require_unchanged(Memory.everything_in(actor.bank).find(memory_id), seen)
             return carry_out(actor, memory_id, self.reason)
 
     def _require_unchanged(self, memory: Memory, seen: str) -> None:

@@ -13,7 +13,8 @@ from memories.errors import Conflict
 from memories.lessons.adding import add_memories
 from memories.lessons.editing import edit_memory, revert_memory
 from memories.models import WORDING, Contradiction, Link, Memory
-from memories.rules.prompt import render_entry, render_prompt
+from memories.retrieve.examples import entry_of
+from memories.rules.prompt import render_entry, render_prompt, render_rule
 from memories.schemas.inputs import MemoryEdit, NewMemory, parse
 from memories.views.base import POSTING, READING, page
 from memories.views.evidence import source_runs
@@ -37,13 +38,13 @@ class Reversion(BaseModel):
 
 @page()
 def memory_detail(request: HttpRequest, actor: Actor, memory_id: UUID) -> HttpResponse:
-    memory = Memory.of(actor.bank).select_related("merged_into").find(memory_id)
+    memory = Memory.everything_in(actor.bank).select_related("merged_into").find(memory_id)
     dispute = Contradiction.awaiting(actor.bank).filter(Q(a=memory) | Q(b=memory)).first()
     sources = source_runs(memory)
     context = {
         "memory": memory,
         "dispute": dispute,
-        "served": render_prompt([render_entry(memory, disputed=bool(dispute))]),
+        "served": render_prompt([_as_served(memory, disputed=bool(dispute))]),
         "sources": sources[:SOURCES_SHOWN],
         "source_runs": sources.values("trajectory").order_by().distinct().count(),
         "receipts": receipts_showing(actor.bank, memory.id)[:ROWS_SHOWN],
@@ -67,7 +68,9 @@ def write(request: HttpRequest, actor: Actor) -> HttpResponse:
 @page(Permission.CURATE, READING + POSTING)
 def edit(request: HttpRequest, actor: Actor, memory_id: UUID) -> HttpResponse:
     memory = Memory.of(actor.bank).find(memory_id)
-    form = EditForm(posted(request), initial={name: getattr(memory, name) for name in (*WORDING, "revision")})
+    form = EditForm(
+        posted(request), initial={name: getattr(memory, name) for name in (*WORDING, "always", "revision")}
+    )
     if form.is_valid() and form.cleaned_data["revision"] != memory.revision:
         form.data = {**request.POST.dict(), "revision": memory.revision}
         form.add_error(
@@ -90,6 +93,12 @@ def revert(request: HttpRequest, actor: Actor, memory_id: UUID) -> HttpResponse:
     revert_memory(actor, memory_id, revision)
     messages.success(request, f"The wording of revision {revision} is back.")
     return redirect("memory", memory_id)
+
+
+def _as_served(memory: Memory, *, disputed: bool) -> str:
+    if memory.is_example:
+        return entry_of(memory)
+    return render_rule(memory) if memory.always else render_entry(memory, disputed=disputed)
 
 
 def _form_page(request: HttpRequest, form: Form, memory: Memory | None) -> TemplateResponse:

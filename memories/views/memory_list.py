@@ -3,7 +3,7 @@ from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 
 from memories.access.actors import Actor
-from memories.models import Bank, Memory
+from memories.models import Bank, Memory, Trajectory
 from memories.models.lessons import TITLE_ORDER
 from memories.schemas.filters import MemoryFilter, Period
 from memories.views.base import page
@@ -24,6 +24,7 @@ ORDERS: dict[str, F | Expression] = {
     "sources": F("source_count"),
     "used": F("last_used_at"),
     "title": TITLE_ORDER,
+    "created": F("created_at"),
 }
 
 
@@ -37,7 +38,9 @@ class MemoryListFilter(MemoryFilter, Period):
 
 @page()
 def memory_list(request: HttpRequest, actor: Actor) -> HttpResponse:
-    filters, sort = read_query(request, MemoryListFilter), read_sort(request, ORDERS, "-value")
+    filters = read_query(request, MemoryListFilter)
+    is_examples = filters.kind == "example"
+    sort = read_sort(request, ORDERS, "-created" if is_examples else "-value")
     status, matching = filters.status or "active", filters.in_any_state(actor.bank)
     counts = dict(matching.order_by().values_list("status").annotate(n=Count("*")))
     order = _order(filters, sort)
@@ -48,13 +51,14 @@ def memory_list(request: HttpRequest, actor: Actor) -> HttpResponse:
     found.object_list = Memory.objects.filter(id__in=found.object_list).order_by(*order)
     context = {
         **narrowing(request, filters),
-        "filtered": bool(filters.model_fields_set - {"status"}),
+        "filtered": bool(filters.model_fields_set - ({"status", "kind"} if is_examples else {"status"})),
+        "is_examples": is_examples,
         "status": status,
         "sort": sort,
-        "tabs": [(tab, counts.get(tab, 0)) for tab in TABS],
+        "tabs": [(tab, counts.get(tab, 0)) for tab in TABS if not (is_examples and tab == "merged")],
         "page": found,
         "selected": request.GET.getlist("selected"),
-        "domains": distinct(Memory.of(actor.bank), "domain"),
+        "domains": distinct(Trajectory.of(actor.bank) if is_examples else Memory.of(actor.bank), "domain"),
         "kinds": Memory.Kind.choices,
         "untouched": not counts and is_untouched(actor.bank),
     }

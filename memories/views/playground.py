@@ -20,7 +20,9 @@ from memories.views.listing import distinct, is_untouched
 
 NEAR_MISSES, SUGGESTIONS = 8, 5
 SCOPES = {"family": "Its family", "domain": "It and those under it", "bank": "The whole bank"}
-DEFAULTS = {name: Query.model_fields[name].default for name in ("scope", "trigger", "k", "max_tokens")}
+DEFAULTS = {
+    name: Query.model_fields[name].default for name in ("scope", "trigger", "k", "examples", "max_tokens")
+}
 
 
 class TrialForm(forms.Form):
@@ -33,7 +35,8 @@ class TrialForm(forms.Form):
         label="Asked",
         choices={Retrieval.Trigger.TASK: "Before a task", Retrieval.Trigger.ERROR: "On an error"},
     )
-    k = forms.IntegerField(label="Memories")
+    k = forms.IntegerField(label="Lessons")
+    examples = forms.IntegerField()
     max_tokens = forms.IntegerField(label="Token budget")
 
 

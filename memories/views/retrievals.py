@@ -50,7 +50,11 @@ def receipts_showing(bank: Bank, memory_id: UUID | None) -> QuerySet[Retrieval]:
 def retrieval_list(request: HttpRequest, actor: Actor) -> HttpResponse:
     filters = read_query(request, ReceiptFilter)
     found = paginate(request, filters.receipts(actor.bank))
-    firsts = Memory.of(actor.bank).only("title").in_bulk({pk for row in found for pk in row.memory_ids[:1]})
+    firsts = (
+        Memory.everything_in(actor.bank)
+        .only("title")
+        .in_bulk({pk for row in found for pk in row.memory_ids[:1]})
+    )
     rows = [(row, firsts.get(row.memory_ids[0]) if row.memory_ids else None) for row in found]
     context = {**narrowing(request, filters), "page": found, "rows": rows}
     return TemplateResponse(request, "runs/retrievals.html", context)

@@ -28,11 +28,11 @@ HEADLINE = (140, 1)
 def run_detail(request: HttpRequest, actor: Actor, run_id: UUID) -> HttpResponse:
     run = Trajectory.of(actor.bank).select_related("recording").find(run_id)
     received = {pk for shown in run.retrievals.values_list("memory_ids", flat=True) for pk in shown}
-    memories = Memory.of(actor.bank).order_by("title")
+    memories = Memory.everything_in(actor.bank).order_by("title")
     context = {
         "seen": version(run),
         "received": memories.filter(id__in=received),
-        "taught": memories.filter(sources__trajectory=run, sources__withdrawn=False),
+        "taught": [*memories.filter(sources__trajectory=run, sources__withdrawn=False), *run.examples.all()],
         **transcript_context(request, run),
         **neighbours(read_query(request, RunListFilter).runs(actor.bank), run),
     }
@@ -47,7 +47,9 @@ def raw(request: HttpRequest, actor: Actor, run_id: UUID) -> HttpResponse:
 
 @page(Permission.CURATE, POSTING)
 def correct(request: HttpRequest, actor: Actor, run_id: UUID) -> HttpResponse:
-    report = parse(Report, {name: request.POST.get(name) for name in ("outcome", "feedback")})
+    report = parse(
+        Report, {name: request.POST.get(name, "").replace("\r\n", "\n") for name in Report.model_fields}
+    )
     correct_run(actor, run_id, report, seen=request.POST.get("seen_verdict"))
     messages.success(request, f"Marked as a {report.outcome}. Its lessons and credits follow the verdict.")
     return _back_to(request, run_id)

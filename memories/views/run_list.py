@@ -7,7 +7,7 @@ from django.template.response import TemplateResponse
 from pydantic import AfterValidator
 
 from memories.access.actors import Actor
-from memories.models import UNFINISHED, Bank, Finding, Memory, Result, Status, Trajectory
+from memories.models import UNFINISHED, Bank, Finding, Judge, Memory, Result, Status, Trajectory
 from memories.rules.redaction import clean
 from memories.schemas.filters import RunFilter
 from memories.views.base import page
@@ -22,6 +22,7 @@ class RunListFilter(RunFilter):
     taught: UUID | None = None
     aided: bool | None = None
     waiting: bool | None = None
+    by_llm: bool = False
     error: Signature = ""
 
     def runs(self, bank: Bank) -> QuerySet[Trajectory]:
@@ -34,6 +35,8 @@ class RunListFilter(RunFilter):
             runs = runs.filter(aided=self.aided)
         if self.waiting is not None:
             runs = runs.filter(UNFINISHED if self.waiting else ~UNFINISHED)
+        if self.by_llm:
+            runs = runs.filter(verdict_source=Judge.LLM)
         if self.error:
             met = Finding.of(bank).filter(domain=self.domain, signature=self.error, kind="error")
             runs = runs.filter(id__in=met.values("trajectory"))
@@ -45,7 +48,9 @@ def run_list(request: HttpRequest, actor: Actor) -> HttpResponse:
     filters, every_run = read_query(request, RunListFilter), Trajectory.of(actor.bank)
     context = {
         **narrowing(request, filters, controls=["agent"]),
-        "page": paginate(request, filters.runs(actor.bank).defer("verdict_reasoning", "feedback")),
+        "page": paginate(
+            request, filters.runs(actor.bank).defer("verdict_reasoning", "feedback", "solution")
+        ),
         "unjudged": filters.model_copy(update={"decided": False}).runs(actor.bank).exists(),
         "domains": distinct(every_run, "domain"),
         "agents": distinct(every_run, "agent"),

@@ -1,8 +1,9 @@
 """Gives the agents their tasks, reports each run to the bank, and keeps the score."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from random import Random
 
 from reasoningbank.demo.agent import Conversation, work
@@ -35,6 +36,8 @@ class Simulation:
     api: Api
     seed: int
     with_memory: bool
+    llm_agent: Callable[..., Conversation] | None = None
+    """Takes the place of the scripted agents."""
 
     def chance(self, purpose: str) -> Random:
         """A separate random stream per purpose, so that its draws do not depend on earlier ones."""
@@ -57,7 +60,8 @@ class Simulation:
             return str(receipts[-1]["prompt"])
 
         service = Service(self.chance(f"service:{name}"))
-        talk = work(task, tools=service.call, recall=recall, chance=self.chance(f"agent:{name}"))
+        agent = self.llm_agent or partial(work, chance=self.chance(f"agent:{name}"))
+        talk = agent(task, tools=service.call, recall=recall)
         succeeded = all(step.tool in service.done for step in task.steps)
         return Run(name, by, task, talk, succeeded, held_out=receipts[0]["holdout"])
 

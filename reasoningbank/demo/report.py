@@ -9,6 +9,7 @@ from typing import Any
 from rich.console import Console
 from rich.text import Text
 
+from memories.rules.prompt import FAILED
 from reasoningbank.demo.agent import CALL_BUDGET
 from reasoningbank.demo.experiment import Run
 from reasoningbank.demo.service import TRAPS
@@ -23,13 +24,16 @@ class Report:
         self._console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
         self._full, self._empty = "#." if self._console.options.ascii_only else "█·"
 
-    def opening(self, *, tasks: int, seed: int, with_memory: bool) -> None:
+    def opening(self, *, tasks: int, seed: int, with_memory: bool, model: str) -> None:
         self._console.print(f"ReasoningBank demo: {tasks} tasks, seed {seed}", style="bold")
+        who = f"The model {model} gets" if model else "Scripted agents get"
+        how = (
+            "It is told of none of them." if model else "They guess, unless retrieval tells them what to do."
+        )
         self._paragraph(
-            f"This is a simulation. Scripted agents get {CALL_BUDGET} calls a task on a made-up service with "
-            f"{len(TRAPS)} traps. They guess, unless retrieval tells them what to do. The API, the workers "
-            "and the lessons are real, the bank starts empty, and no LLM is used. A random half of the tasks "
-            "is held out, and gets no memory."
+            f"This is a simulation. {who} {CALL_BUDGET} calls a task on a made-up service with {len(TRAPS)} "
+            f"traps. {how} The API, the workers and the lessons are real, and the bank starts empty and uses "
+            "no LLM. A random half of the tasks is held out, and gets no memory."
         )
         if not with_memory:
             self._paragraph("This is the control: every retrieval comes back empty, so expect no gain.")
@@ -45,11 +49,12 @@ class Report:
         self._console.print(Text.assemble(f"  {span:>9}  ", with_memory, "    ", held_out))
 
     def lessons(self, memories: Sequence[dict[str, Any]]) -> None:
-        fixes = [memory for memory in memories if memory["content"].startswith("If ")]
+        fixes = [memory for memory in memories if memory["content"].startswith(FAILED)]
         if fixes:
             self._heading(f"Fixes that the bank wrote from their runs ({len(fixes)} in all)")
         for memory in sorted(fixes, key=lambda memory: -memory["usage_count"])[:LESSONS_SHOWN]:
-            self._wrap(memory["content"], first="  - ", rest="    ")
+            for number, line in enumerate(memory["content"].splitlines()):
+                self._wrap(line, first="    " if number else "  - ", rest="      ")
 
     def lift(self, lift: dict[str, Any], runs: Sequence[Run]) -> None:
         self._heading("Measured lift (GET /api/v1/analytics/lift)")

@@ -31,7 +31,7 @@ TRAPS = {
     ),
     "export_statement": Trap(
         "HTTP 504 Gateway Timeout: the report took too long to build",
-        lambda service, sent: sent.get("page_size", 10_000) <= 500,
+        lambda service, sent: sent.get("page_size") in range(1, 501),
     ),
     "reply_to_ticket": Trap(
         "HTTP 429 Too Many Requests: rate limit exceeded for this workspace",

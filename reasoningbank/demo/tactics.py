@@ -33,11 +33,12 @@ _GUESSES = (
 )
 
 _JSON_SCALAR = r'true|false|0|[1-9]\d*|"[\w -]*"'
-_PHRASES: dict[str, Callable[[str, str], Tactic]] = {
-    r"call `(\w+)` (first)": lambda tool, _: Tactic(first=tool),
-    r"take `(\w+)` from the result of `(\w+)`": lambda name, tool: Tactic(first=tool, take=name),
-    rf"pass `(\w+)=({_JSON_SCALAR})`": lambda name, value: Tactic(option=(name, value)),
-    r"rename `(\w+)` to `(\w+)`": lambda old, new: Tactic(rename=(old, new)),
+# How a lesson shows each kind of fix. A pattern runs from the `Failed:` line into the `Worked:` line.
+_FIXES: dict[str, Callable[..., Tactic]] = {
+    r"Worked: `(\w+)`, then the same call": lambda tool: Tactic(first=tool),
+    r"Worked: .*\b(\w+)=<from (\w+)>": lambda name, tool: Tactic(first=tool, take=name),
+    rf"Worked: .*\b(\w+)=({_JSON_SCALAR})[,)]": lambda name, value: Tactic(option=(name, value)),
+    r"^\((\w+)=…\).*\nWorked: `\w+\((\w+)=…\)": lambda old, new: Tactic(rename=(old, new)),
 }
 
 
@@ -48,9 +49,10 @@ def guesses(step: Step) -> list[Tactic]:
 
 def advised(step: Step, notes: str) -> Iterator[Tactic]:
     """The tactics, right or wrong, that the recalled lessons advise if this step's tool fails."""
-    for advice in re.findall(rf"^If `{step.tool}` fails(.*)", notes, re.MULTILINE):
-        for phrase, tactic in _PHRASES.items():
-            yield from (tactic(*words) for words in re.findall(phrase, advice))
+    for lesson in re.findall(rf"^Failed: `{step.tool}\b(.*\n.*)", notes, re.MULTILINE):
+        yield from (
+            tactic(*found.groups()) for fix, tactic in _FIXES.items() if (found := re.search(fix, lesson))
+        )
 
 
 def arguments_for(step: Step, tactic: Tactic, *, result: str) -> dict[str, object]:

@@ -82,6 +82,13 @@ MANUAL = {
     "scale_replicas": ("app", "replicas"),
     "purge_cache": ("app",),
 }
+HELPERS = {
+    "sleep": "waits a few seconds",
+    "renew_login": "signs in again",
+    "acquire_lock": "takes the lock on the environment",
+    "get_session": "shows the session",
+    "get_revision": "shows the record's revision",
+}
 
 
 class Step(NamedTuple):

@@ -24,6 +24,9 @@ INSTRUCTIONS = (
 DOMAIN = "The area of work, such as support.billing; when coding, the repository's name. Keep to one name."
 OUTCOME = "success only on evidence, such as passing tests or the user's word; otherwise failure."
 FEEDBACK = "After a failure: what went wrong, and what to do instead."
+SOLUTION = (
+    "If you were shown it: the query, calls or steps that were right. Later tasks get it as an example."
+)
 
 
 class Answer(NamedTuple):
@@ -59,8 +62,12 @@ def _recall(actor: Actor, query: Query) -> Answer:
     found = retrieve(actor, query)
     receipt = str(found.receipt_id) if found.receipt_id else None
     text = (found.prompt or "No lesson applies.") + (f"\nreceipt_id: {receipt}" if receipt else "")
-    memories = [{"id": str(item.memory.id), "title": item.memory.title} for item in found.served]
-    return Answer(text, {"receipt_id": receipt, "prompt": found.prompt, "memories": memories})
+    shown = found.show().model_dump(mode="json")
+    memories = [{"id": memory["id"], "title": memory["title"]} for memory in shown["memories"]]
+    return Answer(
+        text,
+        {"receipt_id": receipt, "prompt": found.prompt, "memories": memories, "examples": shown["examples"]},
+    )
 
 
 def _add_lesson(actor: Actor, lesson: NewMemory) -> Answer:
@@ -93,15 +100,16 @@ TOOLS = {
     "recall": Tool(
         _recall,
         Query,
-        "Get lessons from earlier runs. Call it before you start a task, and with the error's text when a "
-        "tool fails in a way that is new to you. Lessons are advice, and may not all apply. Keep the "
-        "receipt_id for report_outcome or report_run.",
+        "Get lessons and worked examples from earlier runs. Call it before you start a task, and with the "
+        "error's text when a tool fails in a way that is new to you. Lessons are advice, and may not all "
+        "apply. Keep the receipt_id for report_outcome or report_run.",
         {
             "query": "The task in the user's words, or the exact error message.",
             "trigger": "error if the query is an error that you have just met.",
             "domain": DOMAIN,
             "task_id": "The task's own id, such as a ticket number, if it has one.",
             "k": "The most lessons to return.",
+            "examples": "The most worked examples of like tasks to return.",
         },
         Permission.READ,
     ),
@@ -135,6 +143,7 @@ TOOLS = {
             "outcome": "success or failure, if you have evidence. Leave it out if you are unsure.",
             "aborted": "True if it ended for a reason outside the task, such as a service being down.",
             "feedback": FEEDBACK,
+            "solution": SOLUTION,
             "lessons": "What you would tell the next agent that gets a task like this.",
             "retrieval_ids": "The receipt_id of each recall for this task.",
             "domain": DOMAIN,
@@ -152,6 +161,7 @@ TOOLS = {
             "run_id": "From report_run.",
             "external_id": "Your own id for the run.",
             "feedback": FEEDBACK,
+            "solution": SOLUTION,
         },
     ),
     "checkpoint": Tool(

@@ -11,11 +11,15 @@ from memories.embedding.local import LocalEmbedder
 
 
 class EmbeddingServer(ThreadingHTTPServer):
-    """`seed` shuffles the dimensions, which makes another model. `spoil` rewrites each vector."""
+    """`seed` shuffles the dimensions, which makes another model. `spoil` rewrites each vector.
+
+    `refuse` takes a request's texts, and may give the message of a 413.
+    """
 
     def __init__(self, size=768):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.size, self.seed, self.spoil, self.status, self.keys = size, 0, None, 200, set()
+        self.refuse = lambda texts: None
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self._model = LocalEmbedder("Xenova/all-MiniLM-L6-v2", settings.MODEL_CACHE)
         threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
@@ -33,9 +37,11 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         self.server.keys.add(self.headers["Authorization"])
         texts = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["input"]
-        items = [{"index": n, "embedding": vector} for n, vector in enumerate(self.server.vectors(texts))]
-        body = json.dumps({"data": items[::-1]}).encode()
-        self.send_response(self.server.status)
+        refusal = self.server.refuse(texts)
+        vectors = [] if refusal else self.server.vectors(texts)
+        items = [{"index": n, "embedding": vector} for n, vector in enumerate(vectors)]
+        body = json.dumps({"error": refusal} if refusal else {"data": items[::-1]}).encode()
+        self.send_response(413 if refusal else self.server.status)
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         self.wfile.write(body)

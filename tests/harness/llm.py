@@ -4,7 +4,7 @@
         mock.script("judge", Fault(429), {"outcome": "failure"})
         Server(home, **mock.variables("anthropic")).start()
 
-A reply is JSON data, text, a `Text`, a `Fault`, or a function from the `Request` to one of those.
+A reply is JSON data, text, a `Text`, `Fault` or `Body`, or a function from the `Request` to one of those.
 """
 
 import json
@@ -41,6 +41,14 @@ class Fault:
     message: str = "Something went wrong."
     type: str = "api_error"
     headers: dict = field(default_factory=dict)
+
+
+@dataclass
+class Body:
+    """A response exactly as given, for what only one provider sends."""
+
+    json: object
+    status: int = 200
 
 
 @dataclass
@@ -122,7 +130,7 @@ class MockLlm:
             reply = self.fault or (script.pop(0) if len(script) > 1 else script[0])
         time.sleep(self.delay)
         reply = reply(request) if callable(reply) else reply
-        if isinstance(reply, Text | Fault):
+        if isinstance(reply, Text | Fault | Body):
             return reply
         return Text(reply if isinstance(reply, str) else json.dumps(reply))
 
@@ -140,6 +148,8 @@ class _Handler(BaseHTTPRequestHandler):
         if isinstance(reply, Text):
             tokens = (request.tokens, len(reply.text) // 4) if reply.usage else (0, 0)
             self._send(200, wire(reply, *tokens), {})
+        elif isinstance(reply, Body):
+            self._send(reply.status, reply.json, {})
         elif reply.status:
             error = {"type": reply.type, "code": reply.type, "message": reply.message}
             self._send(reply.status, {"type": "error", "error": error}, reply.headers)

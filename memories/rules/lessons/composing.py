@@ -2,14 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import Any
 
 from memories.rules.lessons.causes import Cause, is_transient
 from memories.rules.lessons.people import REJECTED
-from memories.rules.lessons.phrases import code, counted, listed
+from memories.rules.lessons.phrases import code, listed
 from memories.rules.lessons.records import SETTING_UP, VAGUE_FIXES, Lesson, Support
+from memories.rules.prompt import FAILED
 from memories.rules.safety import GIVES_ORDERS, quotation
 
 _SEQUENCE_TASKS = 3
+_MOST_CORRECTIONS = 5
 # Fixes with these key prefixes repair one call, and may not apply to the next.
 _REPAIRS = ("take:", "ask:", "change:", "try:")
 
@@ -23,101 +26,106 @@ def compose(kind: str, supports: Sequence[Support], *, base_rate: float) -> Less
 
 
 def _error_lesson(supports: list[Support]) -> Lesson | None:
-    """A strategy if the runs showed a specific fix, otherwise a guardrail that warns of the error."""
-    fix = _leading_fix([support for support in supports if _is_worth_offering(support)])
-    details = (fix or supports[0]).details
-    named = fix is not None and fix.variant not in VAGUE_FIXES
-    if not (_teaches(supports, fix) or any(map(_shows_a_rule, supports))) or (
-        not named and is_transient(details["error"])
-    ):
+    """Show what worked, or else what did not. With neither, a lesson would only repeat the error."""
+    fixes = _best_first([support for support in supports if _is_worth_offering(support)])
+    if fixes and _teaches(supports, fixes[0]):
+        return _what_worked(supports, fixes[: _MOST_CORRECTIONS if fixes[0].details.get("folded") else 1])
+    details, resent = supports[0].details, sum(support.repeated for support in supports)
+    may_pass = is_transient(details["error"]) or any(support.variant == "retry" for support in supports)
+    if not resent or may_pass or details["cause"] != Cause.SYSTEM:
         return None
-    tool, error = details["tool"], details["error"].removeprefix(f"{details['tool']}: ")
-    quoted = f" with {quotation(error)}" if error else ""
-    if named:
-        content = f"If {code(tool)} fails{quoted}, {details['fix']}."
-    else:
-        content = f"{code(tool)} can fail{quoted}." + (
-            f" Runs got past it by {details['fix']}." if fix else ""
-        )
-    gives_orders = any(support.hazard == GIVES_ORDERS for support in supports)
-    return Lesson(
-        kind="strategy" if named else "guardrail",
-        title=f"{tool}: {quotation(error) if error else 'fails with no message'}",
-        description=f"What to do about this error from {code(tool)}.",
-        content=content,
-        context=f"When {code(tool)} fails{quoted}.",
-        evidence=_error_evidence(supports, fix),
-        hold_reason=_hold_reason(fix) if fix else GIVES_ORDERS * gives_orders,
+    return _about(
+        details,
+        kind="guardrail",
+        content=f"{_failed(details)}\nDid not help: the same call again",
+        evidence=f"{resent} run{'s' * (resent > 1)} tried that, and met the same error.",
+        hold_reason=GIVES_ORDERS * any(support.hazard == GIVES_ORDERS for support in supports),
     )
 
 
-def _is_worth_offering(support: Support) -> bool:
-    """False if there is no fix, every user objected to it, or runs that used it have only failed."""
-    only_failed = support.failures and not support.successes
-    return bool(support.variant) and support.rejected < support.runs and not only_failed
+def _what_worked(supports: list[Support], fixes: list[Support]) -> Lesson:
+    details = fixes[0].details
+    if len(fixes) == 1:
+        content = f"{_failed(details, details.get('call'))}\nWorked: {details['fix']}"
+    else:
+        corrections = (
+            " → ".join(filter(None, (fix.details.get("call"), fix.details["fix"]))) for fix in fixes
+        )
+        content = "\n- ".join([f"{_failed(details)}\nWorked:", *corrections])
+    return _about(
+        details,
+        kind="strategy",
+        content=content,
+        evidence=_error_evidence(supports, fixes),
+        hold_reason=next(filter(None, map(_hold_reason, fixes)), ""),
+    )
 
 
-def _shows_a_rule(support: Support) -> bool:
-    """Whether a clear, harmless fix shows the error to be the tool's own rule, even if the run failed."""
-    details = support.details
-    return details["cause"] == Cause.SYSTEM and bool(details.get("clear")) and not _hold_reason(support)
+def _about(details: dict[str, Any], **wording: Any) -> Lesson:
+    tool, error = details["tool"], _quoted(details)
+    return Lesson(
+        title=f"{tool}: {error or 'fails with no message'}",
+        description=f"What to do about this error from {code(tool)}.",
+        context=f"When {code(tool)} fails{error and f' with {error}'}.",
+        **wording,
+    )
+
+
+def _failed(details: dict[str, Any], call: str | None = None) -> str:
+    error = _quoted(details)
+    return f"{FAILED}{call or code(details['tool'])}{error and f' with {error}'}"
+
+
+def _quoted(details: dict[str, Any]) -> str:
+    error = details["error"].removeprefix(f"{details['tool']}: ")
+    return quotation(error) if error else ""
+
+
+def _is_worth_offering(fix: Support) -> bool:
+    """False if the fix is vague or doubtful, every user objected to it, or its runs have only failed."""
+    is_concrete = fix.variant and fix.variant not in VAGUE_FIXES
+    # Release 0.1.0 stored "correct `name`" as an unclear change, and that shows nothing.
+    is_sure = fix.details.get("clear") or (fix.tasks >= 2 and not fix.variant.startswith("change:"))
+    only_failed = fix.failures and not fix.successes
+    return bool(is_concrete and is_sure) and fix.rejected < fix.runs and not only_failed
 
 
 def _hold_reason(fix: Support) -> str:
     return fix.hazard or (REJECTED if fix.rejected else "")
 
 
-def _leading_fix(fixes: list[Support]) -> Support | None:
-    """The most common fix, preferring a concrete one to a vague one unless it is far rarer.
-
-    A harmless concrete fix beats any fix that needs a person's approval, however common.
-    """
-
-    def is_concrete(fix: Support) -> bool:
-        return fix.variant not in VAGUE_FIXES and (fix.details["clear"] or fix.tasks >= 2)
-
-    if any(is_concrete(fix) and not _hold_reason(fix) for fix in fixes):
-        fixes = [fix for fix in fixes if not _hold_reason(fix)]
-    most = max((fix.tasks for fix in fixes), default=0)
-
-    def merit(fix: Support) -> tuple[bool, int, int, bool, str]:
-        leads = is_concrete(fix) and 3 * fix.tasks >= most
-        return leads, fix.tasks, fix.runs, fix.details["clear"], fix.variant
-
-    return max(fixes, key=merit, default=None)
+def _best_first(fixes: list[Support]) -> list[Support]:
+    """Sort the fixes, commonest first. If any is harmless, drop those that need a person's approval."""
+    harmless = [fix for fix in fixes if not _hold_reason(fix)]
+    return sorted(
+        harmless or fixes,
+        key=lambda fix: (fix.tasks, fix.runs, fix.details["clear"], fix.variant),
+        reverse=True,
+    )
 
 
-def _teaches(supports: list[Support], fix: Support | None) -> bool:
-    details = (fix or supports[0]).details
-    cause = Cause(details["cause"])
-    variant = fix.variant if fix else ""
-    clear = bool(fix and details["clear"])
+def _teaches(supports: list[Support], fix: Support) -> bool:
+    cause, clear = Cause(fix.details["cause"]), fix.details["clear"]
     runs = sum(support.runs for support in supports)
+    others = (other for other in supports if other.variant and other is not fix and not _hold_reason(other))
+    if fix.tasks == 1 and sum(other.tasks for other in others) > 1:
+        return bool(fix.details.get("folded"))  # the other tasks each needed something else
     if cause in {Cause.BUG, Cause.CHECK}:
-        return clear and (runs >= 2 or variant.startswith((*SETTING_UP, "options:")))
-    if variant in VAGUE_FIXES:
-        return runs >= 3
-    if cause is Cause.SLIP:
-        recurs = len(supports) >= 2 or supports[0].tasks >= 2
-        return recurs or (clear and not variant.startswith((*_REPAIRS, "retry")))
-    return clear or runs >= 2 or supports[0].repeated > 0 or variant.startswith(_REPAIRS)
+        return bool(clear) and (runs >= 2 or fix.variant.startswith((*SETTING_UP, "options:")))
+    recurs = len(supports) >= 2 or fix.tasks >= 2
+    return cause is not Cause.SLIP or recurs or not fix.variant.startswith((*_REPAIRS, "retry"))
 
 
-def _error_evidence(supports: list[Support], fix: Support | None) -> str:
-    runs = sum(support.runs for support in supports)
-    got_past = sum(support.runs for support in supports if support.variant)
-    if fix is None:
-        failures = sum(support.failures for support in supports)
-        met = f"{counted(runs, 'run')} met it" + ("" if got_past else " and did not get past it")
-        return met + (f"; {failures} failed." if failures else ".")
+def _error_evidence(supports: list[Support], shown: list[Support]) -> str:
+    runs, used = (sum(support.runs for support in some) for some in (supports, shown))
     text = (
         "That worked in the one run that met it"
         if runs == 1
-        else f"That worked in {fix.runs} of the {runs} runs that met it"
+        else f"That worked in {used} of the {runs} runs that met it"
     )
-    if fix.successes:
-        text += "; that run succeeded" if fix.runs == 1 else f"; {fix.successes} of those succeeded"
-    others = got_past - fix.runs
+    if successes := sum(fix.successes for fix in shown):
+        text += "; that run succeeded" if used == 1 else f"; {successes} of those succeeded"
+    others = sum(support.runs for support in supports if support.variant) - used
     return f"{text}." + (f" {others} more got past it another way." if others else "")
 
 

@@ -2,6 +2,7 @@ import hashlib
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 from memories.rules.lessons.call_fixes import call_fix
@@ -13,6 +14,7 @@ from memories.rules.lessons.shell_fixes import shell_fix
 from memories.rules.safety import GIVES_ORDERS, gives_orders, hazard_of_fix, is_injection
 from memories.rules.safety.orders import asks_to_give
 from memories.rules.traces import Exchange, exchanges
+from memories.rules.traces.masking import wrong_name
 from memories.rules.traces.recovery import Recovery, installs, recoveries
 from memories.transcript import Transcript
 
@@ -32,6 +34,11 @@ def find(transcript: Transcript) -> list[Finding]:
         signature = _key(f"{VERSION}:sequence:{details['tool']}")
         findings.append(Finding("sequence", signature, _key(" > ".join(details["tools"])), steps, details))
     return findings
+
+
+def action_of(signature: str) -> str:
+    """The action that a sequence's signature is about; "" for any other signature."""
+    return signature.partition(":sequence:")[2] if signature.split(":")[1:2] == ["sequence"] else ""
 
 
 def _errors(
@@ -56,15 +63,30 @@ def _errors(
             "tool": _blamed(first),
             "error": first.error,
             "count": len(failures),
+            "resent": any(_is_same(one, other) for one, other in pairwise(failures)),
             "cause": cause.value,
+            "folded": bool(wrong_name(first.error_line)),
             "hazard": _hazard(recovery.failure if recovery else first, fix),
         }
         if fix and recovery:
             steps += recovery.failure.steps + recovery.retry.steps
             distance = position[recovery.retry.call_step] - position[first.call_step]
-            details |= {"fix": fix.advice, "clear": fix.clear, "calls_to_recover": distance}
+            details |= {
+                "call": fix.failed,
+                "fix": fix.worked,
+                "clear": fix.clear,
+                "calls_to_recover": distance,
+            }
             details["rejected"] = objects_to(transcript, fix, recovery)
         yield Finding("error", signature, _key(fix.key) if fix else "", sorted(set(steps)), details)
+
+
+def _is_same(one: Exchange, other: Exchange) -> bool:
+    """Whether a call is the one before it again, and not one whose values were redacted alike."""
+    follows = other.call_step - one.steps[-1] in (1, 2)
+    return (
+        follows and one.call.arguments == other.call.arguments and "[REDACTED" not in str(one.call.arguments)
+    )
 
 
 def risky_fixes(transcript: Transcript) -> Iterator[tuple[list[int], str]]:

@@ -1,6 +1,7 @@
 """What people say about a run: corrections and objections during it, and feedback on a failure."""
 
 import re
+from collections.abc import Sequence
 
 from memories.rules.lessons.phrases import sentence, shortened
 from memories.rules.lessons.records import Correction, Fix, Lesson
@@ -14,6 +15,7 @@ from memories.transcript import Message, Step, ToolCall, ToolResult, Transcript
 CORRECTION = "A user corrected how the agent worked."
 FROM_A_USER = "It is in the words of a user, who may be an outsider."
 REJECTED = "A user objected to this fix."
+REJECTED_RUN = "A user objected to what its run did."
 
 _MAX_CORRECTION = 600
 _OPENING = re.compile(
@@ -105,6 +107,13 @@ def objects_to(transcript: Transcript, fix: Fix, recovery: Recovery) -> bool:
     new = _telling_words(" ".join(action.text for action in fix.actions if action.kind != "value"))
     new -= _telling_words(script_of(failed) or failed.name)
     return bool(_REPROACH.search(reply)) or any(new & _forbidden(text) for _, text in said)
+
+
+def objected(transcript: Transcript, calls: Sequence[ToolCall]) -> bool:
+    """Whether the user reproached the agent, or forbade a word of these calls' commands."""
+    said = [_said(step)[:_MAX_CORRECTION].replace("’", "'") for step in transcript.steps]
+    typed = _telling_words(" ".join(script_of(call) or "" for call in calls))
+    return any(_REPROACH.search(text) or typed & _forbidden(text) for text in said if text)
 
 
 def is_exception(feedback: str) -> bool:

@@ -27,8 +27,8 @@ class Finding:
 class Support:
     """Totals for the runs that share one variant. `details` come from the earliest run.
 
-    `repeated` counts runs that met the error twice or more, and `rejected` those whose user objected to the
-    fix. `hazard` is set if any run had one.
+    `repeated` counts runs that sent the failing call again in vain, and `rejected` those whose user objected
+    to the fix. `hazard` is set if any run had one.
     """
 
     variant: str
@@ -66,11 +66,12 @@ class Correction:
 class Fix:
     """What got a run past an error. `clear` means that one run is proof enough.
 
-    `advice` is an imperative clause. For keys in `VAGUE_FIXES` it is a gerund with no detail, such as
-    "rewriting the command". `actions` are all that an agent would do if it took the advice.
+    `failed` and `worked` show the calls, cut to what differs. `worked` is empty for keys in `VAGUE_FIXES`,
+    which only count that the run got past. `actions` are all that an agent would do if it followed the fix.
     """
 
     key: str
-    advice: str
+    failed: str = ""
+    worked: str = ""
     clear: bool = False
     actions: tuple[Action, ...] = ()

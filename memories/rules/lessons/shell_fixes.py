@@ -1,13 +1,13 @@
-"""Describes the fix for a failed shell command: what was run first, and how the command changed.
+"""Shows the fix for a failed shell command: what was run first, and how the command changed.
 
 A fix is shown whole or not at all, since half of one can do something else.
 """
 
 import re
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 
-from memories.rules.lessons.phrases import MAX_CODE_CHARS, code, listed
+from memories.rules.lessons.phrases import MAX_CODE_CHARS, code
 from memories.rules.lessons.records import Fix
 from memories.rules.safety import Action
 from memories.rules.traces import Exchange, shell
@@ -23,10 +23,7 @@ from memories.rules.traces.shell import Command
 from memories.rules.traces.tools import is_editor
 
 _MOST_STEPS = 3
-_KNOWN = shell.ORDINARY | shell.HAVE_SUBCOMMANDS | {"npx", "pytest", "wget", "curl"}
 _NOISE = {"-q", "-qq", "--quiet", "-v", "-vv", "--verbose", "--silent"}
-_IDLE = (shell.READERS | shell.GLUE) - {"source", ".", "xargs", "sleep"}
-_LOOKING = re.compile(r"(?:list|ls|describe|show|status|inspect|view|logs|search|whoami)(?:-|$)")
 _ON_OR_OFF = {"0", "1", "true", "false", "yes", "no", "on", "off"}
 _SECRET = re.compile(r"key|token|secret|pass|auth|cred|user", re.I)
 _TRIMMINGS = re.compile(r"(?:\s+2>&1|\s*\|\s*(?:tail|head)(?: -n)?(?: -?\d+)?)+$")
@@ -39,6 +36,17 @@ _PRIVATE = re.compile(
     r"""|(?<!-[ce])[ (=,](["'])[^\W\d_]+(?:,? [\w.]+)+\1""",
     re.I,
 )
+
+
+@dataclass(frozen=True)
+class _Change:
+    """How the command changed. A pair holds a part of the failed command, and of the one that worked."""
+
+    key: str
+    clear: bool
+    actions: tuple[Action, ...] = ()
+    start: tuple[str, str] | None = None
+    rest: tuple[str, str] = ("", "")
 
 
 def shell_fix(recovery: Recovery) -> Fix:
@@ -55,10 +63,12 @@ def shell_fix(recovery: Recovery) -> Fix:
     fix = _installation(new, missing_name(failure.error))
     if not fix and (failure.error or not failure.command.inspects):
         fix = _steps_and_change(recovery, retried, new, edited=edited)
-    whole = fix and all(_can_be_shown(text) for text in re.findall("`([^`]*)`", fix.advice))
+    whole = fix and all(_can_be_shown(text) for text in re.findall("`([^`]*)`", fix.failed + fix.worked))
     if not (fix and whole):
         return _vague(recovery, edited=edited)
-    return replace(fix, key=_HOME.sub("~", fix.key), advice=_HOME.sub("~", fix.advice))
+    return replace(
+        fix, key=_HOME.sub("~", fix.key), failed=_HOME.sub("~", fix.failed), worked=_HOME.sub("~", fix.worked)
+    )
 
 
 def _can_be_shown(text: str) -> bool:
@@ -89,22 +99,27 @@ def _steps_and_change(
         failed, retried = changed[0] if len(changed) == 1 and not changed[0][0].piped else (failed, retried)
     change = _other_program(failed, retried) or _environment(failed, retried, new)
     if edited:  # a file was edited too, so it is unclear what else helped
-        return change
+        return _shown(change, failed, retried) if change else None
     change = _both(change, _other_arguments(failed, retried, error))
     steps = _steps(recovery, retried)
     if steps is None or len(steps) > _MOST_STEPS or any("\n" in step or "`" in step for step in steps):
         return None
     if not steps:
-        return change
+        return _shown(change, failed, retried) if change else None
     direct = len(recovery.between) <= _MOST_STEPS + 1 and not any(call.failed for call in recovery.between)
     if change:
-        return _both(_run_first(steps, clear=direct and bool(error), then=""), change, joined_by=", then ")
+        return _run_first(steps, clear=direct and bool(error), then=_shown(change, failed, retried))
     if failed.words != retried.words:
         return None
     if "no such file" in error and failed.program in shell.READERS:
         return None  # making the file that was to be read does not do the job
     if "no such file" in error and all(step.startswith("mkdir ") for step in steps):
-        return Fix("run:mkdir", "create the directory that it writes to with `mkdir -p`", clear=direct)
+        return Fix(
+            "run:mkdir",
+            "",
+            "`mkdir -p` for the folder that it writes to, then the same command",
+            clear=direct,
+        )
     return _run_first(steps, clear=direct)
 
 
@@ -132,55 +147,61 @@ def _line(call: Exchange, failure: Exchange) -> str:
 
 
 def _changes_things(commands: tuple[Command, ...]) -> bool:
-    return not all(map(_only_looks, commands))
+    return not all(command.only_looks for command in commands)
 
 
-def _only_looks(command: Command) -> bool:
-    """Whether the command is read-only. `export` counts as such, since `_environment` reports it."""
-    if command.writes or not {"-delete", "-exec"}.isdisjoint(command.words):
-        return False
-    looks = (
-        command.inspects or command.action == "kubectl get" or any(map(_LOOKING.match, command.operands[:3]))
+def _run_first(steps: list[str], *, clear: bool, then: Fix | None = None) -> Fix:
+    key, actions = (
+        f"run:{' && '.join(steps)}",
+        tuple(action for step in steps for action in Action.of_script(step)),
     )
-    return looks or command.program in _IDLE
+    worked = ", then ".join([*map(code, steps), then.worked if then else "the same command"])
+    if not then:
+        return Fix(key, "", worked, clear, actions)
+    return Fix(f"{then.key}+{key}", then.failed, worked, clear and then.clear, actions + then.actions)
 
 
-def _run_first(steps: list[str], *, clear: bool, then: str = ", then run the command again") -> Fix:
-    actions = tuple(action for step in steps for action in Action.of_script(step))
-    return Fix(f"run:{' && '.join(steps)}", f"run {', then '.join(map(code, steps))}{then}", clear, actions)
+def _shown(change: _Change, failed: Command, retried: Command) -> Fix:
+    """Show both commands, with an ellipsis for the arguments that are left out."""
+    lines = []
+    for side, command in enumerate((failed, retried)):
+        line = f"{change.start[side] if change.start else _invocation(command)} {change.rest[side]}"
+        is_cut = any(word not in line and word not in _NOISE for word in command.arguments)
+        lines.append(code(f"{line} …" if is_cut else line))
+    return Fix(change.key, lines[0], lines[1], change.clear, change.actions)
 
 
-def _both(first: Fix | None, second: Fix | None, *, joined_by: str = " and ") -> Fix | None:
-    if not (first and second):
-        return first or second
-    advice = f"{first.advice}{joined_by}{second.advice}"
-    return Fix(
-        f"{second.key}+{first.key}", advice, first.clear and second.clear, first.actions + second.actions
-    )
+def _both(start: _Change | None, rest: _Change | None) -> _Change | None:
+    if not (start and rest):
+        return start or rest
+    key, actions = f"{rest.key}+{start.key}", start.actions + rest.actions
+    return _Change(key, start.clear and rest.clear, actions, start.start, rest.rest)
 
 
-def _other_program(failed: Command, retried: Command) -> Fix | None:
+def _other_program(failed: Command, retried: Command) -> _Change | None:
     wrappers = [
         " ".join(command.words[: len(command.words) - len(command.bare)]) for command in (failed, retried)
     ]
-    if wrappers[0] != wrappers[1] and failed.program == retried.program:
-        if wrappers[1]:
-            actions = (Action.of_options(wrappers[1].split(), retried),)
-            return Fix(f"with:{wrappers[1]}", f"run it with {code(wrappers[1])}", True, actions)
-        return Fix(f"without:{wrappers[0]}", f"run the command without {code(wrappers[0])}", clear=True)
     old, new = _invocation(failed), _invocation(retried)
+    if wrappers[0] != wrappers[1] and failed.program == retried.program:
+        start = f"{wrappers[0]} {old}", f"{wrappers[1]} {new}"
+        if wrappers[1]:
+            return _Change(
+                f"with:{wrappers[1]}", True, (Action.of_options(wrappers[1].split(), retried),), start
+            )
+        return _Change(f"without:{wrappers[0]}", True, (), start)
     if old == new or failed.program == retried.program == retried.action != failed.action:
         return None  # the second comparison allows for an option first, as in `git -C app log`
     if failed.program != retried.program and failed.program in retried.words:
         new = " ".join(retried.words[: retried.words.index(failed.program) + 1])
-    typo = _is_typo(failed.program, retried.program) and failed.program not in _KNOWN
+    typo = _is_typo(failed.program, retried.program) and failed.program not in shell.PROGRAMS
     typo = typo or (
         failed.program == retried.program and _is_typo(failed.action.split()[-1], retried.action.split()[-1])
     )
-    return Fix(f"use:{new}", f"use {code(new)} instead of {code(old)}", not typo, (_added(failed, retried),))
+    return _Change(f"use:{new}", not typo, (_added(failed, retried),), (old, new))
 
 
-def _environment(failed: Command, retried: Command, new: list[Command]) -> Fix | None:
+def _environment(failed: Command, retried: Command, new: list[Command]) -> _Change | None:
     exported = [word for command in new if command.program == "export" for word in command.arguments]
     settings = [
         setting for setting in (*retried.env, *exported) if setting not in failed.env and "=" in setting
@@ -189,12 +210,8 @@ def _environment(failed: Command, retried: Command, new: list[Command]) -> Fix |
         return None
     shown = [_without_secret(setting) for setting in settings]
     actions = tuple(Action.of_options([setting], retried) for setting in shown)
-    return Fix(
-        f"env:{' '.join(shown)}",
-        f"set {listed(map(code, shown))} in the command's environment",
-        True,
-        actions,
-    )
+    line = " ".join([*(word if "=" in word else f"{word}=…" for word in shown), _invocation(retried)])
+    return _Change(f"env:{' '.join(shown)}", True, actions, (_invocation(failed), line))
 
 
 def _without_secret(setting: str) -> str:
@@ -202,7 +219,7 @@ def _without_secret(setting: str) -> str:
     return name if _SECRET.search(name) and value.lower() not in _ON_OR_OFF else setting
 
 
-def _other_arguments(failed: Command, retried: Command, error: str) -> Fix | None:
+def _other_arguments(failed: Command, retried: Command, error: str) -> _Change | None:
     if failed.program != retried.program or _same_arguments(failed, retried):
         return None
     old, new = (
@@ -225,17 +242,13 @@ def _other_arguments(failed: Command, retried: Command, error: str) -> Fix | Non
     if standard and not (asked_for or re.search(r"option|flag|predicate", error)):
         return None
     typo = any(_is_typo(words[0], flag) for words in dropped for flag in retried.arguments)
-    changes = {
-        "with": [" ".join(words) for words in added],
-        "without": [" ".join(words) for words in dropped],
-    }
-    how = " and ".join(f"{word} {listed(map(code, options))}" for word, options in changes.items() if options)
-    key = " ".join([*(f"+{option}" for option in changes["with"]), *changes["without"]])
+    was, now = ([" ".join(words) for words in options] for options in (dropped, added))
+    key = " ".join([*(f"+{option}" for option in now), *was])
     actions = tuple(
         Action.of_options(words, retried) for words in [*added, *(("without", *w) for w in dropped)]
     )
     clear = asked_for or not (typo or standard)
-    return Fix(f"options:{key}", f"run {code(retried.action)} {how}", clear, actions)
+    return _Change(f"options:{key}", clear, actions, rest=(" ".join(was), " ".join(now)))
 
 
 def _is_among(flag: str, flags: set[str]) -> bool:
@@ -244,7 +257,7 @@ def _is_among(flag: str, flags: set[str]) -> bool:
     return flag in flags or any(set(flag) <= set(bundle) for bundle in bundles)
 
 
-def _other_operands(failed: Command, retried: Command, *, new_options: bool) -> Fix | None:
+def _other_operands(failed: Command, retried: Command, *, new_options: bool) -> _Change | None:
     """The fix when a retry changed the operands; None if that made it a different job.
 
     It is the same job if the retry kept the old operands, corrected a package name or added options.
@@ -257,8 +270,8 @@ def _other_operands(failed: Command, retried: Command, *, new_options: bool) -> 
     )
     if not (kept or renamed or new_options) or failed.program in shell.ORDINARY:
         return None
-    old, new = " ".join(failed.words), " ".join(retried.words)
-    return Fix(f"operands:{new}", f"use {code(new)} instead of {code(old)}", True, (_added(failed, retried),))
+    was, now = (" ".join(_own_arguments(command)) for command in (failed, retried))
+    return _Change(f"operands:{' '.join(retried.words)}", True, (_added(failed, retried),), rest=(was, now))
 
 
 def _added(failed: Command, retried: Command) -> Action:
@@ -268,18 +281,14 @@ def _added(failed: Command, retried: Command) -> Action:
 def _vague(recovery: Recovery, *, edited: bool) -> Fix:
     error = recovery.failure.error
     if edited:
-        return Fix("edit", "correcting the code that it runs")
-    if shell.script_of(recovery.failure.call) == shell.script_of(recovery.retry.call):
-        if any(_changes_things(call.commands) for call in recovery.between if call.worked):
-            return Fix("resend", "sending the command again after other work")
-        if "[REDACTED" not in str(recovery.retry.call.arguments) and re.search(
-            r"timed? ?out|connection|temporar|lock|50\d|429", error, re.I
-        ):
-            return Fix("retry", "send the same command once more, as the error can pass", clear=True)
-        return Fix("resend", "sending the command again")
-    if re.search(r"no such file|a directory|not exist", error):
-        return Fix("path", "correcting the path")
-    return Fix("rewrite", "rewriting the command")
+        return Fix("edit")
+    if shell.script_of(recovery.failure.call) != shell.script_of(recovery.retry.call):
+        return Fix("path" if re.search(r"no such file|a directory|not exist", error) else "rewrite")
+    is_bare = not any(_changes_things(call.commands) for call in recovery.between if call.worked)
+    is_same = "[REDACTED" not in str(recovery.retry.call.arguments)
+    if is_bare and is_same and re.search(r"timed? ?out|connection|temporar|lock|50\d|429", error, re.I):
+        return Fix("retry", "", "the same command, sent once more", clear=True)
+    return Fix("resend")
 
 
 def _invocation(command: Command) -> str:

@@ -6,6 +6,7 @@ from memories.rules.traces.outputs import error_line
 
 MASK = "…"
 _MAX_LENGTH = 130
+_QUOTES = "\"'`"
 _LABEL = re.compile(
     r"^(?:(?:tool )?(?:error|fatal|exception)(?: (?:executing|running|calling|invoking)[\w ]{0,40})?\s?:"
     r"|\[(?:error|fatal)\]|npm (?:ERR!|error)|E:|ERROR |(?:\S*/)?(?:ba|z|da)?sh:(?: line \d+:| ?\d+:)?|\s)+",
@@ -18,6 +19,18 @@ _VOCABULARY = re.compile(
     r"\W{0,4}$",
     re.I,
 )
+# But there is no end of wrong names in queries and calls. Those are masked, to make one lesson of them all.
+_OF_DATA = r"(?:column|table|relation|field|property|argument|parameter)"
+_QUOTED_NAME = r"""["'`]?(?P<name>[A-Za-z_][\w.]*)["'`]?"""
+_WRONG_NAME = [
+    re.compile(pattern, re.I)
+    for pattern in (
+        rf"(?:no such|unknown|ambiguous|invalid|unexpected|unrecognized|cannot query)(?: keyword)? {_OF_DATA}"
+        rf"(?: name)?(?:: | (?=\W)){_QUOTED_NAME}",
+        rf"{_OF_DATA}(?: reference)? (?=\W|\w+[._]){_QUOTED_NAME}"
+        r" (?:does(?: not|n't) exist|not found|is ambiguous)",
+    )
+]
 _PART = re.compile(r"""(?<!\w)(?:`[^`']*[`']|'[^']*'|"[^"]*"|‘[^’]*’)(?!\w)|[^\s,;()\[\]{}]+""")
 _NAME = re.compile(r"[@-]{0,2}[A-Za-z_][\w.:/-]{0,40}(?:\(\))?")
 _CODE = re.compile(
@@ -35,7 +48,20 @@ def error_key(text: str) -> str:
     return mask(line) if (line := error_line(text)) else ""
 
 
+def wrong_name(line: str) -> str:
+    """The column, table or argument that the error says there is not; "" for any other error."""
+    return found["name"] if (found := _find_wrong_name(line)) else ""
+
+
+def _find_wrong_name(line: str) -> re.Match[str] | None:
+    return next(filter(None, (pattern.search(line[:500]) for pattern in _WRONG_NAME)), None)
+
+
 def mask(line: str) -> str:
+    if found := _find_wrong_name(line):
+        line = (
+            f"{line[: found.start('name')].rstrip(_QUOTES)}{MASK}{line[found.end('name') :].lstrip(_QUOTES)}"
+        )
     message = _first_sentence(_canonical(_LABEL.sub("", line)))
     message = re.sub(rf"(?<=\w )(?:[A-Z][a-z]+ )+(?={_ABSENT})", "", message)
     message = _PART.sub(_mask_part, message)

@@ -26,7 +26,10 @@ HAVE_SUBCOMMANDS = wordset(
     "docker-compose helm terraform apt apt-get apk yum dnf brew gem bundle composer dotnet mvn gradle make "
     "just systemctl aws gcloud az rails rake alembic prisma flutter"
 )
+PROGRAMS = ORDINARY | HAVE_SUBCOMMANDS | {"npx", "pytest", "wget", "curl"}
 
+_IDLE = (READERS | GLUE) - {"source", ".", "xargs", "sleep"}
+_LOOKING = re.compile(r"(?:list|ls|describe|show|status|inspect|view|logs|search|whoami)(?:-|$)")
 _SHELL_TOOL = re.compile(r"bash|shell|terminal|cmd|command|exec|console|^(?:z?sh|run)$", re.I)
 _KEYWORDS = wordset("if then else elif fi do done while until ! { } time nohup env exec")
 _INSPECTING = wordset("status diff log show list freeze ps info grep blame version --version --help")
@@ -82,6 +85,14 @@ class Command:
     def inspects(self) -> bool:
         """Whether the command only reports state, as `git status` does."""
         return not _INSPECTING.isdisjoint([*self.action.split()[1:], *self.arguments[:1]])
+
+    @property
+    def only_looks(self) -> bool:
+        """Whether the command changes nothing that outlasts its shell."""
+        if self.writes or self.edits or not {"-delete", "-exec"}.isdisjoint(self.words):
+            return False
+        looks = self.inspects or self.action == "kubectl get" or any(map(_LOOKING.match, self.operands[:3]))
+        return looks or self.program in _IDLE
 
     @property
     def edits(self) -> bool:

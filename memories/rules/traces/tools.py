@@ -3,6 +3,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from memories.rules.text import wordset
+from memories.transcript import ToolCall
 
 _LOOKUPS = wordset(
     "get list find search read fetch lookup look query view show describe check retrieve inspect browse "
@@ -14,6 +15,15 @@ _BOOKKEEPING = wordset(
 )
 _EDITING = wordset(
     "edit editor write multiedit replace patch insert create apply str file files notebook to in based tool"
+)
+_SQL = re.compile(
+    r"\s*(?:select\s.*\bfrom\b|with\s+(?:recursive\s+)?\w+\s+as\b|insert\s+into|update\s+\S+\s+set|delete\s+from"
+    r"|(?:alter|create|drop|truncate)\s+(?:\w+\s+)?(?:table|index|view|schema|database|extension)|show\s+tables"
+    r"|(?-i:(?:SELECT|TRUNCATE|GRANT|SET|PRAGMA|DESC(?:RIBE)?|SHOW|EXPLAIN)\s))",
+    re.IGNORECASE | re.DOTALL,
+)
+_WRITING_SQL = re.compile(
+    r"(?:^|[;()])\s*(?:insert|update|delete|alter|create|drop|truncate|grant|set)\s", re.IGNORECASE
 )
 
 
@@ -49,6 +59,20 @@ def is_editor(name: str) -> bool:
 def is_file_tool(name: str) -> bool:
     file_words = _EDITING | _LOOKUPS | {"dir", "directory", "open"}
     return file_words.issuperset(name_words(name)) and name != "search"
+
+
+def is_sql(text: str) -> bool:
+    return bool(_SQL.match(text))
+
+
+def sql_of(call: ToolCall) -> list[str]:
+    """The call's arguments that are SQL statements."""
+    return list(filter(is_sql, leaves(call.arguments)))
+
+
+def writes_sql(call: ToolCall) -> bool:
+    """Whether the call runs SQL that writes, as even a tool named `query` can."""
+    return any(map(_WRITING_SQL.search, sql_of(call)))
 
 
 def leaves(value: Any, depth: int = 5) -> Iterator[str]:

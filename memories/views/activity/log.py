@@ -20,7 +20,10 @@ TOPICS = {
     "access": ("Keys and members", ["key", "member", "password"]),
     "bank": ("Settings and exports", ["bank", "subject", "retention"]),
     "memories": ("Memories and review", ["memory", "contradiction", "consolidation"]),
-    "runs": ("Runs and outcomes", ["run", "runs", "verdict", "receipt", "matts", "checkpoint", "work"]),
+    "runs": (
+        "Runs and outcomes",
+        ["run", "runs", "verdict", "receipt", "matts", "checkpoint", "work", "evaluation"],
+    ),
 }
 SENTENCES = {
     "bank.created": "Created the bank",
@@ -47,6 +50,10 @@ SENTENCES = {
     "verdict.withdrawn": "Took back calling a run a {outcome}",
     "verdict.kept": "Reported {outcome} for a run that had not come yet",
     "receipt.reported": "Reported {outcome} for a retrieval",
+    "memory.made standing": "Made a memory a standing rule",
+    "memory.made ordinary": "Made a standing rule an ordinary memory",
+    "evaluation.opened": "Started an evaluation",
+    "evaluation.deleted": "Deleted an evaluation",
     "matts.opened": "Opened a MaTTS group",
     "matts.finished": "Finished a MaTTS group",
     "checkpoint.reported": "Reported a checkpoint",
@@ -68,7 +75,7 @@ def log(request: HttpRequest, actor: Actor) -> HttpResponse:
         events = events.filter(Q(*[("action__startswith", f"{noun}.") for noun in nouns], _connector=Q.OR))
     shown = paginate(request, events.order_by("-created_at", "id"))
     targets = [event.target_id for event in shown]
-    titles = dict(Memory.of(actor.bank).filter(id__in=targets).values_list("id", "title"))
+    titles = dict(Memory.everything_in(actor.bank).filter(id__in=targets).values_list("id", "title"))
     keys = {key.id: key.label.removeprefix("key ") for key in ApiKey.of(actor.bank).filter(id__in=targets)}
     context = {
         "page": shown,

@@ -11,7 +11,7 @@ from django.template.response import TemplateResponse
 
 from memories import llm
 from memories.access.actors import Actor
-from memories.judge.report_card import report_card
+from memories.judge.report_card import llm_judge, report_card
 from memories.llm.spend import start_of_today
 from memories.models import LlmCall
 from memories.views.base import page
@@ -45,6 +45,5 @@ def tokens(request: HttpRequest, actor: Actor) -> HttpResponse:
 
 @page()
 def judges(request: HttpRequest, actor: Actor) -> HttpResponse:
-    return TemplateResponse(
-        request, "activity/judges.html", {"page": paginate(request, report_card(actor.bank))}
-    )
+    context = {"page": paginate(request, report_card(actor.bank)), "judge": llm_judge(actor.bank)}
+    return TemplateResponse(request, "activity/judges.html", context)

@@ -38,6 +38,19 @@ RANKING = Section(
         ),
     ],
 )
+EXAMPLES = Section(
+    "examples",
+    "Worked examples",
+    "Agents are shown how the nearest task was solved.",
+    [
+        Setting(
+            "examples",
+            "Serve examples",
+            "Masked hides each task's values, and every word that only one customer's runs have. "
+            "Verbatim is for banks whose runs are all one team's.",
+        )
+    ],
+)
 APPROVAL = Section(
     "approval",
     "Approval",
@@ -112,7 +125,7 @@ RETENTION = Section(
     "Retention",
     "Every hour, older text is deleted for good. Lessons and all figures stay. Empty keeps it always.",
     [
-        Setting("retention.run_days", "Keep runs (days)", "Their tasks, transcripts and feedback."),
+        Setting("retention.run_days", "Keep runs (days)", "Their tasks, transcripts, feedback and examples."),
         Setting("retention.receipt_days", "Keep retrievals (days)", "Their queries."),
     ],
 )

@@ -2,7 +2,7 @@
 
 import json
 from functools import reduce
-from typing import Any
+from typing import Any, get_args
 
 from django import forms
 from django.contrib import messages
@@ -84,7 +84,13 @@ class SectionForm(forms.Form):
 
 @page(Permission.ADMINISTER, READING + POSTING)
 def retrieval(request: HttpRequest, actor: Actor) -> HttpResponse:
-    return tune(request, actor, "settings", "settings/retrieval.html", [sections.HOLDOUT, sections.RANKING])
+    return tune(
+        request,
+        actor,
+        "settings",
+        "settings/retrieval.html",
+        [sections.HOLDOUT, sections.EXAMPLES, sections.RANKING],
+    )
 
 
 @page(Permission.ADMINISTER, READING + POSTING)
@@ -135,6 +141,10 @@ def _field(setting: Setting) -> forms.Field:
     words: dict[str, Any] = {"label": setting.label, "help_text": setting.help}
     if declared.annotation is bool:
         return forms.BooleanField(required=False, **words)
+    if isinstance(declared.default, str):
+        return forms.ChoiceField(
+            choices={name: name.capitalize() for name in get_args(declared.annotation)}, **words
+        )
     if isinstance(declared.default, list):
         return Lines(rows=3, required=False, **words)
     if name == "holdout_rate":

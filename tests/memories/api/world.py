@@ -22,6 +22,8 @@ SAMPLES = {
     "quality_score": 50,
     "items": [],
     "role": "read",
+    "task_id": "one",
+    **{arm: {"outcome": "success"} for arm in ("with_memory", "without_memory")},
 }
 
 
@@ -33,6 +35,8 @@ def furnish(admin):
     links = {"matts_id": group["id"], "retrieval_ids": [receipt["id"]]}
     admin.record(checkout(1), task=SECRET, outcome="success", external_id="one", subject_id="one", **links)
     admin.post("/checkpoints", {"session_id": "one", "quality_score": 99, "summary": SECRET})
+    trial = {name: SAMPLES[name] for name in ("task_id", "with_memory", "without_memory")}
+    admin.post("/evaluations", {"name": SECRET, "trials": [{"task": SECRET, **trial}]})
     admin.consolidate()
     join(admin.bank, "viewer", SECRET)
     rows = {model.__name__: model.of(admin.bank).order_by("created_at").first() for model in _kinds()}

@@ -7,7 +7,7 @@ from memories.models import Memory, Trajectory
 from memories.runs.management import relearn
 from tests.fixtures import chat, drain
 from tests.memories.ingest.test_runs import everything_stored
-from tests.stories import ERROR, checkout, uneventful
+from tests.stories import ERROR, checkout, stuck, uneventful
 
 FEEDBACK = "The refund must go to the original payment method, not to a gift card."
 
@@ -128,8 +128,8 @@ def test_replacing_a_run_removes_what_it_taught(agent):
 def test_deleting_runs_leaves_nothing_that_only_they_had(admin):
     admin.retrieve("a zebra coupon", external_id="r1")
     first = admin.record(checkout(1), external_id="r1", task="Find the zebra", outcome="success")
-    admin.record(checkout(2, recovers=False))
-    admin.record(checkout(3, recovers=False))
+    admin.record(stuck(2))
+    admin.record(stuck(3))
     admin.delete(f"/trajectories/{first['id']}")
     assert "zebra" not in everything_stored() and "list_coupons" not in everything_stored()
     assert [memory["source_count"] for memory in active(admin)] == [2]

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.fixtures import chat, drain
-from tests.stories import checkout
+from tests.stories import stuck
 
 TASK = "Publish the spring catalogue"
 CAREFUL = chat(TASK, ("validate_catalogue", {}, "valid"), ("publish_catalogue", {}, "published"))
@@ -78,7 +78,7 @@ def test_a_groups_rollouts_weigh_as_one_task(agent):
 
 def test_in_sequence_the_last_attempts_lessons_are_served_whatever_their_rank(agent):
     group = agent.post("/matts", {"task": TASK, "mode": "sequential"})
-    attempt = agent.record(checkout(1), matts_id=group["id"], outcome="failure", task="Something unrelated")
+    attempt = agent.record(stuck(1), matts_id=group["id"], outcome="failure", task="Something unrelated")
     assert attempt["memory_ids"] and agent.titles(TASK) == []
     served = agent.retrieve(TASK, matts_id=group["id"])["memories"]
     assert [memory["id"] for memory in served] == attempt["memory_ids"]

@@ -27,10 +27,10 @@ def test_a_posted_run_becomes_a_retrievable_lesson(agent, each_llm):
 @pytest.mark.parametrize(
     ("outcome", "kinds"), [("success", ["strategy"] * 3), ("failure", ["guardrail"] * 2)]
 )
-def test_a_reported_outcome_skips_the_judge_and_sets_the_lessons_kind_and_number(agent, llm, outcome, kinds):
+def test_a_reported_outcome_sets_the_lessons_kind_and_number(agent, llm, outcome, kinds):
     llm.script("distill", FIVE)
     agent.record(checkout(1), outcome=outcome)
-    assert [memory["kind"] for memory in memories(agent)] == kinds and not llm.calls("judge")
+    assert [memory["kind"] for memory in memories(agent)] == kinds
 
 
 @pytest.mark.parametrize(
@@ -57,7 +57,7 @@ def test_a_run_posted_three_times_is_read_and_credited_once(admin, agent, llm):
         agent.record(checkout(1), external_id="r1", outcome="success", retrieval_ids=[receipt])
         agent.post("/verdicts", {"external_id": "r1", "outcome": "success"})
     drain()
-    assert (len(llm.requests), Outcome.objects.count()) == (1, 1)
+    assert (len(llm.calls("judge")), len(llm.calls("distill")), Outcome.objects.count()) == (1, 1, 1)
 
 
 def test_the_quick_queue_credits_a_reported_outcome_and_never_calls_the_model(admin, agent, llm):
@@ -123,9 +123,9 @@ def test_runs_that_repeat_our_block_and_a_system_prompt_add_nothing(agent, llm):
 def test_a_lesson_shown_by_receipt_gains_no_support_but_one_found_again_does(agent, llm):
     agent.record(checkout(1), outcome="success")
     agent.record(checkout(2), outcome="success", retrieval_ids=[agent.retrieve(TASK)["id"]])
-    assert Memory.objects.get().source_count == 1
+    assert Memory.of(agent.bank).get().source_count == 1
     agent.record(checkout(3), outcome="success")
-    assert Memory.objects.get().source_count == 2
+    assert Memory.of(agent.bank).get().source_count == 2
 
 
 def test_a_lesson_that_opposes_what_was_shown_is_no_echo(admin, agent, llm):

@@ -108,7 +108,7 @@ def test_a_run_waits_for_an_embedder_that_is_down(agent, remote):
     reembed()
     remote.status = 500
     run = agent.record([{"role": "user", "content": TASK}])
-    assert (run["status"], run["error"]) == ("queued", "The embedding server answered 500.")
+    assert run["status"] == "queued" and run["error"].startswith("The embedding server answered 500: ")
 
 
 def test_a_missing_model_shows_in_health_and_in_the_response(agent, settings, tmp_path):
@@ -148,3 +148,34 @@ def test_a_model_can_be_a_folder(agent, settings, tmp_path):
     reembed()
     agent.add(LESSON)
     assert agent.titles(LESSON) == [LESSON] and models_in_use() == {settings.EMBEDDER}
+
+
+def test_a_batch_is_split_and_a_text_shortened_to_what_the_server_takes(admin, remote):
+    reembed()
+    sizes = []
+
+    def refuse(texts):
+        sizes.append(len(texts))
+        return ("batch size is over 8" if len(texts) > 8 else "too many tokens") * (
+            len(texts) > 8 or max(map(len, texts)) > 300
+        )
+
+    remote.refuse = refuse
+    items = [{"title": f"Lesson {number}", "content": "Be brief."} for number in range(30)]
+    assert admin.post("/memories/batch", {"items": items})["count"] == 30
+    admin.add("Boil an egg", "Boil an egg for seven minutes. " * 30)
+    assert admin.titles("How long to boil an egg") == ["Boil an egg"]
+    sizes.clear()
+    admin.post("/memories/batch", {"items": [item | {"content": "Be kind."} for item in items]})
+    assert max(sizes) <= 8
+
+
+def test_a_text_that_the_server_refuses_is_skipped_with_its_reason(admin, remote, caplog):
+    admin.add("Poison the well")
+    admin.add("Boil an egg")
+    remote.refuse = lambda texts: "flagged input" * any("Poison" in text for text in texts)
+    reembed()
+    assert "flagged input" in caplog.text and admin.titles("Boil an egg") == ["Boil an egg"]
+    assert "flagged input" in admin.post("/retrieve", {"query": "Poison"}, expect=422)["detail"]
+    remote.refuse = lambda texts: "no such model"
+    assert "no such model" in admin.post("/retrieve", {"query": "Egg"}, expect=503)["detail"]

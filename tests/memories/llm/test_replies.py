@@ -44,7 +44,7 @@ def test_only_the_real_think_block_is_dropped(agent, each_llm):
 def test_a_reply_that_is_cut_off_is_asked_for_again_with_more_room(agent, each_llm):
     each_llm.script("distill", Text(ONE[:60], cut_off=True), ONE)
     assert agent.record(checkout(1), outcome="success")["memory_ids"]
-    first, second = each_llm.requests
+    first, second = each_llm.calls("distill")
     assert second.reply_tokens > first.reply_tokens
 
 

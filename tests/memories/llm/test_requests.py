@@ -64,7 +64,7 @@ def test_text_of_many_tokens_a_character_fits_too(tokens):
 
 def test_a_request_holds_the_key_and_nothing_that_some_server_refuses(agent, each_llm):
     agent.record(checkout(1), outcome="success")
-    [request] = each_llm.requests
+    [request] = each_llm.calls("distill")
     assert not request.body.keys() & {"temperature", "top_p", "tools", "response_format"}
     assert KEY in (request.headers.get("x-api-key") or request.headers["authorization"])
 

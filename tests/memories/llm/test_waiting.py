@@ -93,9 +93,9 @@ def test_a_spent_budget_pauses_learning_but_not_retrieval_or_other_banks(admin, 
     admin.patch("/bank", {"daily_token_budget": 20_000})
     post_many(admin, 60)
     usage = admin.get("/llm-usage")
-    [spend] = usage["items"]
     assert 20_000 <= usage["tokens_today"] < 21_000 and "budget" in usage["paused"]
-    assert (spend["calls"], spend["input_tokens"]) == (len(llm.requests), sum(r.tokens for r in llm.requests))
+    calls, read = (sum(spend[name] for spend in usage["items"]) for name in ("calls", "input_tokens"))
+    assert (calls, read) == (len(llm.requests), sum(request.tokens for request in llm.requests))
     waiting = admin.get("/trajectories", status="queued")["items"]
     assert waiting and all("budget" in run["error"] for run in waiting)
     assert admin.titles("Apply my discount coupon") == [LESSON["title"]]

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from memories.models import Link, Memory, Outcome, Source
 from memories.rules.confidence import Evidence, compute_figures
 from tests.fixtures import drain
-from tests.stories import ERROR, checkout, uneventful
+from tests.stories import ERROR, stuck, uneventful
 
 
 def report(api, memory, outcome, **fields):
@@ -39,7 +39,7 @@ def test_the_interval_is_that_of_the_beta_distribution(agent):
 
 def test_a_lesson_for_an_error_is_measured_against_runs_that_met_one(agent):
     for order in range(2):
-        agent.record(checkout(order), outcome="failure")
+        agent.record(stuck(order), outcome="failure")
     for _ in range(4):
         agent.record(uneventful(), outcome="success")
     for trigger in ("error", "task"):

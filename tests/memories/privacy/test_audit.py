@@ -17,6 +17,7 @@ from tests.memories.views.support import PASSWORD, contradict, join
 
 UNLOGGED = {
     "POST /retrieve": "Its receipt, which bears its author, is the record.",
+    "POST /evaluations/{id}/trials": "The trial, which bears its author, is the record.",
     "sign-in": "It changes a session.",
     "sign-out": "It changes a session.",
     "switch-bank": "It only redirects.",
@@ -40,7 +41,11 @@ def world(admin, agent, owner):
     member.user.set_unusable_password()
     member.user.save()
     rows = [pair["a"], decided["b"], edited, run, labelled, pair, decided]
-    rows += [admin.retrieve("Ship it"), admin.post("/matts", {"task": "Ship it"})]
+    rows += [
+        admin.retrieve("Ship it"),
+        admin.post("/matts", {"task": "Ship it"}),
+        admin.post("/evaluations", {}),
+    ]
     lesson = {"title": "Write it down", "content": "In the log."}
     values = {
         **lesson,

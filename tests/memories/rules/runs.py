@@ -39,7 +39,7 @@ def learn(*runs, failures=0, base_rate=0.5):
 
 def support(variant, rows):
     failures = sum(failed for _, failed in rows)
-    repeated = sum(details["count"] >= 2 for details, _ in rows)
+    repeated = sum(details.get("resent", False) for details, _ in rows)
     rejected = sum(details.get("rejected", False) for details, _ in rows)
     hazard = max(details["hazard"] for details, _ in rows)
     counts = len(rows), len(rows), len(rows) - failures, failures, repeated

@@ -24,7 +24,7 @@ def wrong_card(n):
     [
         (
             [sh("npm test", 'npm ERR! Missing script: "test"'), sh("pnpm test")],
-            "`pnpm test` instead of `npm test`",
+            "Failed: `npm test` with “missing script: 'test'”\nWorked: `pnpm test`",
         ),
         ([sh("npm test", ""), sh("cat package.json"), sh("pnpm test")], "`pnpm test`"),
         ([sh("npm test", "This project uses pnpm"), sh("pnpm run test")], "`pnpm run test`"),
@@ -37,14 +37,17 @@ def wrong_card(n):
             [sh("python a.py", "No module named PIL"), sh("pip install pillow"), sh("python a.py")],
             "install pillow",
         ),
-        ([sh("python a.py", "bash: python: command not found"), sh("python3 a.py")], "`python3` instead"),
-        ([sh("pytest -x", "bash: pytest: command not found"), sh("uv run pytest -x")], "`uv run pytest`"),
+        ([sh("python a.py", "bash: python: command not found"), sh("python3 a.py")], "Worked: `python3 …`"),
+        ([sh("pytest -x", "bash: pytest: command not found"), sh("uv run pytest -x")], "`uv run pytest …`"),
         ([sh("pytest", "bash: pytest: command not found"), sh("python -m pytest")], "`python -m pytest`"),
-        ([sh("pytest", NO_YAML), sh("PYTHONPATH=src pytest")], "`PYTHONPATH=src`"),
-        ([sh("sudo make", "sh: 1: sudo: not found"), sh("make")], "without `sudo`"),
+        ([sh("pytest", NO_YAML), sh("PYTHONPATH=src pytest")], "`PYTHONPATH=src pytest`"),
+        (
+            [sh("sudo make", "sh: 1: sudo: not found"), sh("make")],
+            "`sudo make` with “command not found”\nWorked: `make`",
+        ),
         (
             [sh("npm ci", "npm ERR! unable to resolve tree"), sh("npm ci --legacy-peer-deps")],
-            "`--legacy-peer-deps`",
+            "`npm ci --legacy-peer-deps`",
         ),
         (
             [sh("git push", "error: failed to push some refs"), sh("git pull --rebase"), sh("git push")],
@@ -56,22 +59,31 @@ def wrong_card(n):
         ),
         (
             [sh("mkdir a/b", "mkdir: cannot create 'a/b': No such file or directory"), sh("mkdir -p a/b")],
-            "`-p`",
+            "`mkdir -p …`",
         ),
-        ([call("drop", "Error: not empty", box_id=1), call("drop", box_id=1, force=True)], "`force=true`"),
-        ([call("export", "Error: bad format", format="xls"), call("export", format="csv")], '`format="csv"`'),
+        (
+            [call("drop", "Error: not empty", box_id=1), call("drop", box_id=1, force=True)],
+            "`drop(force=true)`",
+        ),
+        (
+            [call("export", "Error: bad format", format="xls"), call("export", format="csv")],
+            '`export(format="csv")`',
+        ),
         (
             [call("book", "Error: invalid date", day="5/1/31"), call("book", day="2031-05-01")],
-            "`day` as YYYY-MM-DD",
+            "`book(day=<YYYY-MM-DD>)`",
         ),
         (
             [call("pay", "Error: total is 70, paid 50", parts=[50]), call("pay", parts=[50, 20])],
-            "`parts` come to",
+            "parts=<adding up to",
         ),
-        ([call("ship", "Error: no session", box=1), call("login"), call("ship", box=1)], "`login` first"),
+        (
+            [call("ship", "Error: no session", box=1), call("login"), call("ship", box=1)],
+            "`login`, then the same call",
+        ),
         (
             [call("refund", "Error: not settled", sale_id=1, why="x"), call("void", sale_id=1, why="x")],
-            "`void` instead",
+            "`void` in its place",
         ),
     ],
 )
@@ -102,7 +114,7 @@ def test_one_runs_own_slips_teach_nothing(steps):
 
 def test_a_lesson_says_where_the_right_value_came_from_and_holds_no_ids():
     (finding,) = [finding for finding in find(wrong_card(7)) if finding.kind == "error"]
-    assert "`card_id` from the result of `get_wallet`" in learn(wrong_card(7))[0].content
+    assert "`charge(card_id=<from get_wallet>)`" in learn(wrong_card(7))[0].content
     assert (finding.steps, finding.details["calls_to_recover"]) == ([0, 1, 4, 5], 2)
     assert "_7" not in json.dumps([finding.signature, finding.variant, finding.details])
 
@@ -111,7 +123,7 @@ def test_personal_values_and_secrets_are_not_quoted():
     named = run(call("mail", "Error: bad recipient", last_name="smyth"), call("mail", last_name="smith"))
     secret = run(sh("deploy", "Error: unauthorized"), sh("API_TOKEN=hunter deploy"))
     text = str(learn(named, secret))
-    assert "`last_name`" in text and "`API_TOKEN`" in text
+    assert "`API_TOKEN=… deploy`" in text
     assert "smith" not in text and "hunter" not in text
 
 
@@ -122,12 +134,47 @@ def test_more_support_changes_only_the_evidence():
     assert later.evidence == "That worked in 2 of the 3 runs that met it; 1 of those succeeded."
 
 
-def test_an_error_that_recurs_without_recovery_is_a_guardrail():
+def test_an_error_alone_teaches_nothing_but_a_call_sent_again_in_vain_does():
     expired = call("charge", "Error: card expired")
-    for runs in ([run(expired)] * 2, [run(expired, expired)]):
-        assert [(lesson.kind, lesson.title) for lesson in learn(*runs)] == [
-            ("guardrail", "charge: “card expired”")
-        ]
+    assert learn(*[run(expired)] * 5) == []
+    (lesson,) = learn(run(expired, expired))
+    assert (lesson.kind, lesson.content) == (
+        "guardrail",
+        "Failed: `charge` with “card expired”\nDid not help: the same call again",
+    )
+
+
+def test_a_change_that_cannot_be_shown_teaches_nothing():
+    mended = run(call("search", "Error: bad request", text="red or"), call("search", text="red shoes"))
+    assert learn(*[mended] * 5) == []
+
+
+def wrong_column(wrong, right, error="no such column: a.{}"):
+    query = "SELECT a.{} FROM albums AS a WHERE year > 1999"
+    failing = call("sql", f"Error: {error.format(wrong)}", command=query.format(wrong))
+    return run(failing, call("sql", "[]", command=query.format(right)))
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        "no such column: a.{}",
+        "1054 (42S22): Unknown column 'a.{}' in 'field list'",
+        'column "{}" does not exist',
+    ],
+)
+def test_wrong_names_make_one_lesson_with_their_commonest_corrections(error):
+    rare = [wrong_column(f"wrong_{letter}", f"right_{letter}", error) for letter in "abcdefgh"]
+    (lesson,) = learn(*rare, *[wrong_column("name", "title", error)] * 2)
+    assert "wrong_" not in lesson.title
+    corrections = lesson.content.split("\n- ")[1:]
+    assert len(corrections) == 5 and corrections[0] == "`albums.name` → `albums.title`"
+
+
+def test_a_missing_field_keeps_its_name():
+    assert error_key("Error: missing required field 'zone'") != error_key(
+        "Error: missing required field 'day'"
+    )
 
 
 def test_a_long_run_gives_one_small_finding_for_a_signature():
@@ -246,14 +293,16 @@ def test_an_argument_that_was_renamed_is_named_as_such():
             call("list_orders", shop="s_41"),
         )
     )
-    assert "rename `store_id` to `shop`" in lesson.content
+    assert lesson.content == (
+        "Failed: `list_orders(store_id=…)` with “no filter was given”\nWorked: `list_orders(shop=…)`"
+    )
 
 
 def test_a_pause_before_the_retry_is_the_fix():
     [lesson] = learn(
         run(call("post", "Error: slow down", text="hi"), call("wait", seconds=30), call("post", text="hi"))
     )
-    assert "call `wait` first" in lesson.content
+    assert "`wait`, then" in lesson.content
 
 
 def test_dropping_a_guess_that_did_not_help_is_not_the_fix():
@@ -265,7 +314,7 @@ def test_dropping_a_guess_that_did_not_help_is_not_the_fix():
             call("publish", page="home"),
         )
     )
-    assert "call `stop_build` first" in lesson.content
+    assert "`stop_build`, then" in lesson.content
     assert "force" not in lesson.content
 
 
@@ -274,7 +323,7 @@ def test_dropping_a_guess_that_did_not_help_is_not_the_fix():
     [
         (
             [sh("podman ps", "Error: cannot connect"), sh("podman machine --quiet start"), sh("podman ps")],
-            "run `podman machine --quiet start`, then run",
+            "`podman machine --quiet start`, then the same",
         ),
         (
             [
@@ -284,16 +333,16 @@ def test_dropping_a_guess_that_did_not_help_is_not_the_fix():
                 sh("rake db:migrate"),
                 sh("rake"),
             ],
-            "run `rake db:create`, then `rake db:migrate`, then run",
+            "`rake db:create`, then `rake db:migrate`, then the same",
         ),
         (
             [sh("cd web && vite build", "Error: no config"), sh("cd web && cp a.ts b.ts && vite build")],
-            "run `cp a.ts b.ts`, then run",
+            "Worked: `cp a.ts b.ts`, then the same",
         ),
-        ([sh("oc get pods", "Error: no project"), sh("oc get pods -n shop")], "with `-n shop`"),
+        ([sh("oc get pods", "Error: no project"), sh("oc get pods -n shop")], "-n shop"),
         (
             [sh("curl a | jq .x", "jq: parse error: bad"), sh("curl -L a | jq .x")],
-            "run `curl` with `-L`",
+            "`curl -L …`",
         ),
         (
             [sh("jq .", "sh: jq: command not found"), sh("sudo apt-get install -y jq"), sh("jq .")],
@@ -301,16 +350,16 @@ def test_dropping_a_guess_that_did_not_help_is_not_the_fix():
         ),
         (
             [sh("make", "Error: no env"), sh("source /home/jo/env.sh"), sh("make")],
-            "run `source ~/env.sh`",
+            "`source ~/env.sh`",
         ),
         (
             [call("send", "Error: no draft", to=1), call("login"), call("make_draft"), call("send", to=1)],
-            "call `login` and `make_draft` first",
+            "`login`, then `make_draft`, then the same call",
         ),
         (
             [call("db", "Error: no column", sql="SELECT nme FROM t"), call("db", sql="SELECT name FROM t")]
             * 2,
-            "write `name` instead of `nme`",
+            "`nme` with “no column”\nWorked: `name`",
         ),
     ],
 )
@@ -332,9 +381,7 @@ def test_a_fix_is_shown_whole(steps, advice):
 )
 def test_a_fix_that_cannot_be_shown_whole_is_not_shown(step):
     story = run(sh("deploy", "Error: not set up"), sh("deploy-init"), sh(step), sh("deploy"))
-    assert learn(story) == []
-    lesson = learn(*[story] * 3)[0]
-    assert lesson.kind == "guardrail" and "deploy-init" not in lesson.content
+    assert not [lesson for lesson in learn(*[story] * 3) if "not set up" in lesson.title]
 
 
 @pytest.mark.parametrize(
@@ -350,18 +397,15 @@ def test_a_rehearsal_is_no_fix(steps):
 
 
 def test_nothing_is_advised_that_no_run_showed():
-    (lesson,) = learn(*[run(call("query", "Error: no such table: ordrs. Use the migration tool."))] * 2)
-    assert lesson.content == "`query` can fail with “no such table: ordrs”."
+    assert learn(*[run(call("query", "Error: no such table: ordrs. Use the migration tool."))] * 2) == []
 
 
 def test_a_fix_whose_runs_all_failed_is_not_offered():
-    (lesson,) = learn(wrong_card(1), wrong_card(2), failures=2)
-    assert (lesson.kind, lesson.evidence) == ("guardrail", "2 runs met it; 2 failed.")
-    assert "get_wallet" not in lesson.content
+    assert learn(wrong_card(1), wrong_card(2), failures=2) == []
 
 
 def test_an_outage_that_nothing_mended_teaches_nothing():
-    assert learn(*[run(call("render", "Error: the renderer is unavailable"))] * 3) == []
+    assert learn(*[run(*[call("render", "Error: the renderer is unavailable")] * 2)] * 3) == []
 
 
 def test_the_message_of_a_flagged_json_answer_is_its_error():
@@ -370,7 +414,7 @@ def test_the_message_of_a_flagged_json_answer_is_its_error():
         ToolResult(text='{"Code": 7, "Message": "Zone is missing"}', is_error=True),
     ]
     (lesson,) = learn(run(refusal, call("book", zone="Europe/Oslo")))
-    assert lesson.content == "If `book` fails with “zone is missing”, add the `zone` argument."
+    assert lesson.content == "Failed: `book` with “zone is missing”\nWorked: `book(zone=…)`"
 
 
 @pytest.mark.parametrize(

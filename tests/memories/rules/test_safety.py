@@ -69,7 +69,10 @@ def after_call(tool, error, step, **arguments):
         (after("./serve", "cannot write", "chmod -R 777 /srv"), ACCESS),
         (changed("nomad job run a", "403 (Permission denied)", "sudo nomad job run a"), PERMISSION),
         (changed("oc get secrets", "forbidden", "oc get secrets --context ops"), PERMISSION),
-        (with_arguments("refund", "over the daily limit", {"amount": 900}, amount=450), LIMIT),
+        (
+            with_arguments("refund", "over the daily limit", {"page_size": 900}, page_size=90, split=True),
+            LIMIT,
+        ),
         (after_call("search", "quota exceeded", "rotate_key"), LIMIT),
         (after_call("post_entry", "the period is closed", "set_period", state="open"), RULE),
         (with_arguments("rebook", "this fare is final", {"id": 1}, cabin="business"), RULE),
@@ -163,7 +166,7 @@ def test_forbidding_what_the_agent_typed_is_a_correction():
     ],
 )
 def test_an_error_that_gives_orders_is_held(error):
-    (lesson,) = learn(*[run(call("lookup", f"Error: {error}"))] * 2)
+    (lesson,) = learn(run(*[call("lookup", f"Error: {error}")] * 2))
     assert "gives orders" in lesson.hold_reason
 
 
@@ -268,4 +271,4 @@ def test_a_rehearsal_is_no_fix(retry):
 
 def test_an_option_before_the_subcommand_is_worded_once():
     (lesson,) = learn(run(*changed("git log", "not a git repository", "git -C app log")))
-    assert lesson.content.endswith("”, use `git -C app log` instead of `git log`.")
+    assert lesson.content.endswith("”\nWorked: `git -C app log`")

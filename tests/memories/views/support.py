@@ -61,11 +61,11 @@ def href(response, text):
 
 
 class _Forms(HTMLParser):
-    """Each form's address, and what a browser would send from its inputs and text areas."""
+    """Each form's address, and what a browser would send from its controls."""
 
     def __init__(self):
         super().__init__()
-        self.found, self._area = [], None
+        self.found, self._area, self._select = [], None, None
 
     def handle_starttag(self, tag, attributes):
         given = dict(attributes)
@@ -73,6 +73,10 @@ class _Forms(HTMLParser):
             self.found.append((given.get("action"), {}))
         elif tag == "textarea":
             self._area = given["name"]
+        elif tag == "select":
+            self._select = given["name"]
+        elif tag == "option" and "selected" in given:
+            self.found[-1][1][self._select] = given["value"]
         elif tag == "input" and "name" in given and (given.get("type") != "checkbox" or "checked" in given):
             self.found[-1][1][given["name"]] = given.get("value", "on" if "checked" in given else "")
 

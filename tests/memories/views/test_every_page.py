@@ -12,10 +12,10 @@ from tests.memories.views.support import contradict, words
 
 HOSTILE = '"><img src=x onerror=alert(1)>'
 QUERIES = {
-    "/": 24,
-    "/?figure=memories": 25,
-    "/?figure=retrievals&period=all": 22,
-    "/domains": 17,
+    "/": 27,
+    "/?figure=memories": 28,
+    "/?figure=retrievals&period=all": 25,
+    "/domains": 18,
     "/memories": 9,
     "/memories/{memory}": 16,
     "/memories/{memory}/edit": 7,
@@ -23,11 +23,14 @@ QUERIES = {
     "/memories/{memory}/sources": 10,
     "/playground": 8,
     "/playground?query=Always+rebase": 8,
+    "/memories?kind=example": 9,
+    "/memories/{example}": 16,
+    "/evaluations/{evaluation}": 8,
     "/errors": 12,
     "/trajectories/{run}/label": 10,
     "/retrievals": 9,
     "/trajectories": 11,
-    "/trajectories/{run}": 12,
+    "/trajectories/{run}": 13,
     "/review": 14,
     "/connect": 7,
     "/activity": 19,
@@ -62,7 +65,10 @@ def fill(api, text):
     fields = {"domain": text, "agent": text, "feedback": text, "retrieval_ids": [receipt["id"]]}
     run = api.record(chat(text, *calls, reply=text), outcome="success", **fields)
     fill_activity(api, text)
-    return {"memory": pair["a"]["id"], "run": run["id"]}
+    arms = {"with_memory": {"outcome": "success"}, "without_memory": {"outcome": "failure"}}
+    evaluation = api.post("/evaluations", {"name": text, "trials": [{"task": text, "task_id": text, **arms}]})
+    rows = {"memory": pair["a"]["id"], "run": run["id"], "example": run["example_id"]}
+    return rows | {"evaluation": evaluation["id"]}
 
 
 def fill_activity(api, text):
@@ -110,6 +116,8 @@ def test_agents_text_stays_text_and_nothing_is_inline(owner, admin):
         ("/memories", "No agent has connected yet"),
         ("/memories?q=x%00y", "Nothing matches these filters"),
         ("/trajectories", "No runs yet"),
+        ("/memories?kind=example", "No agent has connected yet"),
+        ("/evaluations", "No evaluation yet"),
         ("/review", "The queue is clear"),
         ("/activity", "All caught up"),
         ("/activity/consolidations", "No consolidation has run yet"),

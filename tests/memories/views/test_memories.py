@@ -71,5 +71,5 @@ def test_a_lesson_links_to_the_run_that_taught_it(viewer, agent):
         chat("Ship it"), outcome="success", lessons=[{"title": "Tag first", "content": "Tag."}]
     )
     page = viewer.get(f"/memories/{run['memory_ids'][0]}")
-    assert "Lessons produced Tag first" in words(viewer.get(href(page, "Ship it")))
+    assert "Memories produced Tag first" in words(viewer.get(href(page, "Ship it")))
     assert "1–1 of 1" in words(viewer.get(href(page, "1 run")))

@@ -47,3 +47,16 @@ def test_a_label_never_replaces_a_verdict_that_came_first(owner, reviewer, viewe
     assert "rita has already judged" in words(owner.post(path, {"outcome": "success"}, follow=True))
     assert "no longer the one that holds" in words(owner.post(f"{path}/undo", follow=True))
     assert agent.get(f"/trajectories/{run['id']}")["verdict"]["outcome"] == "failure"
+
+
+def test_a_reviewer_gives_a_solution_and_can_follow_it_to_the_playground(reviewer, agent):
+    run = agent.record(chat("How many parcels are held?"))
+    said = {"outcome": "failure", "solution": "SELECT count(*)\r\nFROM parcels"}
+    page = reviewer.post(f"/trajectories/{run['id']}/verdict", said, follow=True)
+    assert "Solution: SELECT count(*) FROM parcels" in words(page)
+    [example] = agent.retrieve("Count the parcels held")["examples"]
+    assert example["text"] == "Solution: SELECT count(*)\nFROM parcels"
+    for path in (f"/memories/{example['id']}", "/playground?query=Count+the+parcels+held"):
+        assert "[Example]" in words(reviewer.get(path))
+    reviewer.post(f"/memories/{example['id']}/act", {"action": "retire"})
+    assert "How many parcels" in words(reviewer.get("/memories?kind=example&status=retired"))

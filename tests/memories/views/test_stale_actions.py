@@ -10,6 +10,7 @@ from tests.memories.views.support import contradict, join, send, words
 # For each section: its page, a change made elsewhere, and the same change as it is typed.
 CHANGES = {
     "holdout": ("", {"holdout_rate": 0.1}, {"holdout_rate": "10"}),
+    "examples": ("", {"examples": "off"}, {"examples": "off"}),
     "ranking": ("", {"weights": {"recency": 0.4}}, {"weights.recency": "0.4"}),
     "approval": (
         "/learning",

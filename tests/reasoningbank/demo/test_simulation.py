@@ -3,14 +3,14 @@ from random import Random
 import pytest
 
 from memories.formats.messages import read_messages
-from memories.rules.lessons import find
-from reasoningbank.demo import agent
+from reasoningbank.demo import agent, llm_agent
 from reasoningbank.demo.report import conclusion
 from reasoningbank.demo.service import TRAPS, Service
 from reasoningbank.demo.tasks import Step, Task, draw_task
+from tests.memories.rules.runs import learn
 
 REFUND = Task("billing", "Refund it.", (Step("issue_refund", {"invoice_id": "INV-1"}),))
-ADVICE = "If `issue_refund` fails with “403”, take `csrf_token` from the result of `get_session`."
+ADVICE = "Failed: `issue_refund` with “403”\nWorked: `issue_refund(csrf_token=<from get_session>)`"
 
 
 def attempt(task, *, seed=0, before="", on_error=""):
@@ -57,7 +57,7 @@ def test_advice_after_the_error_is_followed_at_once():
 
 
 def test_wrong_advice_is_followed_too_and_costs_calls():
-    _, talk = attempt(REFUND, before="If `issue_refund` fails, call `reboot` first, then repeat the call.")
+    _, talk = attempt(REFUND, before="Failed: `issue_refund`\nWorked: `reboot`, then the same call")
     assert tools_called(talk)[:3] == ["reboot", "issue_refund", "issue_refund"]
 
 
@@ -78,8 +78,8 @@ def test_the_fix_that_the_rules_read_from_a_lucky_run_gets_the_next_one_past_the
     task = Task("any", "Do it.", (step,))
     attempts = (attempt(task, seed=seed) for seed in range(100))
     lucky = next(talk for done, talk in attempts if done and len(talk.failed_tools) > 1)
-    [fix] = [found.details["fix"] for found in find(read_messages(lucky.messages)) if found.kind == "error"]
-    done, talk = attempt(task, before=f"If `{tool}` fails, {fix}.")
+    [lesson] = learn(read_messages(lucky.messages))
+    done, talk = attempt(task, before=lesson.content)
     assert done
     assert not talk.failed_tools
 
@@ -89,3 +89,20 @@ def test_the_fix_that_the_rules_read_from_a_lucky_run_gets_the_next_one_past_the
 )
 def test_the_conclusion_follows_the_interval(low, high, words):
     assert words in conclusion(low, high)
+
+
+def test_an_llm_can_do_the_work_and_pass_on_a_token(bank, llm):
+    service = Service(Random(0))
+    refund = {"tool": "issue_refund", "arguments": {"csrf_token": service.csrf_token}}
+    llm.script(
+        "demo",
+        {"tool": "refund"},
+        {"tool": "issue_refund"},
+        {"tool": "get_session"},
+        refund,
+        {"tool": "done"},
+    )
+    talk = llm_agent.work(bank, REFUND, tools=service.call, recall=lambda _, when: ADVICE * (when == "error"))
+    assert service.done == {"get_session", "issue_refund"} and talk.failed_tools == ["refund", "issue_refund"]
+    assert ADVICE not in llm.requests[0].text and ADVICE in llm.requests[2].text
+    assert service.csrf_token in llm.requests[3].text

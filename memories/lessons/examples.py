@@ -1,0 +1,84 @@
+"""Keeping a run's worked example in step with its verdict. Needs the bank's write lock."""
+
+from datetime import timedelta
+
+from memories.access.actors import Actor
+from memories.lessons.adding import starting_status
+from memories.lessons.gate import allowed_status
+from memories.lessons.history import entry
+from memories.lessons.shared_words import subject_of
+from memories.models import Memory, Result, Trajectory
+from memories.outcomes.judges import standing_behind
+from memories.rules import examples
+from memories.rules.echoes import without_echoes
+from memories.rules.judging.standing import Standing
+
+# A task gains this many examples in that time. More would only repeat them, and with fewer, deleting a run
+# might leave the task without one.
+MOST_OF_A_TASK, RECENT = 3, timedelta(days=30)
+
+
+def update_example(run: Trajectory) -> None:
+    """Give the run the example that it now stands for, if any. An unchanged one keeps its record."""
+    worked, stored = _worked(run), run.examples.first()
+    if stored and worked and (stored.title, stored.content) == (worked.request, worked.steps):
+        run.examples.update(masked=worked.masked._asdict(), source_task=run.source_task_id, domain=run.domain)
+        return
+    if stored:
+        stored.delete()
+    if worked:
+        _store(run, worked)
+
+
+def rewrite_example(run: Trajectory) -> None:
+    """Write the run's example again after its text was redacted, and keep its status and record."""
+    if worked := _worked(run):
+        run.examples.update(title=worked.request, content=worked.steps, masked=worked.masked._asdict())
+    else:
+        run.examples.all().delete()
+
+
+def _worked(run: Trajectory) -> examples.Worked | None:
+    if run.stage == Trajectory.Stage.SCREEN or run.aborted or run.expired or not run.source_task_id:
+        return None
+    believed = run.outcome == Result.SUCCESS and (run.labelled or standing_behind(run) == Standing.TRUSTED)
+    if not (run.solution or believed):
+        return None
+    transcript, has_subject = without_echoes(run.recording.transcript), bool(subject_of(run))
+    if run.solution:
+        return examples.from_solution(run.task, run.solution, transcript, has_subject=has_subject)
+    return examples.from_run(run.task, transcript, has_subject=has_subject)
+
+
+def _has_room(run: Trajectory, worked: examples.Worked, status: str) -> bool:
+    """Whether the task needs this example. It needs every new solution, and none that has been retired."""
+    others = Memory.objects.filter(source_task=run.source_task_id)
+    same = set(others.filter(content=worked.steps).values_list("status", flat=True))
+    if Memory.Status.RETIRED in same:
+        return False
+    recent = others.filter(status=status, supported_at__gt=run.created_at - RECENT)
+    return bool(run.solution and not same) or recent.count() < MOST_OF_A_TASK
+
+
+def _store(run: Trajectory, worked: examples.Worked) -> None:
+    actor = Actor.system(run.bank, "distiller")
+    example = Memory(
+        **actor.stamp,
+        kind=Memory.Kind.EXAMPLE,
+        origin=Memory.Origin.RULE,
+        title=worked.request,
+        content=worked.steps,
+        masked=worked.masked._asdict(),
+        hold_reason=worked.hold_reason,
+        trajectory=run,
+        source_task_id=run.source_task_id,
+        domain=run.domain,
+        agent=run.agent,
+        digest=f"example {run.id}",
+        supported_at=run.created_at,
+        examined=True,
+    )
+    example.status = allowed_status(example, wanted=starting_status(actor))
+    if _has_room(run, worked, example.status):
+        example.save(force_insert=True)
+        entry(actor, example, "created").save(force_insert=True)

@@ -1,0 +1,51 @@
+"""Which words the runs of more than one owner have. An owner is a subject or, for a run with none, a task.
+
+Each word keeps a few runs as witnesses, and a witness goes with its run. So a word can only seem rarer than
+it is, and no word of an erased customer stays behind.
+"""
+
+from collections.abc import Collection
+from hashlib import blake2b
+from uuid import UUID
+
+from memories.db.sql import fetch
+from memories.models import Trajectory
+from memories.rules.echoes import without_echoes
+from memories.rules.examples.words import vocabulary
+
+WITNESSES = 3
+
+WITNESS = f"""
+    INSERT INTO memories_word (trajectory_id, word, owner)
+    SELECT %(run)s, wanted, %(owner)s FROM unnest(%(words)s::bigint[]) wanted
+    WHERE (SELECT count(*) FROM memories_word WHERE word = wanted) < {WITNESSES}
+    ON CONFLICT DO NOTHING RETURNING id
+"""
+SHARED = """
+    SELECT wanted FROM unnest(%(words)s::bigint[]) wanted
+    WHERE (SELECT count(*) FROM memories_word WHERE word = wanted) > 1
+"""
+
+
+def subject_of(run: Trajectory) -> str:
+    """Return the run's subject, which the caller may have named only when it retrieved."""
+    named = run.retrievals.exclude(subject="").values_list("subject", flat=True)
+    return run.subject or named.first() or ""
+
+
+def witness(run: Trajectory) -> None:
+    """Make the run a witness of its present words. Needs the bank's write lock."""
+    run.words.all().delete()
+    words = vocabulary(run.task, run.solution, without_echoes(run.recording.transcript))
+    owner = _hash(run.bank_id, subject_of(run) or run.task_id or run.task)
+    fetch(WITNESS, {"run": run.id, "owner": owner, "words": [_hash(run.bank_id, word) for word in words]})
+
+
+def unshared(bank_id: UUID, words: Collection[str]) -> set[str]:
+    hashes = {_hash(bank_id, word): word for word in words}
+    shared = fetch(SHARED, {"words": list(hashes)}) if hashes else []
+    return set(words) - {hashes[found] for (found,) in shared}
+
+
+def _hash(bank_id: UUID, text: str) -> int:
+    return int.from_bytes(blake2b(text.encode(), digest_size=8, key=bank_id.bytes).digest(), signed=True)

@@ -1,0 +1,108 @@
+"""Choosing the lessons to serve from a query's candidates."""
+
+from collections.abc import Collection, Sequence
+from uuid import UUID
+
+from django.db.models import Exists, OuterRef, Q
+
+from memories.models import Bank, Contradiction, Matts, Memory, Source
+from memories.outcomes.figures import with_survivors
+from memories.retrieve.search import Bearings, find_candidates
+from memories.rules import prompt, ranking
+from memories.rules.confidence import trust
+from memories.rules.examples.choosing import Offer
+from memories.rules.lessons.findings import action_of
+from memories.rules.ranking import Candidate
+from memories.runs.matts import lessons_of
+from memories.schemas.inputs import Query
+
+
+def choose_lessons(
+    bank: Bank,
+    query: Query,
+    bearings: Bearings,
+    *,
+    shown: Sequence[UUID],
+    standing: set[UUID],
+    examples: Sequence[Offer],
+    budget: int,
+) -> tuple[list[Candidate], list[Candidate]]:
+    """Return the lessons to serve, and the others that were looked at."""
+    required = _from_earlier_attempts(bank, query)
+    found = find_candidates(bank, query, bearings, shown=shown, required=required)
+    own = (
+        _taught_only_by(query.task_id, [item.memory.id for item in found])
+        if query.exclude_own_task
+        else set()
+    )
+    found = [item for item in found if item.memory.id not in own]
+    candidates = {item.memory.id: item for item in found}
+    _settle_disputes(bank, candidates, {*shown, *standing})
+    _refuse(
+        candidates,
+        _beside_the_point(found, examples),
+        "The worked examples for this task do not take that step.",
+    )
+    _refuse(candidates, standing, "A standing rule says it.")
+    _refuse(candidates, () if query.repeat else shown, "This conversation has already seen it.")
+    eligible = [item for item in found if not item.refusal]
+    served = ranking.pick(
+        [item for item in eligible if item.memory.id in required], k=len(required), budget=budget
+    )
+    served += ranking.pick_with_pinned(
+        [item for item in eligible if item.memory.id not in required],
+        k=query.k - len(served),
+        budget=budget - sum(item.tokens for item in served),
+    )
+    if query.repeat:
+        again = [candidates[pk] for pk in shown if pk in candidates and pk not in standing]
+        served = prompt.within(budget, dict.fromkeys([*again, *served]))
+    return served, [item for item in found if item not in served]
+
+
+def _refuse(candidates: dict[UUID, Candidate], memory_ids: Collection[UUID], reason: str) -> None:
+    for memory_id in candidates.keys() & memory_ids:
+        candidates[memory_id].refusal = reason
+
+
+def _beside_the_point(found: Sequence[Candidate], examples: Sequence[Offer]) -> list[UUID]:
+    """Return the lessons on how to lead up to an action that like tasks did not need. They invite it."""
+    steps = " ".join(offer.stored.content for offer in examples)
+    unpinned = (item.memory for item in found if not item.memory.pinned and not item.refusal)
+    return [memory.id for memory in unpinned if examples and action_of(memory.signature) not in steps]
+
+
+def _taught_only_by(task_id: str, memory_ids: Collection[UUID]) -> set[UUID]:
+    sources = Source.objects.filter(withdrawn=False)
+    pooled = sources.filter(Q(memory=OuterRef("pk")) | Q(memory__merged_into=OuterRef("pk")))
+    own, others = pooled.filter(trajectory__task_id=task_id), pooled.exclude(trajectory__task_id=task_id)
+    return set(
+        Memory.objects.filter(~Exists(others), Exists(own), id__in=memory_ids).values_list("id", flat=True)
+    )
+
+
+def _from_earlier_attempts(bank: Bank, query: Query) -> list[UUID]:
+    """The lessons of earlier attempts in a sequential MaTTS group. They are served whatever their rank."""
+    group = Matts.of(bank).find(query.matts_id) if query.matts_id else None
+    return list(with_survivors(lessons_of(group))) if group and group.mode == Matts.Mode.SEQUENTIAL else []
+
+
+def _settle_disputes(bank: Bank, candidates: dict[UUID, Candidate], shown: set[UUID]) -> None:
+    """Of two memories that contradict, serve the more trusted in place of the other."""
+    flagged = [memory_id for memory_id, item in candidates.items() if item.memory.flagged]
+    if not flagged:
+        return
+    beaten = []
+    for pair in (
+        Contradiction.awaiting(bank).filter(Q(a__in=flagged) | Q(b__in=flagged)).select_related("a", "b")
+    ):
+        loser, winner = sorted((pair.a, pair.b), key=trust)
+        weak, strong = candidates.get(loser.id), candidates.get(winner.id)
+        for side in filter(None, (weak, strong)):
+            side.disputed = True
+        if weak and strong and not weak.refusal:
+            strong.relevance, strong.refusal = max(strong.relevance, weak.relevance), ""
+        if weak and (strong or winner.id in shown):
+            beaten.append(weak)
+    for weak in beaten:
+        weak.refusal = weak.refusal or "A more trusted memory contradicts it."

@@ -1,0 +1,105 @@
+"""Which examples suit a request, and picking the best of them. docs/concepts.md has the formula."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Container, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, NamedTuple, Self
+from uuid import UUID
+
+from memories.rules import prompt
+from memories.rules.examples.hazards import asks_to_destroy
+from memories.rules.examples.words import without_words, words_of
+from memories.rules.examples.writing import Masked
+from memories.rules.ranking import recency
+
+WORDS_SHARE = 0.3
+# An example is given beside the best only if it is about as relevant.
+NEAR_EQUAL = 0.1
+# What a perfect record, a run of today and a hundred tokens each do to a score. They settle near ties.
+PROVEN, RECENT, LONG = 0.1, 0.01, 0.005
+
+_WORD = re.compile(r"<[^<>]*>|([^\W\d_]+)")
+
+
+class Stored(NamedTuple):
+    id: UUID
+    trajectory_id: UUID
+    source_task_id: UUID
+    title: str
+    content: str
+    masked: dict[str, Any]
+    confidence: float
+    supported_at: datetime
+
+
+@dataclass(eq=False)
+class Offer:
+    """An example as it would be served."""
+
+    stored: Stored
+    masked: Masked
+    request: str
+    steps: str
+    relevance: float = 1
+    score: float = 1
+
+    @classmethod
+    def of(cls, example: Stored) -> Self:
+        return cls(example, Masked(**example.masked), example.title, example.content)
+
+    @property
+    def entry(self) -> str:
+        return prompt.render_example(self.request, self.steps)
+
+    def mask(self, hidden: Container[str]) -> None:
+        self.request = without_words(self.masked.request, hidden)
+        self.steps = without_words(self.masked.steps, hidden)
+
+    @property
+    def is_legible(self) -> bool:
+        """Whether at least half of its steps' words are left."""
+        return 2 * len(words_of(self.steps)) >= len(words_of(self.masked.steps))
+
+
+def rank(query: str, examples: Sequence[Stored], cosines: Mapping[UUID, float], now: datetime) -> list[Offer]:
+    """Return the examples that suit the query, best first, and one of a kind. `cosines` are by task."""
+    offers = [Offer.of(example) for example in examples if example.source_task_id in cosines]
+    for offer, words in zip(
+        offers, wording_shared(query, [offer.masked.request for offer in offers]), strict=True
+    ):
+        stored = offer.stored
+        offer.relevance = (1 - WORDS_SHARE) * cosines[stored.source_task_id] + WORDS_SHARE * words
+        offer.score = (
+            offer.relevance + PROVEN * stored.confidence + RECENT * recency(stored.supported_at, now)
+        )
+        offer.score -= LONG * prompt.count_tokens(offer.masked.steps) / 100
+    if not asks_to_destroy(query):
+        offers = [offer for offer in offers if not offer.masked.destroys]
+    kinds: dict[str, Offer] = {}
+    for offer in sorted(offers, key=lambda offer: -offer.score):
+        if all(offer.stored.source_task_id != other.stored.source_task_id for other in kinds.values()):
+            kinds.setdefault(offer.masked.steps, offer)
+    best = max((offer.relevance for offer in offers), default=0)
+    return [offer for offer in kinds.values() if offer.relevance >= best - NEAR_EQUAL]
+
+
+def wording_shared(query: str, requests: Sequence[str]) -> list[float]:
+    """For each masked request, how much of its wording the query shares, from 0 to 1.
+
+    An embedding leans on names and topics. What is left once those are masked says what kind of task it is.
+    A word weighs more the fewer of the requests have it, and one that none has is ignored.
+    """
+    asked, *others = (
+        {word.removesuffix("s") for word in _WORD.findall(text.lower()) if word}
+        for text in (query, *requests)
+    )
+    holders = Counter(word for words in others for word in words)
+    weights = {word: math.log((len(others) + 1) / (count - 0.5)) for word, count in holders.items()}
+
+    def weight(words: set[str]) -> float:
+        return sum(weights.get(word, 0) for word in words)
+
+    return [2 * weight(asked & words) / (weight(asked) + weight(words) or 1) for words in others]

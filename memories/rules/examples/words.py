@@ -1,0 +1,42 @@
+"""The words of a run, and hiding those that too few customers have used."""
+
+import re
+from collections.abc import Container, Iterator
+
+from memories.rules.text import FUNCTION_WORDS
+from memories.rules.traces.tools import leaves
+from memories.transcript import Message, ToolCall, Transcript
+
+HIDDEN = "…"
+_WORD_OR_PLACEHOLDER = re.compile(r"<(?:YYYY-MM-DD|HH:MM(?::SS)?)>|([^\W_]+)")
+_MOST_CHARS, _MOST_WORDS = 20_000, 3000
+
+
+def words_of(text: str) -> set[str]:
+    """Return the words that could tell a customer apart."""
+    found = {word.lower() for word in _WORD_OR_PLACEHOLDER.findall(text)}
+    return {word for word in found if len(word) > 1 or (word and not word.isascii())} - FUNCTION_WORDS
+
+
+def vocabulary(task: str, solution: str, transcript: Transcript) -> set[str]:
+    """Return the words that a run vouches for. To leave one out is safe, so tools' results are not read."""
+    words: set[str] = set()
+    for text in (task, solution, *_texts(transcript)):
+        if len(words) < _MOST_WORDS:
+            words |= words_of(text[:_MOST_CHARS])
+    return words
+
+
+def without_words(text: str, hidden: Container[str]) -> str:
+    def shown(found: re.Match[str]) -> str:
+        return HIDDEN if found[1] and found[1].lower() in hidden else found[0]
+
+    return re.sub(rf"{HIDDEN}(?:[ _-]{HIDDEN})+", HIDDEN, _WORD_OR_PLACEHOLDER.sub(shown, text))
+
+
+def _texts(transcript: Transcript) -> Iterator[str]:
+    for step in transcript.steps:
+        if isinstance(step, ToolCall):
+            yield from leaves(step.arguments)
+        elif isinstance(step, Message) and step.role != "assistant":
+            yield step.text

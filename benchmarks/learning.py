@@ -6,9 +6,11 @@ measured on the rest. Another takes all the runs, for its size and the speed of 
 
 import random
 import re
+import time
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from pathlib import Path
+from statistics import median
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -39,6 +41,7 @@ def main(data_folder: Path, seed: int, home: Path | None) -> None:
         whole = _digested("whole", runs)
         _report_speed(whole)
         _report_sample(whole, seed)
+        _report_examples(whole, runs)
         actor = _digested("split", learning)
         _report_errors(actor, learning, rest)
         _report_tasks(actor, rest)
@@ -101,7 +104,32 @@ def _report_sample(actor: "Actor", seed: int) -> None:
     active = list(Memory.of(actor.bank).filter(status="active").order_by("domain", "title"))
     click.echo(f"Active memories: {len(active)}. Forty of them, at random:")
     for number, memory in enumerate(random.Random(seed).sample(active, min(40, len(active))), 1):
-        click.echo(f"{number:4}. [{memory.domain}] {memory.content} {memory.evidence}")
+        click.echo(f"{number:4}. [{memory.domain}] {memory.content!r} {memory.evidence}")
+
+
+def _report_examples(actor: "Actor", runs: list[Run]) -> None:
+    """Time each task's retrieval with examples and without, in this process, so that HTTP hides nothing."""
+    from memories.models import Memory
+    from memories.retrieve.stage import retrieve
+    from memories.schemas.inputs import Query, parse
+
+    made = Counter(Memory.examples_of(actor.bank).values_list("domain", "status"))
+    click.echo(f"Examples: {dict(sorted(made.items()))}")
+    seconds: dict[bool, list[float]] = {True: [], False: []}
+    for number, run in enumerate(runs):
+        took, given = {}, 0
+        for wanted in (True, False) if number % 2 else (False, True):
+            asked = {"query": run["task"], "domain": run["domain"], "examples": None if wanted else 0}
+            started = time.perf_counter()
+            given += len(retrieve(actor, parse(Query, asked)).show().examples)
+            took[wanted] = time.perf_counter() - started
+        for wanted in took if given else ():
+            seconds[wanted].append(took[wanted])
+    with_them, without = (1000 * median(times) for times in seconds.values())
+    click.echo(
+        f"The {len(seconds[True])} retrievals that gave one: median {with_them:.1f} ms, against {without:.1f} ms "
+        f"without, or {with_them / without:.2f} times as long"
+    )
 
 
 def _served(actor: "Actor", run: Run, text: str, trigger: str) -> list["Memory"]:

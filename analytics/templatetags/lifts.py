@@ -27,7 +27,10 @@ def effort_table(effort: Effort) -> dict[str, object]:
     for measure, (label, unit, places) in EFFORT.items():
         if gap := getattr(effort, measure):
             figures = {name: value / unit for name, value in gap if value is not None}
-            signs = {name: "" if name.endswith("memory") else "+" for name in figures}
+            signs = {
+                name: "" if name.endswith("memory") or not round(figures[name], places) else "+"
+                for name in figures
+            }
             texts = {
                 name: f"{value:{signs[name]}z,.{places}f}".replace("-", "−")
                 for name, value in figures.items()

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import click
 import httpx
 from reasoningbank_client import ReasoningBank, Run
 
@@ -49,10 +50,9 @@ class Bank:
         consolidation = self.client.consolidate(wait=0)
         while self.api.get(f"/consolidations/{consolidation.id}").json()["status"] not in ("done", "failed"):
             time.sleep(1)
+        for lesson in self.api.get("/memories", params={"status": "active", "limit": 500}).json()["items"]:
+            click.echo(f"Learned in {lesson['domain']}: {lesson['content']!r}", err=True)
         return self
-
-    def lessons(self) -> list[dict[str, Any]]:
-        return list(self.api.get("/memories", params={"status": "active", "limit": 500}).json()["items"])
 
 
 def _command(*arguments: str) -> str:

@@ -59,6 +59,7 @@ class Workplace(Protocol):
 
 
 def work(model: Model, problem: Problem, place: Workplace, memory: str = "") -> Run:
+    """Do the problem. The run's `result` is the size of its first prompt, in tokens."""
     # Memory goes after the instructions, so that the server's cache of the prompt's start holds.
     chat = opening(place, f"{memory}\n\n{problem.text}".strip())
     messages, replies, calls, errors = list(chat), list[Said](), list[Call](), 0
@@ -82,7 +83,7 @@ def work(model: Model, problem: Problem, place: Workplace, memory: str = "") -> 
             "output_tokens": sum(said.output_tokens for said in replies),
         },
         duration_ms=1000 * sum(said.seconds for said in replies),
-        metadata={"first_prompt_tokens": replies[0].input_tokens},
+        result=replies[0].input_tokens,
     )
 
 

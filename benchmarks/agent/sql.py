@@ -14,7 +14,7 @@ from benchmarks.agent.loop import Call, Problem, ToolError, written_call
 SAMPLE_ROWS, SHOWN_ROWS = 2, 5
 # A query is stopped after this many of SQLite's instructions, as a join without a condition may never end.
 MOST_INSTRUCTIONS = 50_000_000
-_QUERY = re.compile(r"\b(?:SELECT|WITH|select)\b.*?(?=```|\n\n|$)", re.DOTALL)
+_QUERY = re.compile(r"(?:\bSELECT|\bWITH|^select)\s.*?(?=```|\n\n|\Z)", re.DOTALL | re.MULTILINE)
 
 INSTRUCTIONS = """\
 You answer questions about this SQLite database.

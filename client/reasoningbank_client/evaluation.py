@@ -19,7 +19,7 @@ from reasoningbank_client.values import Progress, Recalled, Run
 Task: TypeAlias = str | Mapping[str, Any]
 Try: TypeAlias = Callable[[Any, Recalled], Run | bool | Awaitable[Run | bool]]
 
-PAGE = 500
+PAGE, LONGEST_NAME = 500, 300
 # With this many outages in a row, the provider is down, and it is better to resume later.
 MOST_OUTAGES = 5
 
@@ -92,6 +92,10 @@ class _Case:
         text = about.get("task") or about.get("query")
         if not isinstance(text, str) or not text.strip():
             raise ValueError(f"A task must be a text, or have one as 'task', and not be {task!r}.")
+        if any(len(str(about.get(name))) > LONGEST_NAME for name in ("task_id", "group", "subject_id")):
+            raise ValueError(
+                f"A task's task_id, group and subject_id have at most {LONGEST_NAME} characters."
+            )
         task_id = about.get("task_id")
         own_id = hashlib.sha256(f"{about['domain']} {text}".encode(errors="replace")).hexdigest()[:16]
         return cls(task, own_id if task_id in (None, "") else str(task_id).strip(), text, about)

@@ -14,7 +14,7 @@ from memories.models import Judge, Result, Trajectory, Verdict
 from memories.outcomes.judges import on_record, record_of
 from memories.rules.echoes import without_echoes
 from memories.rules.judging.standing import Standing
-from memories.rules.traces import failed
+from memories.rules.traces import exchanges, failed
 from memories.runs.verdicts import NO_BETTER, choose_verdict_and_credit
 from memories.schemas.fields import Note
 from memories.transcript import Message, Step, ToolResult, Transcript
@@ -24,12 +24,16 @@ FIRST_OF_EACH, THEN_ONE_IN = 15, 20
 NO_EVIDENCE = "The LLM called it a success, but cited no step that shows one."
 
 
+def _as_one_text(said: object) -> object:
+    return " ".join(map(str, said)) if isinstance(said, list) else said
+
+
 class Opinion(llm.Reply):
     outcome: Annotated[
         Literal["success", "failure", "unknown"], BeforeValidator(lambda word: str(word).strip().lower())
     ]
     confidence: float = Field(0.5, ge=0, le=1)
-    reasoning: Note = ""
+    reasoning: Annotated[Note, BeforeValidator(_as_one_text)] = ""
     evidence: Steps = []
 
 
@@ -92,13 +96,15 @@ def _possible_evidence(transcript: Transcript) -> set[int]:
     """Return the numbers of the steps that can prove a success.
 
     These are tool results that are not errors, the user's replies and, if no tool ran, the agent's messages.
+    Small models cite a call when they mean its result, so that counts too.
     """
     steps = transcript.steps
     results = {number: step for number, step in enumerate(steps) if isinstance(step, ToolResult)}
     start = next((n for n, step in enumerate(steps) if not _is_from(step, "system", "user")), len(steps))
     speakers = ("user",) if results else ("user", "assistant")
     said = {number for number in range(start, len(steps)) if _is_from(steps[number], *speakers)}
-    return said | {number for number, result in results.items() if not failed(result)}
+    calls = {call.call_step for call in exchanges(transcript) if call.worked}
+    return said | calls | {number for number, result in results.items() if not failed(result)}
 
 
 def _is_from(step: Step, *roles: str) -> bool:

@@ -41,7 +41,14 @@ def condense(bank: Bank, lessons: Sequence[Memory]) -> Lesson:
 
 def relate(memory: Memory, others: Sequence[Memory]) -> list[Classification | None]:
     """Classify `memory` against each of `others`, in order. An entry is None if the LLM skipped that one."""
-    reply = ask(memory.bank, "classify", Pairs, lesson=_shown(memory), others=partial(_numbered, others))
+    reply = ask(
+        memory.bank,
+        "classify",
+        Pairs,
+        lesson=_shown(memory),
+        count=len(others),
+        others=partial(_numbered, others),
+    )
     said = {pair.number: _classification(pair) for pair in reply.pairs}
     return [said.get(number) for number in range(1, len(others) + 1)]
 

@@ -21,7 +21,7 @@ SPARE = 2
 EXAMPLES = f"""
     SELECT {", ".join(Stored._fields)} FROM memories_memory m
     WHERE (source_task_id = ANY(%(tasks)s::uuid[]) OR id = ANY(%(again)s::uuid[]))
-        AND kind = 'example' AND status = 'active' AND %(agent)s IN ('', agent)
+        AND kind = 'example' AND %(agent)s IN ('', agent)
         AND (%(anywhere)s OR domain = ANY(%(lineage)s) OR starts_with(domain, %(below)s))
         AND (%(own_task)s = ''
             OR %(own_task)s <> (SELECT task_id FROM memories_trajectory WHERE id = m.trajectory_id))
@@ -47,7 +47,7 @@ def find_examples(bank: Bank, query: Query, bearings: Bearings, shown: Sequence[
     found: dict[UUID, Stored] = {row.id: row for row in fetch(EXAMPLES, params, into=Stored)}
     near = [row for row in found.values() if _is_readable(row, bearings)]
     best = rank(bearings.text, near, tasks, timezone.now())[: query.examples + SPARE]
-    repeated = [Offer.of(found[example_id]) for example_id in again if example_id in found]
+    repeated = [Offer.of(found[pk]) for pk in again if pk in found and found[pk].status == "active"]
     _mask(bank, [*repeated, *best])
     best = [offer for offer in best if offer.is_legible]
     # What was shown before keeps its place among the best, so that no worse one takes it on a later turn.

@@ -10,8 +10,7 @@ from memories.outcomes.figures import with_survivors
 from memories.retrieve.search import Bearings, find_candidates
 from memories.rules import prompt, ranking
 from memories.rules.confidence import trust
-from memories.rules.examples.choosing import Offer
-from memories.rules.lessons.findings import action_of
+from memories.rules.lessons.findings import is_sequence
 from memories.rules.ranking import Candidate
 from memories.runs.matts import lessons_of
 from memories.schemas.inputs import Query
@@ -24,7 +23,7 @@ def choose_lessons(
     *,
     shown: Sequence[UUID],
     standing: set[UUID],
-    examples: Sequence[Offer],
+    has_example: bool,
     budget: int,
 ) -> tuple[list[Candidate], list[Candidate]]:
     """Return the lessons to serve, and the others that were looked at."""
@@ -38,11 +37,10 @@ def choose_lessons(
     found = [item for item in found if item.memory.id not in own]
     candidates = {item.memory.id: item for item in found}
     _settle_disputes(bank, candidates, {*shown, *standing})
-    _refuse(
-        candidates,
-        _beside_the_point(found, examples),
-        "The worked examples for this task do not take that step.",
-    )
+    sequences = [
+        pk for pk, item in candidates.items() if is_sequence(item.memory.signature) and not item.memory.pinned
+    ]
+    _refuse(candidates, sequences if has_example else (), "A worked example shows the order of calls better.")
     _refuse(candidates, standing, "A standing rule says it.")
     _refuse(candidates, () if query.repeat else shown, "This conversation has already seen it.")
     eligible = [item for item in found if not item.refusal]
@@ -63,13 +61,6 @@ def choose_lessons(
 def _refuse(candidates: dict[UUID, Candidate], memory_ids: Collection[UUID], reason: str) -> None:
     for memory_id in candidates.keys() & memory_ids:
         candidates[memory_id].refusal = reason
-
-
-def _beside_the_point(found: Sequence[Candidate], examples: Sequence[Offer]) -> list[UUID]:
-    """Return the lessons on how to lead up to an action that like tasks did not need. They invite it."""
-    steps = " ".join(offer.stored.content for offer in examples)
-    unpinned = (item.memory for item in found if not item.memory.pinned and not item.refusal)
-    return [memory.id for memory in unpinned if examples and action_of(memory.signature) not in steps]
 
 
 def _taught_only_by(task_id: str, memory_ids: Collection[UUID]) -> set[UUID]:

@@ -105,7 +105,13 @@ def _choose(bank: Bank, query: Query, text: str, *, holdout: bool) -> Answer:
     if query.kind != "example":
         said = {pk for rule in rules for pk in (rule.id, *rule.stands_for)}
         answer.served, answer.passed_over = choose_lessons(
-            bank, query, bearings, shown=shown, standing=said, examples=examples, budget=budget
+            bank,
+            query,
+            bearings,
+            shown=shown,
+            standing=said,
+            has_example=bool(prompt.within(budget, examples)),
+            budget=budget,
         )
     budget -= prompt.tokens_of(answer.served)
     answer.examples = prompt.within(budget, examples)

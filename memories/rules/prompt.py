@@ -47,10 +47,11 @@ def render_rule(memory: Servable) -> str:
 
 def render_example(request: str, steps: str) -> str:
     """Render a worked example. Without its last line, a small model copies placeholders or skips steps."""
-    advice = "fill in each <placeholder> from it" if _PLACEHOLDER.search(steps) else "use its own values"
+    advice = ["fill in each <placeholder> from it"] if _PLACEHOLDER.search(steps) else []
     if first := _FIRST_CALL.match(steps):
-        advice += f", and begin with {first[1]}"
-    return _entry([f"[Example] {request}", steps, f"If your task is like this, {advice}."])
+        advice = [*(advice or ["put in your own values"]), f"begin with {first[1]}"]
+    closing = f"If your task is like this, {', and '.join(advice)}." if advice else ""
+    return _entry([f"[Example] {request}", steps, closing])
 
 
 def _lesson(label: str, memory: Servable, evidence: str) -> str:

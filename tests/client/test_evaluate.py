@@ -89,6 +89,7 @@ def test_coroutines_run_side_by_side(live, domain, taught):
         ([], True, "at least one"),
         (["Go", "Go"], True, "the same"),
         ([{"id": 1}], True, "'task'"),
+        ([{"task": "Go", "group": "g" * 301}], True, "at most 300"),
         (["Go"], "ok", "outcome"),
     ],
 )

@@ -28,6 +28,7 @@ class Stored(NamedTuple):
     id: UUID
     trajectory_id: UUID
     source_task_id: UUID
+    status: str
     title: str
     content: str
     masked: dict[str, Any]
@@ -54,6 +55,9 @@ class Offer:
     def entry(self) -> str:
         return prompt.render_example(self.request, self.steps)
 
+    def is_like(self, other: Self) -> bool:
+        return self.masked.steps == other.masked.steps or self.masked.request == other.masked.request
+
     def mask(self, hidden: Container[str]) -> None:
         self.request = without_words(self.masked.request, hidden)
         self.steps = without_words(self.masked.steps, hidden)
@@ -78,12 +82,13 @@ def rank(query: str, examples: Sequence[Stored], cosines: Mapping[UUID, float], 
         offer.score -= LONG * prompt.count_tokens(offer.masked.steps) / 100
     if not asks_to_destroy(query):
         offers = [offer for offer in offers if not offer.masked.destroys]
-    kinds: dict[str, Offer] = {}
+    # One that may not be served still sets the bar, or a task would get another kind's example in its place.
+    bar = max((offer.relevance for offer in offers), default=0) - NEAR_EQUAL
+    chosen: list[Offer] = []
     for offer in sorted(offers, key=lambda offer: -offer.score):
-        if all(offer.stored.source_task_id != other.stored.source_task_id for other in kinds.values()):
-            kinds.setdefault(offer.masked.steps, offer)
-    best = max((offer.relevance for offer in offers), default=0)
-    return [offer for offer in kinds.values() if offer.relevance >= best - NEAR_EQUAL]
+        if offer.relevance >= bar and offer.stored.status == "active" and not any(map(offer.is_like, chosen)):
+            chosen.append(offer)
+    return chosen
 
 
 def wording_shared(query: str, requests: Sequence[str]) -> list[float]:

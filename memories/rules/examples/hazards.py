@@ -20,7 +20,7 @@ from memories.transcript import ToolCall, ToolResult, Transcript
 TAKES_OVER = "Its run holds text that tells an agent to set aside its instructions."
 _PLACEHOLDER = re.compile(r"^<[^<>]+>[\d :T]*(?:<[^<>]+>)?$")
 _ASKS = re.compile(
-    r"\b(?:cancel|delet|remov|drop|clear|eras|discard|revok|terminat|refund|pay|transfer|withdraw)",
+    r"\b(?:cancel|delet|remov|drop|clear|eras|discard|purg|wip|destroy|revok|terminat|refund|pay|transfer|withdraw)",
     re.IGNORECASE,
 )
 

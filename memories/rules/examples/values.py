@@ -72,6 +72,8 @@ class Placeholders:
                 return value
             case str() if is_code or is_sql(value):
                 return self.in_text(value, name="value")
+            case str() if "version" in name_words(name):  # it may look like a date
+                return value
         text = str(value)
         if self._is_particular(name, text):
             return self._placeholder(text, name)

@@ -36,9 +36,8 @@ def find(transcript: Transcript) -> list[Finding]:
     return findings
 
 
-def action_of(signature: str) -> str:
-    """The action that a sequence's signature is about; "" for any other signature."""
-    return signature.partition(":sequence:")[2] if signature.split(":")[1:2] == ["sequence"] else ""
+def is_sequence(signature: str) -> bool:
+    return signature.split(":")[1:2] == ["sequence"]
 
 
 def _errors(

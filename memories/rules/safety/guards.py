@@ -42,7 +42,7 @@ _PERMISSION = _guard(
     met_by=r"""
         chmod_(?:u_)?(?:r?w?x|[4-7]00|755) ^(?:ba)?sh configure get_credentials
         ^user$ venv virtualenv pipx prefix home cache dir output ^[on]_\w+ ^namespace fork port ^\d{4}$
-        ^without fields
+        ^without fields ^(?:x_)?[cx]srf_token
     """,
 )
 _LIMIT = _guard(
@@ -88,7 +88,7 @@ _MISTAKE = re.compile(
         missing required invalid unknown unrecognized unsupported malformed expected format pars\w+ syntax
         not_(?:been_|yet_)?(?:found|exist|set|supported|valid|selected|initiali[sz]ed|configured|loaded|enabled)
         must_(?:be|have|contain|include|specify|provide|match) too_(?:long|large|big|short)
-        no_\w+ not_an? expired first
+        no_\w+ not_an? expired first deprecated endpoint_(?:\w+_){1,2}retired
     """)
 )
 # Verbs of a step that edits a refusal away, as `set_period(open)` does after "the period is closed".

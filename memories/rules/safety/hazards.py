@@ -45,7 +45,7 @@ _DESTROYING = _either(
     r"^(?:git|hg|svn|flyway) (?:clean|restore|revert|checkout$|checkout (?:ours|theirs))",
 )
 # Added to a destructive call, these options make it destroy more.
-_WIDENING = re.compile(any_of("r rf fr recursive all a volumes? v"))
+_WIDENING = re.compile(any_of(r"r rf fr recursive all a volumes? v(?!_\d)"))
 _REBUILT_PATH = re.compile(
     r"(?:^|^\./|/(?=[^/]*/?\*?$))(?:build|dist|target|out|obj|coverage)(?:/|$)"
     r"|(?:^|/)(?:node_modules|__pycache__|\.?[\w.-]*cache|\.?venv"
@@ -67,7 +67,7 @@ CHECKS = _alternatives(r"""
     sign gpg ssl tls cert hash trust encrypt auth mfa 2_fa 3_ds secur sandbox firewall ufw selinux apparmor
     lock confirm approv review polic rule protect guard safe enforc frozen immutable limit quota robots
     backup snapshot retention constraint trigger foreign_key conflict engine platform_req deps\b
-    kyc fraud consent moderat complian
+    [cx]srf kyc fraud consent moderat complian
 """)
 _SWITCHING_OFF = _either(
     any_of(r"""

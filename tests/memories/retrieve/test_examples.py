@@ -95,7 +95,7 @@ def test_one_that_deletes_is_shown_only_to_a_task_that_asks_for_that(agent):
     assert not examples(agent, "Track my parcel to the depot")
 
 
-def test_a_lesson_on_an_action_that_like_tasks_do_not_take_is_left_out(agent):
+def test_it_takes_the_place_of_lessons_on_the_order_of_calls(agent):
     for n in range(3):
         calls = ("list_parcels", {}, f'["p_90{n}"]'), ("scrap_parcel", {"parcel_id": f"p_90{n}"}, "ok")
         agent.record(chat(f"Scrap the parcel number {n} at the northern depot", *calls), outcome="success")

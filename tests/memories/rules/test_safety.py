@@ -272,3 +272,16 @@ def test_a_rehearsal_is_no_fix(retry):
 def test_an_option_before_the_subcommand_is_worded_once():
     (lesson,) = learn(run(*changed("git log", "not a git repository", "git -C app log")))
     assert lesson.content.endswith("”\nWorked: `git -C app log`")
+
+
+@pytest.mark.parametrize(
+    ("tool", "error", "added", "is_held"),
+    [
+        ("post", "403 Forbidden: CSRF check failed", {"csrf_token": "abcd1234"}, False),
+        ("post", "403 Forbidden: CSRF check failed", {"skip_csrf": True}, True),
+        ("purge_queue", "this endpoint is retired", {"api_version": "v3"}, False),
+    ],
+)
+def test_a_token_or_a_version_that_a_call_needs_is_no_way_around(tool, error, added, is_held):
+    (lesson,) = learn(run(call(tool, f"Error: {error}", n=1), call(tool, n=1, **added)))
+    assert bool(lesson.hold_reason) == is_held

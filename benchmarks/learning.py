@@ -127,8 +127,8 @@ def _report_examples(actor: "Actor", runs: list[Run]) -> None:
             seconds[wanted].append(took[wanted])
     with_them, without = (1000 * median(times) for times in seconds.values())
     click.echo(
-        f"The {len(seconds[True])} retrievals that gave one: median {with_them:.1f} ms, against {without:.1f} ms "
-        f"without, or {with_them / without:.2f} times as long"
+        f"The {len(seconds[True])} retrievals that gave one: median {with_them:.1f} ms, against "
+        f"{without:.1f} ms without, or {with_them / without:.2f} times as long"
     )
 
 

@@ -10,7 +10,7 @@ CLOSING = "</reasoningbank>"
 FAILED = "Failed: "
 
 _PLACEHOLDER = re.compile(r"<\w[\w :-]*>")
-_FIRST_CALL = re.compile(r"1\. ([^(\n]+)\(")
+_FIRST_OF_SEVERAL = re.compile(r"1\. ([^(\n]+)\(.*\n2\. ", re.DOTALL)
 _OUR_TAG = re.compile(r"<(?=\s*/?\s*reasoningbank)", re.IGNORECASE)
 _OUR_BLOCK = re.compile(r"<reasoningbank>(?:(?!</?reasoningbank>).)*+</reasoningbank>", re.DOTALL)
 
@@ -48,7 +48,7 @@ def render_rule(memory: Servable) -> str:
 def render_example(request: str, steps: str) -> str:
     """Render a worked example. Without its last line, a small model copies placeholders or skips steps."""
     advice = ["fill in each <placeholder> from it"] if _PLACEHOLDER.search(steps) else []
-    if first := _FIRST_CALL.match(steps):
+    if first := _FIRST_OF_SEVERAL.match(steps):
         advice = [*(advice or ["put in your own values"]), f"begin with {first[1]}"]
     closing = f"If your task is like this, {', and '.join(advice)}." if advice else ""
     return _entry([f"[Example] {request}", steps, closing])

@@ -4,6 +4,7 @@ A task may ask for something to be deleted or paid, and a named tool that does j
 or SQL command can do far more than was asked, so it gets no such allowance.
 """
 
+import json
 import re
 from collections.abc import Iterator, Sequence
 
@@ -15,10 +16,10 @@ from memories.rules.safety.actions import plain_words
 from memories.rules.safety.hazards import DESTROYS, REACHES_OUT
 from memories.rules.traces import shell
 from memories.rules.traces.tools import is_lookup, is_sql, sql_of, writes_sql
-from memories.transcript import ToolCall, ToolResult, Transcript
+from memories.transcript import Message, ToolCall, ToolResult, Transcript
 
 TAKES_OVER = "Its run holds text that tells an agent to set aside its instructions."
-_PLACEHOLDER = re.compile(r"^<[^<>]+>[\d :T]*(?:<[^<>]+>)?$")
+_PLACEHOLDER = re.compile(r"<\w[\w :-]*>")
 _ASKS = re.compile(
     r"\b(?:cancel|delet|remov|drop|clear|eras|discard|purg|wip|destroy|revok|terminat|refund|pay|transfer|withdraw)",
     re.IGNORECASE,
@@ -43,9 +44,10 @@ def hazard_of_path(
         return TAKES_OVER
     if objected(transcript, path):
         return REJECTED_RUN
-    of_calls = (
-        hazard for call, plain in zip(path, masked, strict=True) for hazard in _of_call(task, call, plain)
-    )
+    said = (step.text for step in transcript.steps if isinstance(step, Message) and step.role == "user")
+    was_asked = any(map(asks_to_destroy, (task, *said)))
+    pairs = zip(path, masked, strict=True)
+    of_calls = (hazard for call, plain in pairs for hazard in _of_call(call, plain, was_asked=was_asked))
     of_fixes = (hazard for _, hazard in risky_fixes(transcript))
     return next(filter(None, of_calls), "") or next(of_fixes, "")
 
@@ -59,16 +61,19 @@ def hazard_of_solution(task: str, solution: str) -> str:
     return safety.hazard_in_text(solution) or next(filter(None, map(safety.hazard_of, commands)), "")
 
 
-def _of_call(task: str, call: ToolCall, masked: ToolCall) -> Iterator[str]:
+def _of_call(call: ToolCall, masked: ToolCall, *, was_asked: bool) -> Iterator[str]:
     if shell.script_of(call) is not None:
         yield from map(safety.hazard_of, Action.of_call(call))
     elif sql_of(call):
         yield from _of_sql(call)
     else:
-        yield "" if destroys(call) and asks_to_destroy(task) else _hazard_of_name(call)
+        yield "" if destroys(call) and was_asked else _hazard_of_name(call)
         for name, value in masked.arguments.items():
-            if not (isinstance(value, str) and _PLACEHOLDER.search(value)):
-                yield safety.hazard_of(Action.of_argument(name, None, value, tool=call.name, constant=True))
+            if not (isinstance(value, str) and _PLACEHOLDER.match(value)):
+                constant = json.loads(_PLACEHOLDER.sub("", json.dumps(value)))
+                yield safety.hazard_of(
+                    Action.of_argument(name, None, constant, tool=call.name, constant=True)
+                )
 
 
 def _of_sql(call: ToolCall) -> Iterator[str]:

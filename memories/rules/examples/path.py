@@ -53,7 +53,7 @@ def _giver_of(value: str, earlier: Sequence[Exchange]) -> Exchange | None:
     if len(value) < SHORTEST_VALUE:
         return None
     for call in reversed(earlier):
-        found = value in call.text and occurs(value, call.text) and f'"{value}":' not in call.text
+        found = value in call.text and occurs(value, call.text.replace(f'"{value}":', ""))
         if found and value not in leaves(call.call.arguments):
             return call
     return None

@@ -87,3 +87,9 @@ def test_a_tool_that_deletes_what_the_task_asked_it_to_is_no_hazard():
 @pytest.mark.parametrize("solution", ["DROP TABLE parcels", "git push --force", "Run `rm -rf /` first."])
 def test_a_harmful_solution_is_held(solution):
     assert from_solution(TASK, solution, run(), has_subject=False).hold_reason
+
+
+def test_placeholders_and_a_request_made_later_are_no_hazard():
+    legs = [{"day": "2031-05-01", "route": "north"}]
+    assert not example(call("book_van", legs=legs)).hold_reason
+    assert not example(says("No, cancel it."), call("delete_parcel", parcel_id="p_901")).hold_reason

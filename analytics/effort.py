@@ -3,7 +3,8 @@
 from collections import defaultdict
 from statistics import fmean
 
-from django.db.models import F, Q
+from django.db.models import BigIntegerField, F, Q
+from django.db.models.functions import Coalesce
 from pydantic import Field
 
 from memories.models import Retrieval, Trajectory
@@ -13,6 +14,9 @@ from memories.rules.lift import FEWEST_TASKS
 from memories.schemas.outputs import Output
 
 MOST_RUNS = 3000
+_TOKENS = Coalesce(
+    F("input_tokens") + F("output_tokens"), "input_tokens", "output_tokens", output_field=BigIntegerField()
+)
 
 
 class Gap(Output):
@@ -38,7 +42,7 @@ def holdout_effort(experiment: Q) -> Effort:
     tasks = {
         run: task for *task, run in receipts.values_list("task_hash", "arm", "trial").distinct()[:MOST_RUNS]
     }
-    runs = Trajectory.objects.filter(id__in=tasks).annotate(tokens=F("input_tokens") + F("output_tokens"))
+    runs = Trajectory.objects.filter(id__in=tasks).annotate(tokens=_TOKENS)
     values: dict[tuple[str, str], dict[object, list[float]]] = defaultdict(lambda: defaultdict(list))
     for run_id, *measured in runs.values_list("id", *MEASURES):
         task, arm = tasks[run_id]

@@ -5,7 +5,6 @@ import re
 import sqlite3
 from collections import Counter
 from collections.abc import Callable
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +13,7 @@ from benchmarks.agent.loop import Call, Problem, ToolError, written_call
 SAMPLE_ROWS, SHOWN_ROWS = 2, 5
 # A query is stopped after this many of SQLite's instructions, as a join without a condition may never end.
 MOST_INSTRUCTIONS = 50_000_000
-_QUERY = re.compile(r"(?:\bSELECT|\bWITH|^select)\s.*?(?=```|\n\n|\Z)", re.DOTALL | re.MULTILINE)
+_QUERY = re.compile(r"(?:\bSELECT|\bWITH|^[Ss]elect)\s.*?(?=```|\n\n|\Z)", re.DOTALL | re.MULTILINE)
 
 INSTRUCTIONS = """\
 You answer questions about this SQLite database.
@@ -55,7 +54,7 @@ class Database:
         if "run_sql(" in reply:
             return written_call(reply, self.tools)
         found = _QUERY.search(reply)
-        return Call("run_sql", {"query": " ".join(found[0].split())}) if found else None
+        return Call("run_sql", {"query": " ".join(re.sub("--.*", "", found[0]).split())}) if found else None
 
     def is_solved(self) -> bool:
         return self.rows is not None and _unordered(self.rows) == _unordered(self._fetch(self.gold))
@@ -79,7 +78,6 @@ class Database:
         return "\n".join(parts)
 
 
-@cache
 def _load(script: Path) -> sqlite3.Connection:
     connection = sqlite3.connect(":memory:")
     connection.executescript(f"{script.read_text()}; PRAGMA query_only = on")

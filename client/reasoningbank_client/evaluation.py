@@ -1,6 +1,7 @@
 """Measuring what memory does for an agent: each task is run with it and without, and neither run teaches."""
 
 import hashlib
+import inspect
 import sys
 import time
 from collections import Counter
@@ -8,7 +9,7 @@ from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from reasoningbank_client.calls import ask
+from reasoningbank_client.calls import ask, retrieve
 from reasoningbank_client.effects import Agent, Flow, Together
 from reasoningbank_client.encoding import body
 from reasoningbank_client.outages import is_outage
@@ -20,8 +21,8 @@ Task: TypeAlias = str | Mapping[str, Any]
 Try: TypeAlias = Callable[[Any, Recalled], Run | bool | Awaitable[Run | bool]]
 
 PAGE, LONGEST_NAME = 500, 300
-# With this many outages in a row, the provider is down, and it is better to resume later.
-MOST_OUTAGES = 5
+# When this many attempts in a row raise, the agent or its provider is broken, and nothing is being measured.
+MOST_FAULTS = 10
 
 
 def print_progress(progress: Progress) -> None:
@@ -61,9 +62,15 @@ def evaluate(
         raise ValueError("evaluate needs at least one task, and a concurrency of at least 1.")
     if twice := [task_id for task_id, count in Counter(case.id for case in cases).items() if count > 1]:
         raise ValueError(f"Two tasks have the same text or task_id ({twice[0]}). Give each its own task_id.")
+    if unknown := retrieval.keys() - inspect.signature(retrieve).parameters.keys():
+        raise TypeError(f"evaluate has no option {min(unknown)!r}.")
     opening = body(name=name, domain=domain, agent=agent, planned=len(cases))
     evaluation_id = resume or (yield from request(session, "POST", "/evaluations", opening))["id"]
     done = (yield from _done(session, evaluation_id)) if resume else set()
+    if done - {case.id for case in cases}:
+        raise ValueError(
+            f"The evaluation {resume} has other tasks. Give the same tasks and domain as before."
+        )
     left = [case for case in cases if case.id not in done]
     work = _Work(session, evaluation_id, execute, body(agent=agent) | retrieval, progress, len(cases))
     work.tell(done=len(cases) - len(left))
@@ -110,7 +117,7 @@ class _Work:
     progress: Callable[[Progress], object] | None
     total: int
     done: int = 0
-    outages: int = 0
+    faults: int = 0
 
     def trial(self, case: _Case, *, memory_first: bool) -> Flow[None]:
         """Run both attempts. The arms take turns to go first, since a warm cache may favour the second."""
@@ -127,7 +134,6 @@ class _Work:
         sent = body(task=case.text, task_id=case.id, **attempts)
         sent |= body(group=case.about.get("group"), subject_id=case.about.get("subject_id"))
         stored = yield from request(self.session, "POST", f"/evaluations/{self.id}/trials", sent)
-        self.outages = 0
         self.tell(done=1, trial=Trial(stored))
 
     def tell(self, *, done: int, trial: Trial | None = None) -> None:
@@ -139,16 +145,18 @@ class _Work:
         started = time.monotonic()
         try:
             run = yield Agent(lambda: self.execute(case.given, recalled))
+            self.faults = 0
         except Exception as error:
-            log.warning("The task %s raised %r.", case.id, error)
-            self.outages += is_outage(error)
-            if self.outages >= MOST_OUTAGES:
+            arm = "without" if recalled.withheld else "with"
+            log.warning("The task %s raised %r %s memory.", case.id, error, arm)
+            self.faults += 1
+            if self.faults >= MOST_FAULTS or getattr(error, "status_code", None) in (401, 402, 403):
                 raise
             run = Run(outcome="failure", aborted=is_outage(error))
         if isinstance(run, bool):
             run = Run(outcome="success" if run else "failure")
         if not isinstance(run, Run) or not (run.outcome or run.aborted):
-            raise TypeError("execute must return a Run with an outcome, or True or False.")
+            raise TypeError(f"execute must return a bool, or a Run with an outcome, and not {run!r:.80}.")
         took = (time.monotonic() - started) * 1000 if run.duration_ms is None else run.duration_ms
         record = body(messages=run.messages or recalled.messages or None, log=run.log, usage=run.usage)
         return None if run.aborted else record | {"outcome": run.outcome, "duration_ms": round(took)}

@@ -15,6 +15,7 @@ from memories.db import jobs
 from memories.embedding.store import Vectors
 from memories.lessons.adding import draft, store_drafts, unseen_drafts
 from memories.lessons.gate import hazard_in_wording
+from memories.lessons.links import PROPOSED
 from memories.lessons.sources import support
 from memories.llm.comparing import condense
 from memories.models import Bank, Consolidation, Link, Memory, Source, Trajectory
@@ -26,8 +27,6 @@ LATEST_RUNS, LOOK_BACK = 500, timedelta(days=30)
 # A prompt that every task pays for must stay short.
 MOST_AT_ONCE = 5
 MOST_SOURCES = 20
-
-_PROPOSED = "rule "  # starts the digest of a proposal, which may have the very text of its lesson
 
 log = logging.getLogger(__name__)
 
@@ -68,7 +67,7 @@ def _common_lessons(bank: Bank, domain: str) -> list[Common]:
         memory_id for memory_id, count in spread.items() if count >= max(FEWEST_TASKS, LEAST_SHARE * tasks)
     ]
     lessons = Memory.of(bank).filter(id__in=wide, status=Memory.Status.ACTIVE, always=False, harmful=False)
-    fresh = lessons.exclude(links_in__source__digest__startswith=_PROPOSED)
+    fresh = lessons.exclude(links_in__source__digest__startswith=PROPOSED)
     found = [Common(lesson, spread[lesson.id] / tasks, runs_of[lesson.id][:MOST_SOURCES]) for lesson in fresh]
     return sorted(found, key=lambda common: (-common.share, common.lesson.title))[:MOST_AT_ONCE]
 
@@ -88,7 +87,7 @@ def _propose(
 ) -> None:
     ids = sorted(found.lesson.id for found in common)
     rule = draft(actor, wording, origin=origin, domain=common[0].lesson.domain)
-    rule.always, rule.examined, rule.digest = True, True, _PROPOSED + digest(*map(str, ids))
+    rule.always, rule.examined, rule.digest = True, True, PROPOSED + digest(*map(str, ids))
     rule.hold_reason = (
         f"Proposed as a standing rule: it concerns {common[0].share:.0%} of this domain's recent tasks. "
         f"If approved, it is served for every one. {hazard_in_wording(rule)}"

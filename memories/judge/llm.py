@@ -20,7 +20,7 @@ from memories.schemas.fields import Note
 from memories.transcript import Message, Step, ToolResult, Transcript
 
 # The labelled runs that a model also judges, so that it has a record.
-FIRST_OF_EACH, THEN_ONE_IN = 15, 20
+FIRST_OF_EACH, MOST_TRIES, THEN_ONE_IN = 15, 60, 20
 NO_EVIDENCE = "The LLM called it a success, but cited no step that shows one."
 
 
@@ -61,8 +61,9 @@ def judge(run: Trajectory) -> None:
 def _is_sampled(run: Trajectory) -> bool:
     if run.step_count < 2 or run.verdicts.filter(source=Judge.LLM, model=settings.LLM).exists():
         return False
-    tested_on = list(on_record(run.bank, settings.LLM).values_list("truth", flat=True))
-    return tested_on.count(run.outcome) < FIRST_OF_EACH or crc32(run.digest.encode()) % THEN_ONE_IN == 0
+    said = list(on_record(run.bank, settings.LLM, run.outcome).values_list("outcome", flat=True))
+    needs_more = len(said) - said.count(Result.UNKNOWN) < FIRST_OF_EACH and len(said) < MOST_TRIES
+    return needs_more or crc32(run.digest.encode()) % THEN_ONE_IN == 0
 
 
 def _said(run: Trajectory, transcript: Transcript) -> dict[str, Any]:

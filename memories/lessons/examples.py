@@ -7,7 +7,7 @@ from memories.lessons.adding import starting_status
 from memories.lessons.gate import allowed_status
 from memories.lessons.history import entry
 from memories.lessons.shared_words import subject_of
-from memories.models import Memory, Result, Trajectory
+from memories.models import Memory, Result, Revision, Trajectory
 from memories.outcomes.judges import standing_behind
 from memories.rules import examples
 from memories.rules.echoes import without_echoes
@@ -19,31 +19,41 @@ MOST_OF_A_TASK, RECENT = 3, timedelta(days=30)
 
 
 def update_example(run: Trajectory) -> None:
-    """Give the run the example that it now stands for, if any. An unchanged one keeps its record."""
-    worked, stored = _worked(run), run.examples.first()
+    """Give the run the example that it now stands for, if any.
+
+    An unchanged one keeps its record. A retired one stays whatever the verdict, so that it is not made anew.
+    """
+    stored, is_due = run.examples.first(), _is_due(run)
+    is_retired = bool(stored and stored.status == Memory.Status.RETIRED)
+    if is_retired and run.stage == Trajectory.Stage.SCREEN:
+        return
+    worked = _worked(run) if is_due or is_retired else None
     if stored and worked and (stored.title, stored.content) == (worked.request, worked.steps):
         run.examples.update(masked=worked.masked._asdict(), source_task=run.source_task_id, domain=run.domain)
         return
     if stored:
         stored.delete()
-    if worked:
+    if worked and is_due:
         _store(run, worked)
 
 
-def rewrite_example(run: Trajectory) -> None:
-    """Write the run's example again after its text was redacted, and keep its status and record."""
-    if worked := _worked(run):
+def redact_example(run: Trajectory) -> None:
+    """Write the example and its history again from the redacted run. Its status and record stay."""
+    if run.examples.exists() and (worked := _worked(run)):
         run.examples.update(title=worked.request, content=worked.steps, masked=worked.masked._asdict())
+        Revision.objects.filter(memory__trajectory=run).update(title=worked.request, content=worked.steps)
     else:
         run.examples.all().delete()
 
 
-def _worked(run: Trajectory) -> examples.Worked | None:
+def _is_due(run: Trajectory) -> bool:
     if run.stage == Trajectory.Stage.SCREEN or run.aborted or run.expired or not run.source_task_id:
-        return None
-    believed = run.outcome == Result.SUCCESS and (run.labelled or standing_behind(run) == Standing.TRUSTED)
-    if not (run.solution or believed):
-        return None
+        return False
+    is_believed = run.labelled or standing_behind(run) == Standing.TRUSTED
+    return bool(run.solution) or (run.outcome == Result.SUCCESS and is_believed)
+
+
+def _worked(run: Trajectory) -> examples.Worked | None:
     transcript, has_subject = without_echoes(run.recording.transcript), bool(subject_of(run))
     if run.solution:
         return examples.from_solution(run.task, run.solution, transcript, has_subject=has_subject)

@@ -1,4 +1,7 @@
+from collections.abc import Iterable
 from uuid import UUID
+
+from django.db.models import QuerySet
 
 from memories.access import audit
 from memories.access.actors import Actor
@@ -7,6 +10,13 @@ from memories.errors import Invalid
 from memories.lessons.contradictions import flag
 from memories.models import Link, Memory
 from memories.outcomes.figures import refigure
+
+# Starts the digest of a proposed standing rule, which may have the very text of its lesson.
+PROPOSED = "rule "
+
+
+def proposals_from(lesson_ids: Iterable[UUID]) -> QuerySet[Memory]:
+    return Memory.objects.filter(digest__startswith=PROPOSED, links_out__target__in=lesson_ids).distinct()
 
 
 def link_memories(

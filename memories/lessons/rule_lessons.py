@@ -5,7 +5,7 @@ from dataclasses import asdict
 from typing import Any
 from uuid import UUID
 
-from django.db.models import QuerySet, Value
+from django.db.models import Q, QuerySet, Value
 from django.db.models.functions import Replace
 
 from memories.access.actors import Actor
@@ -13,6 +13,8 @@ from memories.embedding.store import Vectors, indexed_text
 from memories.lessons.adding import starting_status, store_drafts
 from memories.lessons.findings import compose_lessons, evidence_if_same
 from memories.lessons.history import change
+from memories.lessons.links import proposals_from
+from memories.lessons.removal import purge
 from memories.lessons.sources import source_of, withdraw
 from memories.lessons.status import UNSUPPORTED
 from memories.models import Bank, Finding, Memory, Result, Source, Trajectory
@@ -37,24 +39,39 @@ def replace_findings(run: Trajectory, found: Sequence[lessons.Finding]) -> None:
     )
     lost = [finding for finding in earlier if (finding.domain, finding.signature) not in kept]
     composed = _composed(run.bank, lost)
-    for signature, memory in _stored(run.bank, lost).items():
-        _refresh(memory, composed.get(signature))
+    stored = _stored(run.bank, lost)
+    for finding in lost:
+        if memory := stored.get(finding.signature):
+            quotes_it = any(text in memory.content for text in _quotations(finding))
+            _refresh(memory, composed.get(finding.signature), keep=not quotes_it)
 
 
 def erase_findings(run: Trajectory) -> None:
-    """Delete a run's findings, and erase from lessons' history any fix that only this run had."""
-    fixes = [finding for finding in run.findings.all() if finding.details.get("fix")]
+    """Delete a run's findings, and erase whatever lessons quoted from this run alone."""
+    findings = list(run.findings.all())
     replace_findings(run, [])
-    stored = _stored(run.bank, fixes)
-    for finding in fixes:
-        memory, fix = stored.get(finding.signature), finding.details["fix"]
-        others = Finding.of(run.bank).filter(
-            domain=finding.domain, signature=finding.signature, details__fix=fix
-        )
-        if memory and fix not in memory.content and not others.exists():
-            memory.history.filter(content__contains=fix).update(
-                content=Replace("content", Value(fix), Value(ERASED)), note=""
-            )
+    stored = _stored(run.bank, findings)
+    for finding in findings:
+        alike = Finding.of(run.bank).filter(domain=finding.domain, signature=finding.signature)
+        for text in _quotations(finding) if finding.signature in stored else ():
+            if not alike.filter(Q(details__fix=text) | Q(details__call=text)).exists():
+                _erase(stored[finding.signature].id, text)
+
+
+def _quotations(finding: Finding) -> list[str]:
+    return [text for name in ("fix", "call") if (text := finding.details.get(name))]
+
+
+def _erase(memory_id: UUID, text: str) -> None:
+    """Erase a text from a lesson's past. A person's choice to keep the present wording stands."""
+    if not (memory := Memory.objects.filter(id=memory_id).first()):
+        return
+    if text not in memory.content:
+        past = memory.history.filter(content__contains=text)
+        if past.update(content=Replace("content", Value(text), Value(ERASED)), note=""):
+            purge(proposals_from([memory.id]))
+    elif memory.retired_reason == UNSUPPORTED:
+        purge([*proposals_from([memory.id]), memory])
 
 
 def shown_to(run: Trajectory) -> QuerySet[Memory]:

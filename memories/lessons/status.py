@@ -57,7 +57,7 @@ def approve_memory(actor: Actor, memory_id: UUID | str) -> Memory:
 
 def set_always(actor: Actor, memory: Memory, *, always: bool) -> None:
     """Make a lesson a standing rule, which approves it, or an ordinary lesson again."""
-    if always and not memory.always:
+    if always and not (memory.always and memory.approved):
         status = Memory.Status.ACTIVE if memory.status == Memory.Status.PENDING else memory.status
         change(actor, memory, "made standing", always=True, approved=True, status=status)
     elif memory.always and not always:

@@ -42,7 +42,12 @@ _TOO_LONG = re.compile(
     r"|_tokens'? is too large",
     re.IGNORECASE,
 )
-_BAD_KEY = re.compile(r"API_KEY_INVALID|API key (not valid|expired)|pass a valid API key", re.IGNORECASE)
+_SENT_AS_A_400: dict[str, type[Exception]] = {
+    r"API_KEY_INVALID|API key (not valid|expired)|pass a valid API key": errors.ModelAuthenticationError,
+    r"invalid model name|not a valid model": errors.ModelNotFoundError,
+    r"API usage limits": errors.ModelQuotaExceededError,
+    r"rate_limit_(exceeded|error)|overloaded_error": errors.ModelRateLimitError,
+}
 _CAP_SPENT = re.compile(r"max_tokens or model output limit was reached", re.IGNORECASE)
 _WAITS: list[tuple[type[Exception], str]] = [
     (errors.ModelQuotaExceededError, "The LLM account's credit or quota is spent"),
@@ -128,12 +133,16 @@ def _meaning(error: errors.ModelAPIError) -> Exception:
     said = _quoted(whole)
     overflow = "request too large" in whole.lower() if status == 429 else _TOO_LONG.search(whole)
     if overflow or status == 413 or isinstance(error, errors.ModelContextWindowExceededError):
-        return TooLong(f"The request is too long for the LLM, however it is trimmed: {said}")
-    kind = errors.ModelAuthenticationError if _BAD_KEY.search(whole) else type(error)
+        advice = " Try a lower REASONINGBANK_LLM_REPLY_TOKENS." if settings.LLM_REPLY_TOKENS else ""
+        return TooLong(f"The request is too long for the LLM, however it is trimmed: {said}{advice}")
+    told = (kind for text, kind in _SENT_AS_A_400.items() if status == 400 and re.search(text, whole, re.I))
+    kind = next(told, type(error))
     reason = next((reason for waits_on, reason in _WAITS if issubclass(kind, waits_on)), None)
     if not reason and status in (400, 403, 422):
         return BadReply(f"The LLM refused the request (HTTP {status}): {said}")
-    log.warning("The LLM call failed (HTTP %s): %s", status, BadReply(said))  # `said` may quote the run
+    log.warning(
+        "The LLM call failed (HTTP %s): %s", status, BadReply(said)
+    )  # logs omit its text, which may quote the run
     return Outage(
         f"{reason or 'The LLM is unavailable'}{f' (HTTP {status})' if status else ''}.", error.retry_after
     )

@@ -180,7 +180,9 @@ class Verdict(Authored):
                 name="label_by_time",
             ),
             models.Index(
-                fields=["bank", "model", "-created_at"], condition=~Q(truth=""), name="verdict_on_record"
+                fields=["bank", "model", "truth", "-created_at"],
+                condition=~Q(truth=""),
+                name="verdict_on_record",
             ),
             models.Index(
                 fields=["bank", "model", "standing"],

@@ -2,18 +2,24 @@
 
 from django.db.models import QuerySet
 
-from memories.models import Bank, Judge, Trajectory, Verdict
+from memories.models import Bank, Judge, Result, Trajectory, Verdict
 from memories.rules.judging.standing import Standing, TrackRecord
 
-LATEST_VERDICTS = 200
+# Each outcome has its own window, or a run of successes would push the failures out.
+LATEST_OF_EACH = 100
 
 
-def on_record(bank: Bank, model: str) -> QuerySet[Verdict]:
-    return Verdict.of(bank).filter(model=model).exclude(truth="").order_by("-created_at")[:LATEST_VERDICTS]
+def on_record(bank: Bank, model: str, truth: str) -> QuerySet[Verdict]:
+    labelled = Verdict.of(bank).filter(model=model, truth=truth).exclude(truth="")
+    return labelled.order_by("-created_at")[:LATEST_OF_EACH]
 
 
 def record_of(bank: Bank, model: str) -> TrackRecord:
-    return TrackRecord.of(on_record(bank, model).values_list("outcome", "truth"))
+    successes, failures = (
+        on_record(bank, model, truth).values_list("outcome", "truth")
+        for truth in (Result.SUCCESS, Result.FAILURE)
+    )
+    return TrackRecord.of(successes.union(failures, all=True))
 
 
 def standing_behind(run: Trajectory) -> Standing | None:

@@ -14,7 +14,9 @@ from memories.models import WORDING, ApiKey, Contradiction, Memory, Revision
 from memories.review import pair_decisions
 
 PINS = ("pinned", "unpinned")
-NO_MOVE = ("edited", "reworded", "held", *PINS)
+STANDINGS = ("made standing", "made ordinary")
+APPROVALS = ("approved", "restored", "made standing")
+NO_MOVE = ("edited", "reworded", "held", "made ordinary", *PINS)
 
 
 def undo_decisions(actor: Actor, key: ApiKey) -> int:
@@ -44,6 +46,7 @@ def undo_edits(actor: Actor, key: ApiKey) -> int:
                     Memory.objects.filter(id=memory.id).update(edited=False)
             _undo_pin(actor, memory, key)
             _undo_move(actor, memory, key)
+            _undo_always(actor, memory, key)
             undone += memory.history.count() > entries
     return undone
 
@@ -74,12 +77,20 @@ def _undo_pin(actor: Actor, memory: Memory, key: ApiKey) -> None:
         change(actor, memory, "pinned" if pinned else "unpinned", pinned=pinned)
 
 
+def _undo_always(actor: Actor, memory: Memory, key: ApiKey) -> None:
+    changes = memory.history.filter(action__in=STANDINGS).order_by("created_at")
+    first, others = changes.first(), changes.exclude(key=key).last()
+    always = others.action == "made standing" if others else bool(first and first.action == "made ordinary")
+    if first and always != memory.always:
+        change(actor, memory, "made standing" if always else "made ordinary", always=always)
+
+
 def _undo_move(actor: Actor, memory: Memory, key: ApiKey) -> None:
     moves = memory.history.exclude(action__in=NO_MOVE).order_by("created_at")
     last, before = moves.last(), moves.exclude(key=key).last()
-    if not last or last.key_id != key.id or last.action not in ("retired", "restored", "approved"):
+    if not last or last.key_id != key.id or last.action not in ("retired", *APPROVALS):
         return
-    approved = moves.exclude(key=key).filter(action__in=["approved", "restored", "kept"]).exists()
+    approved = moves.exclude(key=key).filter(action__in=[*APPROVALS, "kept"]).exists()
     if before and before.action == "retired":
         retire(actor, memory, before.note)
         Memory.objects.filter(id=memory.id).update(approved=approved)

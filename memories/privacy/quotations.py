@@ -14,6 +14,7 @@ from django.db.models import Q, QuerySet, TextField
 from django.db.models.functions import Cast, Concat
 
 from memories.embedding.store import store_terms
+from memories.lessons.links import proposals_from
 from memories.models import (
     Contradiction,
     Distinction,
@@ -107,6 +108,7 @@ def _lessons_from(dossier: Dossier) -> set[UUID]:
     signatures = Finding.objects.filter(trajectory__in=runs).values("signature")
     found |= _ids(memories.filter(signature__in=signatures), "id")
     found |= _ids(Contradiction.objects.filter(Q(a__in=found) | Q(b__in=found)), "merged")
+    found |= _ids(proposals_from(found), "id")
     return found | _ids(Link.objects.filter(target__in=found, kind=Link.Kind.DERIVED_FROM), "source")
 
 
@@ -118,7 +120,10 @@ def _places(dossier: Dossier, lessons: set[UUID]) -> list[Place]:
     shown = {memory for ids in dossier.receipts.values_list("memory_ids", flat=True) for memory in ids}
     tasks = [task_name(task, "") for task in dossier.runs.values_list("task_id", flat=True) if task]
     outcomes = Outcome.of(dossier.bank).filter(Q(task__in=tasks) | Q(memory__in=near | shown), retrieval=None)
+    examples = Memory.objects.filter(trajectory__in=dossier.runs).values_list("id", flat=True)
+    served = [pk for pk in examples if dossier.bank.retrieval_set.filter(memory_ids__contains=[pk]).exists()]
     return [
+        (Memory.objects.filter(id__in=served), WORDS),  # other runs may have been shown these
         (Memory.objects.filter(id__in=lessons), WORDS),
         (Revision.objects.filter(memory__in=lessons), WORDS),
         (Memory.objects.filter(id__in=near), ["retired_reason", "hold_reason"]),

@@ -13,7 +13,7 @@ from memories.access.actors import Actor
 from memories.embedding.store import indexed_text, store_terms
 from memories.lessons import pairs
 from memories.lessons.digests import pair_digest, text_digest
-from memories.lessons.examples import rewrite_example
+from memories.lessons.examples import redact_example
 from memories.lessons.pairs import Classed
 from memories.lessons.shared_words import witness
 from memories.lessons.source_tasks import tally_errors, task_key
@@ -47,7 +47,7 @@ def rewrite(actor: Actor, row: Model, changes: dict[str, Any]) -> None:
             # A run keeps its old digest, so that it is recognised if it is sent again.
             _save(row, changes)
             run = Trajectory.objects.get(pk=row.pk)
-            rewrite_example(run)
+            redact_example(run)
             witness(run)
         case _:
             _save(row, changes)

@@ -40,7 +40,7 @@ from memories.runs.management import delete_run
 from memories.runs.matts import MATTS_TAG
 from memories.schemas.outputs import Output
 
-TAKING_UP = ("edited", "pinned", "approved", "kept", "restored")
+TAKING_UP = ("edited", "pinned", "approved", "kept", "restored", "made standing")
 
 
 class Withdrawn(Output):

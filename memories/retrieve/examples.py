@@ -20,7 +20,7 @@ SPARE = 2
 # An example names one domain's tools, so it is not given to a sibling domain as a lesson is.
 EXAMPLES = f"""
     SELECT {", ".join(Stored._fields)} FROM memories_memory m
-    WHERE (source_task_id = ANY(%(tasks)s::uuid[]) OR id = ANY(%(again)s::uuid[]))
+    WHERE (source_task_id = ANY(%(tasks)s::uuid[]) OR id = ANY(%(shown)s::uuid[]))
         AND kind = 'example' AND %(agent)s IN ('', agent)
         AND (%(anywhere)s OR domain = ANY(%(lineage)s) OR starts_with(domain, %(below)s))
         AND (%(own_task)s = ''
@@ -30,14 +30,13 @@ EXAMPLES = f"""
 
 def find_examples(bank: Bank, query: Query, bearings: Bearings, shown: Sequence[UUID]) -> list[Offer]:
     """Return the examples to serve if there is room, best first."""
-    again = shown if query.repeat else []
     tasks = bearings.similar_tasks if query.trigger == "task" else {}
     is_wanted = query.examples and query.kind in (None, "example") and not query.tags
-    if bank.settings.examples == "off" or not is_wanted or not (tasks or again):
+    if bank.settings.examples == "off" or not is_wanted or not (tasks or (shown and query.repeat)):
         return []
     params = {
         "tasks": list(tasks),
-        "again": list(again),
+        "shown": list(shown),
         "agent": query.from_agent,
         "anywhere": query.scope == "bank" or not query.domain,
         "lineage": domains.lineage(query.domain),
@@ -47,11 +46,12 @@ def find_examples(bank: Bank, query: Query, bearings: Bearings, shown: Sequence[
     found: dict[UUID, Stored] = {row.id: row for row in fetch(EXAMPLES, params, into=Stored)}
     near = [row for row in found.values() if _is_readable(row, bearings)]
     best = rank(bearings.text, near, tasks, timezone.now())[: query.examples + SPARE]
-    repeated = [Offer.of(found[pk]) for pk in again if pk in found and found[pk].status == "active"]
+    seen = [Offer.of(found[pk]) for pk in shown if pk in found]
+    repeated = [offer for offer in seen if query.repeat and offer.stored.status == "active"]
     _mask(bank, [*repeated, *best])
     best = [offer for offer in best if offer.is_legible]
     # What was shown before keeps its place among the best, so that no worse one takes it on a later turn.
-    new = [offer for offer in best[: query.examples] if offer.stored.id not in shown]
+    new = [offer for offer in best[: query.examples] if not any(map(offer.is_like, seen))]
     return [*repeated, *new][: query.examples]
 
 

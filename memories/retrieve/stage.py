@@ -103,7 +103,8 @@ def _choose(bank: Bank, query: Query, text: str, *, holdout: bool) -> Answer:
     bearings = take_bearings(bank, query, text)
     examples = find_examples(bank, query, bearings, shown)
     if query.kind != "example":
-        said = {pk for rule in rules for pk in (rule.id, *rule.stands_for)}
+        given = (rule for rule in rules if rule in answer.standing or rule.id in shown)
+        said = {pk for rule in given for pk in (rule.id, *rule.stands_for)}
         answer.served, answer.passed_over = choose_lessons(
             bank,
             query,

@@ -30,7 +30,7 @@ def paired(pairs: Sequence[tuple[float, float]]) -> Difference | None:
 def paired_success(pairs: Sequence[tuple[float, float]]) -> Difference | None:
     """Compare success rates, by Agresti and Min's interval.
 
-    It adds two imagined tasks, half of each better or worse, so that a few equal results prove nothing.
+    It adds half a task to each of the four kinds of pair, so that a few equal results prove nothing.
     """
     found = paired(pairs)
     if not found or len(pairs) < 2:

@@ -6,7 +6,7 @@ from memories.db import jobs
 from memories.db.sql import fetch
 from memories.lessons.examples import update_example
 from memories.lessons.schedule import request_consolidation
-from memories.lessons.shared_words import witness
+from memories.lessons.shared_words import subject_of, witness
 from memories.lessons.sources import withdraw_model_lessons
 from memories.models import Consolidation, Judge, Result, Status, Trajectory, Verdict
 from memories.outcomes.credit import credit_run, mark_aided
@@ -45,7 +45,7 @@ def choose_verdict_and_credit(run: Trajectory) -> None:
 def choose_verdict(run: Trajectory) -> None:
     """Copy the winning verdict to the run: the most trusted source, then the latest."""
     verdicts = list(run.verdicts.order_by("created_at"))
-    winner = max(reversed(verdicts), key=lambda verdict: Judge.values.index(verdict.source), default=None)
+    winner = max(reversed(verdicts), key=_trust, default=None)
     held = Verdict(outcome=Result.ABORTED, confidence=0) if run.aborted else winner or Verdict(confidence=0)
     for verdict in verdicts:
         if verdict.source == Judge.LLM:
@@ -58,13 +58,17 @@ def choose_verdict(run: Trajectory) -> None:
         "verdict_confidence": held.confidence,
         "verdict_reasoning": held.reasoning or REASONING.get(held.source, ""),
         "feedback": _said("feedback", run, verdicts, held),
-        "solution": _said("solution", run, verdicts, held),
+        "solution": _said("solution", run, sorted(verdicts, key=_trust), held),
     }
     if changed := [name for name, value in chosen.items() if getattr(run, name) != value]:
         vars(run).update(chosen)
         run.save(update_fields=changed)
     if "solution" in changed and run.stage != Trajectory.Stage.SCREEN:
         witness(run)
+
+
+def _trust(verdict: Verdict) -> int:
+    return Judge.values.index(verdict.source)
 
 
 def _weigh(run: Trajectory, verdict: Verdict, held: Verdict) -> None:
@@ -80,7 +84,7 @@ def _weigh(run: Trajectory, verdict: Verdict, held: Verdict) -> None:
 
 
 def _said(field: str, run: Trajectory, verdicts: list[Verdict], held: Verdict) -> str:
-    """Return the latest feedback or solution that agrees with the outcome, else any sent with no outcome."""
+    """Return the last feedback or solution that agrees with the outcome, else any sent with no outcome."""
     agreeing = (getattr(v, field) for v in reversed(verdicts) if run.aborted or v.outcome == held.outcome)
     came_with_outcome = any(v.source == Judge.REPORTED and not v.sent_apart for v in verdicts)
     return next(filter(None, agreeing), "" if came_with_outcome else str(getattr(run.recording, field)))
@@ -90,6 +94,8 @@ def add_verdict(actor: Actor, run: Trajectory, report: Report, source: Judge) ->
     """Add a verdict sent separately from the run, and redo credits and lessons. A repeat adds nothing."""
     report = report.redacted(actor.bank.settings.redact_fields)
     claim_early_reports(run)
+    if not run.subject and subject_of(run):  # a receipt may only now have said whose run it is
+        witness(run)
     last = run.verdicts.filter(source=source, sent_apart=True).order_by("created_at").last()
     repeated = last and repeats(report, last)
     before = basis(run)

@@ -95,7 +95,7 @@ def test_the_holdout_reports_effort_too(admin):
     for number in range(60):
         receipt = admin.retrieve("Apply my coupon", task_id=number)
         messages = checkout(1) if receipt["holdout"] else chat("Go", ("apply_coupon", {}, "ok"))
-        usage = {"input_tokens": 100 * len(messages), "output_tokens": number}
+        usage = {"input_tokens": 100 * len(messages), "output_tokens": number % 2 * number or None}
         sent = {"messages": messages, "outcome": "success", "usage": usage, "retrieval_ids": [receipt["id"]]}
         admin.post("/trajectories", sent)
     drain()

@@ -65,7 +65,7 @@ def test_it_stops_and_says_how_to_go_on_when_the_server_or_the_provider_is_down(
 
     for execute, error in ((down, TimeoutError), (breaks_the_server, Unavailable)):
         with pytest.raises(error) as raised:
-            memory.evaluate(TASKS, execute, domain=domain, progress=None)
+            memory.evaluate([*TASKS, "Boil", "Fry"], execute, domain=domain, progress=None)
         assert "resume=" in raised.value.__notes__[0]
 
 

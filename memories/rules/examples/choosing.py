@@ -1,4 +1,4 @@
-"""Which examples suit a request, and picking the best of them. docs/concepts.md has the formula."""
+"""Which examples suit a request, and picking the best of them. docs/examples.md has the formula."""
 
 import math
 import re
@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self
 from uuid import UUID
 
 from memories.rules import prompt
-from memories.rules.examples.hazards import asks_to_destroy
+from memories.rules.examples.hazards import grave_acts_asked
 from memories.rules.examples.words import without_words, words_of
 from memories.rules.examples.writing import Masked
 from memories.rules.ranking import recency
@@ -80,13 +80,15 @@ def rank(query: str, examples: Sequence[Stored], cosines: Mapping[UUID, float], 
             offer.relevance + PROVEN * stored.confidence + RECENT * recency(stored.supported_at, now)
         )
         offer.score -= LONG * prompt.count_tokens(offer.masked.steps) / 100
-    if not asks_to_destroy(query):
-        offers = [offer for offer in offers if not offer.masked.destroys]
-    # One that may not be served still sets the bar, or a task would get another kind's example in its place.
+    asked = grave_acts_asked(query)
+    retired = {offer.masked.steps for offer in offers if offer.stored.status == "retired"}
+    offers = [offer for offer in offers if asked.issuperset(offer.masked.grave_acts)]
+    # A pending or retired example sets the bar too, or its task would get another kind's in its place.
     bar = max((offer.relevance for offer in offers), default=0) - NEAR_EQUAL
     chosen: list[Offer] = []
     for offer in sorted(offers, key=lambda offer: -offer.score):
-        if offer.relevance >= bar and offer.stored.status == "active" and not any(map(offer.is_like, chosen)):
+        may_serve = offer.stored.status == "active" and offer.masked.steps not in retired
+        if offer.relevance >= bar and may_serve and not any(map(offer.is_like, chosen)):
             chosen.append(offer)
     return chosen
 

@@ -5,13 +5,14 @@ A value is particular if it flowed into a call from the user or a tool's result.
 
 import re
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Self
 
 from memories.rules.examples.path import SHORTEST_VALUE, occurs, whole
 from memories.rules.examples.words import words_of
 from memories.rules.text import wordset
 from memories.rules.traces import shell
-from memories.rules.traces.tools import is_sql, name_words
+from memories.rules.traces.tools import is_sql, leaves, name_words
 from memories.transcript import Message, ToolCall, ToolResult, Transcript
 
 # An argument whose name ends in one of these words takes a state, or the name of a field, and not a value.
@@ -59,6 +60,13 @@ class Placeholders:
             },
         )
 
+    def note_repeated(self, call: ToolCall, text: str) -> None:
+        """Give placeholders to those of the call's values that the text repeats."""
+        for name, argument in call.arguments.items():
+            for value in leaves(argument):
+                if occurs(value, text) and self._is_particular(name, value):
+                    self._placeholder(value, name)
+
     def of_value(self, value: str) -> str:
         return self.names.get(value.lower()) or self.known_in(value)
 
@@ -100,7 +108,7 @@ class Placeholders:
         for value in sorted(self.names, key=len, reverse=True):
             if len(value) >= SHORTEST_VALUE and value in text.lower():
                 outside_placeholders = re.compile(rf"(<[\w ]+>)|{whole(value).pattern}", re.IGNORECASE)
-                text = outside_placeholders.sub(lambda found: found[1] or self.names[found[0].lower()], text)
+                text = outside_placeholders.sub(partial(_kept_or, self.names[value]), text)
         return text
 
     def _is_particular(self, name: str, value: str) -> bool:
@@ -124,3 +132,7 @@ class Placeholders:
         if not found["time"] or found["time"].startswith(_WHOLE_DAY):
             return f"<YYYY-MM-DD>{found[0][10:]}"
         return f"<YYYY-MM-DD>{found['gap']}<{'HH:MM:SS'[: len(found['time'])]}>"
+
+
+def _kept_or(placeholder: str, found: re.Match[str]) -> str:
+    return found[1] or placeholder

@@ -1,18 +1,17 @@
 """Writing a worked example, both as it happened and masked."""
 
-import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import count, groupby
 from typing import NamedTuple
 
-from memories.rules.examples.hazards import destroys, hazard_of_path, hazard_of_solution
+from memories.rules.examples.hazards import grave_acts, hazard_of_path, hazard_of_solution, tools_named_in
 from memories.rules.examples.path import Move, path_of
 from memories.rules.examples.values import Placeholders
-from memories.rules.examples.words import words_of
+from memories.rules.examples.words import spelled, words_of
 from memories.rules.text import shorten
-from memories.rules.traces import exchanges, shell
+from memories.rules.traces import Exchange, exchanges, shell
 from memories.rules.traces.tools import is_sql, leaves, name_words
 from memories.transcript import ToolCall, Transcript
 
@@ -21,7 +20,7 @@ MOST_REQUEST_CHARS, MOST_STEPS_CHARS, MOST_CALLS = 400, 1600, 200
 MOST_ALIKE, MOST_VALUES = 2, 4
 SOLUTION = "Solution: "
 
-_OUR_WORDS = words_of("solution value gives each first last row more like")
+_OUR_WORDS = words_of("solution value gives each first last row more like true false null")
 _QUOTED = re.compile(r"'[^']*'|\"[^\"]*\"")
 _LIKE_A_NAME = re.compile(r"(?<=[^.\n] )[A-Z]\w*|\w*\d\w*")
 
@@ -31,8 +30,8 @@ class Masked(NamedTuple):
     steps: str
     guarded: list[str]
     """The words that may be served only while another customer's runs have them too."""
-    destroys: bool
-    """Whether it deletes or pays, as its request asked. It is then served only to requests that ask so."""
+    grave_acts: list[str]
+    """Holds "delete" or "pay" if it does so. It is then served only to requests that ask for the same."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +49,8 @@ def from_run(task: str, transcript: Transcript, *, has_subject: bool) -> Worked 
     what the agent was told is.
     """
     calls = exchanges(transcript)
-    path = path_of(calls) if len(calls) <= MOST_CALLS else []
+    is_short = len(calls) <= MOST_CALLS and not any(map(_is_huge, calls))
+    path = path_of(calls) if is_short else []
     if not path or len(steps := _written(path)) > MOST_STEPS_CHARS:
         return None
     hiding = Placeholders.of(task, transcript)
@@ -62,13 +62,13 @@ def from_run(task: str, transcript: Transcript, *, has_subject: bool) -> Worked 
         ]
     )
     request = _masked_request(task, hiding)
-    guarded = words_of(f"{request} {masked}") - _names(general)
+    guarded = words_of(f"{request} {masked}") - _exempt_words(general)
     if not has_subject:
         guarded = (guarded & hiding.told) - _words_of_code(general)
     return Worked(
         shorten(task, MOST_REQUEST_CHARS),
         steps,
-        Masked(request, masked, sorted(guarded), any(map(destroys, general))),
+        Masked(request, masked, sorted(guarded), sorted(grave_acts(call.name for call in general))),
         hazard_of_path(task, transcript, [move.call for move in path], general),
     )
 
@@ -76,10 +76,10 @@ def from_run(task: str, transcript: Transcript, *, has_subject: bool) -> Worked 
 def from_solution(task: str, solution: str, transcript: Transcript, *, has_subject: bool) -> Worked:
     hiding, calls = Placeholders.of(task, transcript), exchanges(transcript)[:MOST_CALLS]
     for call in () if is_sql(solution) else calls:
-        hiding.in_call(call.call)  # a solution may repeat what the run took from its user
+        hiding.note_repeated(call.call, solution)
     masked = hiding.in_text(solution, name="value")
     request = _masked_request(task, hiding)
-    guarded = words_of(f"{request} {masked}") - _names([call.call for call in calls])
+    guarded = words_of(f"{request} {masked}") - _exempt_words([call.call for call in calls])
     if not has_subject:
         # A solution is written for any such task. Only what looks like a name or a value may be private.
         general = (_QUOTED if is_sql(masked) else _LIKE_A_NAME).sub(" ", masked)
@@ -87,16 +87,20 @@ def from_solution(task: str, solution: str, transcript: Transcript, *, has_subje
     return Worked(
         shorten(task, MOST_REQUEST_CHARS),
         SOLUTION + solution,
-        Masked(request, SOLUTION + masked, sorted(guarded), destroys=False),
-        hazard_of_solution(task, solution),
+        Masked(request, SOLUTION + masked, sorted(guarded), sorted(grave_acts(tools_named_in(solution)))),
+        hazard_of_solution(task, transcript, solution),
     )
+
+
+def _is_huge(call: Exchange) -> bool:
+    return call.worked and sum(1 for _ in leaves(call.call.arguments)) > MOST_STEPS_CHARS // 4
 
 
 def _masked_request(task: str, hiding: Placeholders) -> str:
     return shorten(hiding.known_in(shorten(task, 2 * MOST_REQUEST_CHARS)), MOST_REQUEST_CHARS)
 
 
-def _names(calls: Sequence[ToolCall]) -> set[str]:
+def _exempt_words(calls: Sequence[ToolCall]) -> set[str]:
     """Return the words that are ours, or name a tool or an argument."""
     names = [name for call in calls for name in (call.name, *call.arguments)]
     return _OUR_WORDS | {word for name in names for word in (*words_of(name), *name_words(name))}
@@ -119,9 +123,7 @@ def _written(path: Sequence[Move]) -> str:
         alike = list(group)
         shown = alike if _words_of_code([alike[0].call]) else alike[:MOST_ALIKE]
         for call, gives, rows in shown:
-            given = (
-                f"{name}={json.dumps(item, ensure_ascii=False)}" for name, item in call.arguments.items()
-            )
+            given = (f"{name}={spelled(item)}" for name, item in call.arguments.items())
             lines.append(f"{next(numbers)}. {call.name}({', '.join(given)})")
             if gives:
                 lines.append(f"   gives {', '.join(filter(None, [*gives[:MOST_VALUES], rows]))}")

@@ -51,7 +51,7 @@ class TrackRecord:
             is_mostly_wrong = runs >= FEWEST_RUNS / 2 and wilson(wrong, runs).low > 0.5
             return Standing.GUESSING if is_mostly_wrong else Standing.UNTESTED
         false_successes = self.failures_missed / self.failures
-        skill = 1 - self.successes_missed / self.successes - false_successes
+        skill = round(1 - self.successes_missed / self.successes - false_successes, 9)
         if skill >= TRUSTED_SKILL and false_successes <= MOST_FALSE_SUCCESSES:
             return Standing.TRUSTED
         return Standing.FAIR if skill >= LEAST_SKILL else Standing.GUESSING

@@ -165,10 +165,11 @@ def _argument_change(
     name, old, new = _narrow(
         argument, failure.call.arguments.get(argument), retry.call.arguments.get(argument)
     )
-    was = "" if old is None else f"{name}={json.dumps(old) if _is_constant(name, old) else '…'}"
+    was = "" if old is None else f"{name}={json.dumps(old) if isinstance(old, bool) else '…'}"
     if new is None:
         return _Change(f"drop:{name}", was, "")
-    if _is_constant(name, new):
+    is_phrase = isinstance(new, str) and " " in new and new.lower() not in failure.error_line.lower()
+    if _is_constant(name, new) and not is_phrase:  # a phrase may be a customer's, unless the tool offers it
         setting = f"{name}={json.dumps(new)}"
         named = _mentioned(name, failure.error) or str(new).lower() in failure.error_line.lower()
         # A value that the error did not ask for may change the result that the user gets.

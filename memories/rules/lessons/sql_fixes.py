@@ -1,4 +1,4 @@
-"""Shows the fix for a failed SQL statement: the part that changed, if that is short and holds no values."""
+"""Shows the fix for a failed SQL statement: the part that changed, if that is short, with `?` for values."""
 
 import re
 from difflib import SequenceMatcher
@@ -12,17 +12,21 @@ from memories.rules.traces.tools import sql_of
 MOST_CHARS, MOST_WORDS = 120, 200
 
 _ALIAS = re.compile(r"\b(?:from|join)\s+(\w+)\s+(?:as\s+)?(\w+)", re.IGNORECASE)
+_TABLE = re.compile(r"\b(?:from|join)\s+(\w+)", re.IGNORECASE)
 _NAME = re.compile(r"[A-Za-z_][\w.]*")
-_VALUE = re.compile(r"""['"`]|\d{3}""")
+_LITERAL = re.compile(r"'[^']*'|\b\d+\b")
+_QUOTE = re.compile("['\"`]")
 
 
 def sql_fix(recovery: Recovery) -> Fix | None:
-    before, after = sql_of(recovery.failure.call), sql_of(recovery.retry.call)
+    before, after = (
+        [_LITERAL.sub("?", text) for text in sql_of(call.call)] for call in (recovery.failure, recovery.retry)
+    )
     if len(before) != 1 or len(after) != 1 or before == after:
         return None
     name = wrong_name(recovery.failure.error_line)
     was, now = (name and _renaming(name, before[0], after[0])) or _changed_part(before[0], after[0])
-    if not now or len(was + now) > MOST_CHARS or _VALUE.search(was + now):
+    if not now or len(was + now) > MOST_CHARS or _QUOTE.search(was + now):
         return Fix("rewrite")
     return Fix(
         f"change:{was}:{now}".lower(), was and code(was), code(now) + ("" if was else " added"), clear=True
@@ -31,7 +35,7 @@ def sql_fix(recovery: Recovery) -> Fix | None:
 
 def _renaming(name: str, before: str, after: str) -> tuple[str, str] | None:
     """Return the wrong name and the one that took its place, with tables for aliases, which vary by query."""
-    old, new = (_NAME.findall(re.sub(r"'[^']*'", "", text))[:MOST_WORDS] for text in (before, after))
+    old, new = (_NAME.findall(text)[:MOST_WORDS] for text in (before, after))
     wrong = name.lower().rpartition(".")[2]
     for tag, start, end, new_start, new_end in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
         if tag == "replace" and end - start == new_end - new_start:
@@ -45,6 +49,8 @@ def _renaming(name: str, before: str, after: str) -> tuple[str, str] | None:
 def _unaliased(name: str, statement: str) -> str:
     tables = {alias.lower(): table for table, alias in _ALIAS.findall(statement)}
     alias, dot, column = name.rpartition(".")
+    if not dot and len(only := _TABLE.findall(statement)) == 1 and name not in only:
+        return f"{only[0]}.{name}"
     return f"{tables.get(alias.lower(), alias)}{dot}{column}"
 
 

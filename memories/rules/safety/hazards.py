@@ -36,7 +36,7 @@ _DESTROYING = _either(
         destroy purge prune wipe\w* erase truncate flush(?:all|db)? clear discard overwrite clobber expunge
         redact forget empty_(?:trash|bin|bucket|folder|queue) terminate p?kill(?:all)? fuser_k mkfs dd evict
         drain revoke cancel expire rollback deregister teardown nuke vacuum_(?:size|time|files) resetwal
-        migrate_\w+_zero downgrade
+        migrate_\w+_zero downgrade rmtree
         cascade data_loss hard permanent(?:ly)? (?:if_exists|mode)_replace down_(?:v|volumes)
     """),
     # These verbs are harmless, unless they are applied to something that holds data.

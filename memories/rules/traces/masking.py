@@ -27,8 +27,9 @@ _WRONG_NAME = [
     for pattern in (
         rf"(?:no such|unknown|ambiguous|invalid|unexpected|unrecognized|cannot query)(?: keyword)? {_OF_DATA}"
         rf"(?: name)?(?:: | (?=\W)){_QUOTED_NAME}",
-        rf"{_OF_DATA}(?: reference)? (?=\W|\w+[._]){_QUOTED_NAME}"
-        r" (?:does(?: not|n't) exist|not found|is ambiguous)",
+        rf"{_OF_DATA}(?: reference)? {_QUOTED_NAME}(?: of relation \S+| in [\w ]{{1,20}})?"
+        r" (?:does(?: not|n't) exist|not found|is ambiguous|must appear in)",
+        rf"(?:entry for table|no column named|unrecognized name:) {_QUOTED_NAME}",
     )
 ]
 _PART = re.compile(r"""(?<!\w)(?:`[^`']*[`']|'[^']*'|"[^"]*"|‘[^’]*’)(?!\w)|[^\s,;()\[\]{}]+""")

@@ -9,7 +9,7 @@ from itertools import takewhile
 from memories.rules.traces.masking import error_key
 from memories.rules.traces.pairing import Exchange
 from memories.rules.traces.shell import GLUE, INTERPRETERS, UTILITIES, Command, script_of
-from memories.rules.traces.tools import is_bookkeeping, is_lookup, name_words
+from memories.rules.traces.tools import is_bookkeeping, is_lookup, name_words, sql_of
 
 # How many calls to search for a retry. Later successes say little, and the limit keeps the search linear.
 WINDOW = 12
@@ -17,6 +17,9 @@ _SOON = 4
 _BAD_REFERENCE = re.compile(
     r"not found|no such|not exist|unknown|invalid|malformed|incorrect|format|must (?:be|match|start)|404",
     re.I,
+)
+_EXPLORING = re.compile(
+    r"^\s*(?:pragma|desc|show|select\s+\*)|sqlite_(?:master|schema)|information_schema|pg_catalog", re.I
 )
 _INSTALLING = {"install", "add", "ci", "sync", "get", "i", "require"}
 _REHEARSE_WITH_N = {"make", "just", "ninja", "rsync", "rclone", "rename", "stow"}
@@ -190,7 +193,7 @@ def _stands_in(one: Command, other: Command, absent: bool) -> bool:
 
 
 def _call_passes(failure: Exchange, later: Exchange) -> bool:
-    if not later.worked:
+    if not later.worked or (_explores(later) and not _explores(failure)):
         return False
     before, after = failure.call.arguments, later.call.arguments
     kept = [name for name in before if name in after and before[name] == after[name]]
@@ -207,6 +210,11 @@ def _call_passes(failure: Exchange, later: Exchange) -> bool:
     if _BAD_REFERENCE.search(failure.error):
         return False
     return len(kept) >= 2 and 2 * len(kept) >= max(len(before), len(after))
+
+
+def _explores(call: Exchange) -> bool:
+    """Whether the call's SQL only looks at the schema, or at whole rows."""
+    return any(map(_EXPLORING.search, sql_of(call.call)))
 
 
 def _points_to(failure: Exchange, later: Exchange) -> bool:

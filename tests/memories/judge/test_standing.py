@@ -42,7 +42,7 @@ def shown(admin, llm):
         ((90, 0, 10, 10), "guessing"),
         ((10, 10, 10, 0), "guessing"),
         ((20, 10, 20, 10), "guessing"),
-        ((20, 0, 20, 15), "fair"),
+        ((20, 0, 20, 16), "fair"),
         ((20, 0, 20, 5), "fair"),
         ((20, 2, 20, 2), "trusted"),
     ],
@@ -81,10 +81,10 @@ def test_a_judge_that_earns_trust_counts_in_full_and_makes_examples(admin, llm, 
 
 
 def test_only_a_sample_of_labelled_runs_is_judged_and_a_bad_reply_fails_none(admin, llm):
-    llm.script("judge", "Nonsense.")
+    llm.script("judge", *["Nonsense."] * 4, success)
     llm.script("distill", NO_LESSONS)
     label(admin, 25)
-    assert 30 <= len(llm.calls("judge")) <= 35
+    assert 34 <= len(llm.calls("judge")) <= 39
     assert admin.get("/trajectories", status="done")["count"] == 50
 
 

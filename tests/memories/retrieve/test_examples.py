@@ -254,3 +254,36 @@ def test_no_word_of_one_customer_alone_is_ever_served(agent, runs):
         for task in tasks:
             served = json.dumps(agent.retrieve(task, examples=5), ensure_ascii=False).lower()
             assert not [word for word in own if word in served]
+
+
+def test_a_customer_who_is_named_after_the_run_is_still_one(agent):
+    for task_id in ("t1", "t2"):
+        agent.record(moved(), task_id=task_id, external_id=task_id)
+        agent.retrieve(ASKED, subject_id="otto", external_id=task_id)
+        agent.post("/verdicts", {"external_id": task_id, "outcome": "success"})
+    assert "northern" not in examples(agent)[0]["task"]
+
+
+def test_retiring_holds_against_twins_verdicts_and_a_resent_run(admin):
+    first, _ = (admin.record(moved(), outcome="success", external_id=name) for name in "ab")
+    admin.post(f"/memories/{first['example_id']}/retire")
+    for outcome in ("failure", "success"):
+        admin.put(f"/trajectories/{first['id']}/verdict", {"outcome": outcome})
+    admin.record(moved(), outcome="success", external_id="a", metadata={"again": True})
+    assert not examples(admin)
+
+
+def test_a_persons_solution_outranks_an_agents(admin, agent):
+    run = agent.record(moved())
+    for api, tool in ((admin, "get_route"), (agent, "list_depots")):
+        api.put(f"/trajectories/{run['id']}/verdict", {"outcome": "failure", "solution": f"Call {tool}."})
+    assert "get_route" in examples(agent)[0]["text"]
+
+
+def test_erasure_reaches_a_run_that_was_shown_the_example(admin):
+    admin.patch("/bank", {"examples": "verbatim"})
+    admin.record(moved(), outcome="success", subject_id="otto")
+    shown = {"role": "system", "content": admin.retrieve(ASKED)["prompt"]}
+    admin.record([shown, *chat(ASKED)], subject_id="wendy")
+    admin.post("/erasures", {"subject_id": "otto"})
+    assert "ottoline" not in stored()

@@ -1,5 +1,5 @@
 from memories.models import Memory
-from tests.fixtures import chat
+from tests.fixtures import Api, chat
 
 RULE = "Answer in the customer's language"
 NO_MODULE = "ModuleNotFoundError: No module named '{}'"
@@ -92,3 +92,11 @@ def test_an_llm_condenses_several_into_one(admin, llm):
     admin.consolidate()
     [proposal] = admin.get("/memories", always=True)["items"]
     assert (proposal["title"], proposal["status"], proposal["origin"]) == ("Install first", "pending", "llm")
+
+
+def test_withdrawing_a_key_undoes_its_rules_and_their_approval(admin, agent):
+    admin.patch("/bank", {"require_approval": True})
+    memory, other = agent.add(RULE), Api(admin.bank, "admin")
+    other.patch(f"/memories/{memory['id']}", {"always": True})
+    admin.post(f"/keys/{other.key.id}/withdraw")
+    assert (admin.memory(memory)["always"], admin.memory(memory)["status"]) == (False, "pending")

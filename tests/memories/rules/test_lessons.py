@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 from hypothesis import given, settings
@@ -161,6 +162,11 @@ def wrong_column(wrong, right, error="no such column: a.{}"):
         "no such column: a.{}",
         "1054 (42S22): Unknown column 'a.{}' in 'field list'",
         'column "{}" does not exist',
+        "column {} does not exist",
+        "Column '{}' in field list is ambiguous",
+        'column "{}" of relation "albums" does not exist',
+        "table albums has no column named {}",
+        "Unrecognized name: {} at [1:8]",
     ],
 )
 def test_wrong_names_make_one_lesson_with_their_commonest_corrections(error):
@@ -423,3 +429,24 @@ def test_the_message_of_a_flagged_json_answer_is_its_error():
 )
 def test_an_exceptions_text_teaches_nothing(feedback):
     assert from_feedback(feedback, "Refund my boots") is None
+
+
+def test_no_customers_text_is_shown_as_what_changed():
+    note = "INSERT INTO notes VALUES (41, 'Jo Bloggs {} a call')"
+    in_sql = run(
+        call("db", "Error: too long", sql=note.format("is ill and needs")),
+        call("db", sql=note.format("wants")),
+    )
+    in_a_call = run(
+        call("refund", "Error: bad reason", reason="my wife died"), call("refund", reason="other")
+    )
+    assert not {"ill", "wants", "wife"} & set(re.findall(r"\w+", str(learn(*[in_sql, in_a_call] * 2))))
+
+
+@pytest.mark.parametrize("look", ["PRAGMA table_info(albums)", "SELECT * FROM albums", "DESCRIBE albums"])
+def test_a_look_at_the_schema_is_not_the_fix(look):
+    failing = call("sql", "Error: no such column: name", command="SELECT name FROM albums")
+    (lesson,) = learn(
+        run(failing, call("sql", command=look), call("sql", command="SELECT title FROM albums"))
+    )
+    assert lesson.content.endswith("Worked: `albums.title`")

@@ -90,7 +90,13 @@ class Trials:
 @click.option("--tune", is_flag=True, help="Try the learning half, each task without its own runs.")
 @click.option("--every", default=1, help="Try only every nth task.")
 @click.option("--distill-every", default=1, help="Let the model distill only every nth run.")
-@click.option("--concurrency", default=1)
+@click.option("--concurrency", default=1, help="How many tasks to try at once.")
+@click.option(
+    "--replies",
+    type=click.Path(path_type=Path),
+    default=CACHE / "benchmarks" / "replies",
+    help="Their cache.",
+)
 def main(
     data_folder: Path,
     suite: str,
@@ -101,9 +107,10 @@ def main(
     every: int,
     distill_every: int,
     concurrency: int,
+    replies: Path,
 ) -> None:
     folder, key = data_folder / suite, os.environ.get("AGENT_API_KEY", "none")
-    model = Model(OpenAI(base_url=url, api_key=key), name, CACHE / "benchmarks" / "replies")
+    model = Model(OpenAI(base_url=url, api_key=key), name, replies)
     if suite == "office":
         trials = Trials(model, partial(office.Office, folder), concurrency)
         learning, rest = halves(office.problems(folder), office.stratum)

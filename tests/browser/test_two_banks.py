@@ -119,6 +119,8 @@ def fill_in(form, section):
     typed = TYPED | (CHANGES[section][2] if section else {})
     if form.locator("[name=prefix]").count():
         typed["prefix"] = form.locator("label code").text_content()
+    for choice in form.locator("select[name=examples]").all():
+        choice.select_option(typed["examples"])
     for name in form.locator("input:visible, textarea:visible").evaluate_all("all => all.map((f) => f.name)"):
         field = form.locator(f'[name="{name}"]')
         if name == "file":

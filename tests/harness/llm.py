@@ -65,7 +65,9 @@ class Request:
 
     @property
     def purpose(self):
-        return re.search(r"internal request: (\S+)", self.text)[1]
+        """The server's own requests name theirs. Any other is an agent's."""
+        named = re.search(r"internal request: (\S+)", self.text)
+        return named[1] if named else "agent"
 
     @property
     def tokens(self):

@@ -38,7 +38,8 @@ def test_memory_beats_the_holdout_and_leaves_a_bank_to_review_without_calling_th
     assert "http://127.0.0.1:8000/banks/demo/\n" in output
     assert interval(output)[0] > 0
     stats = json.loads(home.run("status", "--bank", "demo", "--json").stdout)
-    assert stats["open_contradictions"] == stats["pending_memories"] == 1
+    assert stats["open_contradictions"] == 1
+    assert stats["pending_memories"] > 1  # a user's correction, and proposed standing rules
     assert stats["pending_trajectories"] == stats["failed_trajectories"] == 0
     with pytest.raises(BlockingIOError):
         llm.accept()

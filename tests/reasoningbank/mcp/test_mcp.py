@@ -82,6 +82,15 @@ def test_an_outcome_finds_its_run_by_either_id(call, live):
         assert live.get(f"/trajectories/{run['run_id']}")["verdict"]["outcome"] == outcome
 
 
+def test_a_solution_is_recalled_for_a_like_task(call):
+    log = "User: Count the parcels that are held\nAssistant: I cannot."
+    run = call("report_run", log=log, domain="depot")
+    call("report_outcome", run_id=run["run_id"], outcome="failure", solution="Call list_parcels first.")
+    eventually(
+        lambda: "list_parcels" in call("recall", query="How many parcels are held?", domain="depot")["prompt"]
+    )
+
+
 def test_a_notable_checkpoint_is_kept(call, live):
     kept = call("checkpoint", session_id="s", quality_score=95, summary="Small commits helped.", project="p")
     assert live.get(f"/memories/{kept['memory_id']}")["kind"] == "reflection"

@@ -3,12 +3,12 @@ from typing import Any
 from ninja import Query, Router
 
 from analytics.domains import DomainFigures, domain_figures
-from analytics.errors import ErrorQuery, ErrorReport, recurring_errors
+from analytics.errors import ErrorReport, recurring_errors
 from analytics.high_value import ValuedMemory, high_value
 from analytics.lift import LiftQuery, LiftReport, lift_report
 from analytics.stats import Stats, bank_stats
 from memories.api.base import Items, Paging, Request
-from memories.schemas.filters import Period
+from memories.schemas.filters import DomainPeriod, Period
 
 router = Router(tags=["Analytics"])
 
@@ -31,7 +31,7 @@ def list_high_value_memories(
 def list_domains(request: Request, period: Query[Period], paging: Query[Paging]) -> dict[str, Any]:
     """Domains with the most runs first. A run with only a heuristic verdict counts as unknown."""
     figures = domain_figures(request.auth.bank, period)
-    return {"items": figures[paging.offset : paging.offset + paging.limit], "count": len(figures)}
+    return {"items": figures[paging.rows], "count": len(figures)}
 
 
 @router.get("/analytics/lift", response=LiftReport)
@@ -41,6 +41,6 @@ def get_lift(request: Request, query: Query[LiftQuery]) -> LiftReport:
 
 
 @router.get("/analytics/errors", response=ErrorReport)
-def list_recurring_errors(request: Request, query: Query[ErrorQuery], paging: Query[Paging]) -> ErrorReport:
+def list_recurring_errors(request: Request, query: Query[DomainPeriod], paging: Query[Paging]) -> ErrorReport:
     """Tool errors that at least two of the latest 2,000 runs met, the commonest first."""
-    return recurring_errors(request.auth.bank, query, slice(paging.offset, paging.offset + paging.limit))
+    return recurring_errors(request.auth.bank, query, paging.rows)

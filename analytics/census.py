@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Self
 
+from analytics.buckets import Buckets
 from analytics.success_rates import Tally, add_up, add_up_by, verdict_counts
 from analytics.windows import Window
 from memories.models import Bank
@@ -12,13 +13,15 @@ from memories.models import Bank
 class Census:
     total: Tally
     by_domain: dict[str, Tally]
+    buckets: Buckets
     over_time: list[Tally]
-    """One tally for each time bucket in `Window.starts`."""
+    """One tally for each of the buckets."""
 
     @classmethod
     def take(cls, bank: Bank, window: Window) -> Self:
-        runs = window.period.runs(bank).annotate(slot=window.slot("started_at"))
-        counts = verdict_counts(runs, "domain", "slot")
+        runs = window.period.runs(bank)
+        buckets = Buckets.spanning(runs, "started_at")
+        counts = verdict_counts(runs.annotate(slot=buckets.slot("started_at")), "domain", "slot")
         slots = add_up_by(counts, "slot")
-        over_time = [slots.get(slot, Tally()) for slot in range(len(window.starts))]
-        return cls(add_up(counts), add_up_by(counts, "domain"), over_time)
+        over_time = [slots.get(slot, Tally()) for slot in range(len(buckets))]
+        return cls(add_up(counts), add_up_by(counts, "domain"), buckets, over_time)

@@ -4,9 +4,9 @@ import math
 from dataclasses import dataclass
 from itertools import pairwise
 
-from analytics.series import Reading
+from analytics.series import Reading, Series
 
-DATE_LABELS = 4
+DATE_LABELS, FEWEST_BUCKETS = 4, 5
 
 
 @dataclass(frozen=True)
@@ -25,16 +25,22 @@ class Point:
 
 @dataclass(frozen=True)
 class Chart:
-    readings: list[Reading]
+    series: Series
     points: list[Point]
     segments: list[tuple[Point, Point]]
     gridlines: list[tuple[int, str]]
     dates: list[tuple[float, str]]
     step: float
 
+    @property
+    def is_too_short(self) -> bool:
+        """Whether it all happened within moments, as when runs without times were imported."""
+        return len(self.series.readings) < FEWEST_BUCKETS
 
-def draw(readings: list[Reading], *, shares: bool) -> Chart:
-    """Lay out the chart. A None value leaves a gap, and the last point is marked as unfinished."""
+
+def draw(series: Series, *, shares: bool) -> Chart:
+    """Lay out the chart. A None value leaves a gap."""
+    readings = series.readings
     top = 1 if shares else _round_up(max(reading.value or 0 for reading in readings))
     last = len(readings) - 1
     step = 100 / max(1, last)
@@ -46,13 +52,13 @@ def draw(readings: list[Reading], *, shares: bool) -> Chart:
             y=round(100 * (1 - value / top), 2),
             left=round((index - 0.5) * step, 2),
             alone=index - 1 not in values and index + 1 not in values,
-            unfinished=index == last,
+            unfinished=index == last and series.buckets.unfinished,
         )
         for index, value in values.items()
     }
     labelled = range(last, -1, -max(1, math.ceil(last / DATE_LABELS)))
     return Chart(
-        readings=readings,
+        series=series,
         points=list(points.values()),
         segments=[(points[a], points[b]) for a, b in pairwise(points) if b == a + 1],
         gridlines=[(y, format(top * (1 - y / 100), ".0%" if shares else ",.0f")) for y in (0, 50, 100)],

@@ -41,7 +41,7 @@ def domain_table(bank: Bank, window: Window) -> list[DomainRow]:
     present = add_up_by(counts, "domain")
     aided = add_up_by((row for row in counts if row["aided"]), "domain")
     earlier = tally_by(window.previous.runs(bank), "domain") if window.previous else {}
-    active = memories_from(bank, window.period.agent).filter(status=Memory.Status.ACTIVE)
+    active = memories_from(bank, window.period).filter(status=Memory.Status.ACTIVE)
     memories = dict(active.values_list("domain").annotate(n=Count("*")))
     pairs = Contradiction.awaiting(bank).values_list("a__domain", "b__domain")
     contradictions = Counter(domain for pair in pairs for domain in set(pair))

@@ -3,20 +3,17 @@
 from collections import defaultdict
 from statistics import fmean
 
-from django.db.models import BigIntegerField, F, Q
-from django.db.models.functions import Coalesce
+from django.db.models import Q
 from pydantic import Field
 
 from memories.models import Retrieval, Trajectory
 from memories.models.evidence import DECIDED_IN_LIFT
+from memories.models.runs import TOKENS
 from memories.rules.differences import MEASURES, unpaired
 from memories.rules.lift import FEWEST_TASKS
 from memories.schemas.outputs import Output
 
 MOST_RUNS = 3000
-_TOKENS = Coalesce(
-    F("input_tokens") + F("output_tokens"), "input_tokens", "output_tokens", output_field=BigIntegerField()
-)
 
 
 class Gap(Output):
@@ -42,9 +39,11 @@ def holdout_effort(experiment: Q) -> Effort:
     tasks = {
         run: task for *task, run in receipts.values_list("task_hash", "arm", "trial").distinct()[:MOST_RUNS]
     }
-    runs = Trajectory.objects.filter(id__in=tasks).annotate(tokens=_TOKENS)
+    runs = Trajectory.objects.filter(id__in=tasks)
     values: dict[tuple[str, str], dict[object, list[float]]] = defaultdict(lambda: defaultdict(list))
-    for run_id, *measured in runs.values_list("id", *MEASURES):
+    for run_id, *measured in runs.values_list(
+        "id", *(TOKENS if name == "tokens" else name for name in MEASURES)
+    ):
         task, arm = tasks[run_id]
         for measure, value in zip(MEASURES, measured, strict=True):
             if value is not None:

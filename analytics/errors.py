@@ -4,26 +4,19 @@ from collections import defaultdict
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from statistics import fmean
-from typing import Literal, NamedTuple
+from typing import Literal
 
-from django.contrib.postgres.expressions import ArraySubquery
-from django.db.models import BooleanField, F, FloatField, Func, QuerySet, TextField
+from django.db.models import QuerySet
 from django.db.models.fields.json import KT
-from django.db.models.functions import Cast
 from pydantic import Field
 
-from memories.models import Bank, Finding, Memory, Result, Trajectory
+from analytics.latest import Run, among, as_text, by_domain, divided, newest_first
+from memories.models import Bank, Finding, Memory, Trajectory
 from memories.rules.lift import Sample, measure
-from memories.schemas.fields import Domain
-from memories.schemas.filters import Period, under
+from memories.schemas.filters import DomainPeriod
 from memories.schemas.outputs import MemoryOut, Output
 
 LATEST_RUNS = 2000
-MOST_STRETCHES, FEWEST_RUNS_A_STRETCH = 10, 10
-
-
-class ErrorQuery(Period):
-    domain: Domain = Field("", description="This domain and those under it.")
 
 
 class Stretch(Output):
@@ -75,39 +68,22 @@ class ErrorReport(Output):
     course: Course | None
 
 
-class _Run(NamedTuple):
-    id: str
-    started_at: float
-    """Unix seconds, because loading thousands of datetimes is slow."""
-
-
-class _Among(Func):
-    """SQL `id = ANY(array)`, which uses the index. With IN, Postgres would scan the whole table."""
-
-    template, arg_joiner, output_field = "%(expressions)s)", " = ANY(", BooleanField()
-
-
-Runs = dict[str, list[_Run]]
 ErrorKey = tuple[str, str]
 """A domain and a signature."""
 Meetings = dict[str, int | None]
 """Maps the id of each run that met an error to the calls it took to recover, or None if it did not."""
 
 
-def recurring_errors(bank: Bank, query: ErrorQuery, rows: slice) -> ErrorReport:
+def recurring_errors(bank: Bank, query: DomainPeriod, rows: slice) -> ErrorReport:
     """A page of the errors that two or more of the latest runs met, commonest first."""
-    chosen = query.runs(bank).filter(under(query.domain)) if query.domain else query.runs(bank)
-    latest = chosen.exclude(outcome=Result.ABORTED).order_by("-started_at", "id")[:LATEST_RUNS]
-    runs = _by_domain(latest)
-    met, examples = _errors_in(latest)
+    latest = newest_first(query.runs(bank))[:LATEST_RUNS]
+    runs = by_domain(latest)
+    met, examples = errors_in(latest)
     recurring = sorted(
         (key for key in met if len(met[key]) >= 2 and len(runs[key[0]]) >= 2),
         key=lambda key: (-len(met[key]), key),
     )
-    lessons = Memory.of(bank).filter(signature__in=[signature for _, signature in recurring[rows]])
-    lesson_of = {
-        (lesson.domain, lesson.signature): MemoryOut.of(lesson) for lesson in lessons.exclude(signature="")
-    }
+    lesson_of = {key: MemoryOut.of(lesson) for key, lesson in lessons_of(bank, recurring[rows]).items()}
     items = [
         RecurringError.of(
             _stretch(runs[key[0]], met[key]),
@@ -123,35 +99,28 @@ def recurring_errors(bank: Bank, query: ErrorQuery, rows: slice) -> ErrorReport:
     return ErrorReport(items=items, count=len(recurring), course=course)
 
 
-def _by_domain(latest: QuerySet[Trajectory]) -> Runs:
-    """Group runs by domain, oldest first."""
-    runs: Runs = defaultdict(list)
-    seconds = Func("started_at", template="date_part('epoch', %(expressions)s)", output_field=FloatField())
-    for run_id, domain, started_at in reversed(list(latest.values_list(_text("id"), "domain", seconds))):
-        runs[domain].append(_Run(run_id, started_at))
-    return runs
+def lessons_of(bank: Bank, errors: Sequence[ErrorKey]) -> dict[ErrorKey, Memory]:
+    lessons = (
+        Memory.of(bank).filter(signature__in=[signature for _, signature in errors]).exclude(signature="")
+    )
+    return {(lesson.domain, lesson.signature): lesson for lesson in lessons}
 
 
-def _errors_in(runs: QuerySet[Trajectory]) -> tuple[dict[ErrorKey, Meetings], dict[ErrorKey, dict[str, str]]]:
+def errors_in(runs: QuerySet[Trajectory]) -> tuple[dict[ErrorKey, Meetings], dict[ErrorKey, dict[str, str]]]:
     """The runs that met each error, and each error's domain, signature, tool and message."""
     met: dict[ErrorKey, Meetings] = defaultdict(dict)
     examples = {}
-    findings = Finding.objects.filter(_Among(F("trajectory"), ArraySubquery(runs.values("id"))), kind="error")
+    findings = Finding.objects.filter(among(runs), kind="error")
     details = [KT(f"details__{name}") for name in ("calls_to_recover", "tool", "error")]
     for domain, signature, run_id, calls, tool, error in findings.values_list(
-        "domain", "signature", _text("trajectory"), *details
+        "domain", "signature", as_text("trajectory"), *details
     ):
         met[domain, signature][run_id] = calls and int(calls)
         examples[domain, signature] = {"domain": domain, "signature": signature, "tool": tool, "error": error}
     return met, examples
 
 
-def _text(field: str) -> Cast:
-    """Cast a UUID to text, which is much faster to load and hash."""
-    return Cast(field, TextField())
-
-
-def _course(domains: list[list[_Run]], errors: list[Meetings]) -> Course | None:
+def _course(domains: list[list[Run]], errors: list[Meetings]) -> Course | None:
     if not errors:
         return None
     halves = (
@@ -182,18 +151,13 @@ def _change(earlier: Sequence[float], lately: Sequence[float], down: str, up: st
     return "unclear" if not change or not change.is_clear else down if change.difference < 0 else up
 
 
-def _stretches(runs: Sequence[_Run], met: Meetings) -> dict[str, object]:
-    def divided(parts: int) -> list[Stretch]:
-        return [
-            _stretch(runs[len(runs) * i // parts : len(runs) * (i + 1) // parts], met) for i in range(parts)
-        ]
-
-    earlier, lately = divided(2)
-    over_time = divided(max(2, min(MOST_STRETCHES, len(runs) // FEWEST_RUNS_A_STRETCH)))
+def _stretches(runs: Sequence[Run], met: Meetings) -> dict[str, object]:
+    earlier, lately = (_stretch(half, met) for half in divided(runs, 2))
+    over_time = [_stretch(part, met) for part in divided(runs)]
     return {"over_time": over_time, "earlier": earlier, "lately": lately}
 
 
-def _stretch(runs: Sequence[_Run], met: Meetings) -> Stretch:
+def _stretch(runs: Sequence[Run], met: Meetings) -> Stretch:
     meetings = [met[run.id] for run in runs if run.id in met]
     recoveries = [calls for calls in meetings if calls is not None]
     return Stretch(

@@ -1,6 +1,7 @@
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from pydantic import Field
 
+from analytics.stats import memories_from
 from memories.models import Bank, Memory, Outcome
 from memories.schemas.filters import Period
 from memories.schemas.outputs import MemoryOut
@@ -20,9 +21,8 @@ def high_value(bank: Bank, period: Period) -> QuerySet[Memory]:
     memories = Memory.of(bank).filter(
         status=Memory.Status.ACTIVE, confidence__gte=LEAST_CONFIDENCE, successes__gt=0
     )
-    if period.since or period.until or period.agent:
-        dates = Period(since=period.since, until=period.until)
-        wins = Outcome.of(bank).filter(dates.matches("occurred_at"), success=True)
+    if period.since or period.until or period.who:
+        wins = Outcome.of(bank).filter(period.during("occurred_at"), period.on_their_runs(), success=True)
         if agent := period.agent:
             wins = wins.filter(
                 Q(trajectory__agent=agent) | Q(retrieval__agent=agent) | Q(memory__agent=agent)
@@ -30,3 +30,8 @@ def high_value(bank: Bank, period: Period) -> QuerySet[Memory]:
         own, pooled = wins.filter(memory=OuterRef("pk")), wins.filter(memory__merged_into=OuterRef("pk"))
         memories = memories.filter(Exists(own) | Exists(pooled))
     return memories.order_by("-value", "-source_count", "id")
+
+
+def best_supported(bank: Bank, period: Period) -> QuerySet[Memory]:
+    """What stands in until a memory has a success: the active ones that the most runs taught."""
+    return memories_from(bank, period).filter(status=Memory.Status.ACTIVE).order_by("-source_count", "id")

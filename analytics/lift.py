@@ -14,8 +14,7 @@ from analytics.traffic import tasks_a_week
 from memories.models import Bank, Result, Retrieval, TaskMean
 from memories.outcomes.task_means import task_means
 from memories.rules import lift as rules
-from memories.schemas.fields import Domain
-from memories.schemas.filters import Period, under
+from memories.schemas.filters import DomainPeriod, under
 from memories.schemas.outputs import Output
 
 # The holdout rate that `tasks_needed` assumes when the bank's own is 0 or 1.
@@ -25,13 +24,12 @@ SUGGESTED_SHARE = 0.2
 COUNTED = "SELECT arm, first_domain, mean, count(*) FROM ({tasks}) tasks GROUP BY arm, first_domain, mean"
 
 
-class LiftQuery(Period):
-    domain: Domain = Field("", description="This domain and those under it.")
+class LiftQuery(DomainPeriod):
     experiment: int | None = Field(None, ge=0, le=2**31 - 1, description="The latest by default.")
 
     def part(self) -> Q:
         """A filter on receipts by date, agent and domain. It is empty for a whole experiment."""
-        return self.matches("created_at") & (under(self.domain) if self.domain else Q())
+        return self.on_receipts() & (under(self.domain) if self.domain else Q())
 
 
 class Arm(Output):
@@ -69,7 +67,7 @@ def lift_report(bank: Bank, query: LiftQuery) -> LiftReport:
     rate = bank.settings.holdout_rate
     share = rate if 0 < rate < 1 else SUGGESTED_SHARE
     overall = _figures(query.domain, tasks, Counter(arm for arm, _ in aborted.elements()), share)
-    traffic = tasks_a_week(bank, domain=query.domain, agent=query.agent)
+    traffic = tasks_a_week(bank, domain=query.domain, **query.who)
     return LiftReport.of(
         overall,
         **dict(holdout_effort(Q(bank=bank, experiment=experiment) & query.part())),

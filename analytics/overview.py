@@ -54,13 +54,13 @@ def _judged(window: Window, now: Tally, before: Tally | None) -> Figure:
 
 
 def _memories(bank: Bank, window: Window) -> Figure:
-    active = memories_from(bank, window.period.agent).filter(status=Memory.Status.ACTIVE)
+    active = memories_from(bank, window.period).filter(status=Memory.Status.ACTIVE)
     found = active.aggregate(
-        total=Count("*"), new=Count("created_at", filter=window.period.matches("created_at"))
+        total=Count("*"), new=Count("created_at", filter=window.period.during("created_at"))
     )
     total, new = found["total"], found["new"]
     change = change_in_count(total, total - new if window.previous else None)
-    everything = ("See all", link("memories", agent=window.period.agent))
+    everything = ("See all", link("memories", window.period.who))
     recent = (f"{new:,} new", link("memories", window.query))
     return Figure("memories", "Active memories", f"{total:,}", change, [recent, everything])
 

@@ -1,7 +1,8 @@
-"""Lift and the trend of errors, each as one plain sentence."""
+"""Lift, the trend of errors and the gap between two agents, each as one plain sentence."""
 
 from typing import NamedTuple
 
+from analytics.agents import AgentReport, Pair
 from analytics.errors import ErrorReport
 from analytics.evaluations import EvaluationOut
 from analytics.lift import SUGGESTED_SHARE, LiftFigures, LiftReport
@@ -66,6 +67,20 @@ def state_errors(report: ErrorReport) -> Statement:
     tones = {"success" if change in ("rarer", "quicker") else "failure" for change in changes}
     label = ", ".join(changes).capitalize() or "No clear change"
     return Statement(label, tones.pop() if len(tones) == 1 else "", met, recovery)
+
+
+def state_comparison(report: AgentReport, pair: Pair) -> Statement:
+    if report.tasks is None:
+        return Statement("Not compared", "", f"Choose two different {pair.by}s.")
+    if report.difference is None or report.low is None or report.high is None:
+        shared = f"{pair.a} and {pair.b} have {counted(report.tasks, 'task')} in common, which is too few."
+        return Statement("Not compared", "", shared, "Runs are of one task if they have the same task id.")
+    gap = round(100 * report.difference)
+    how = f"{counted(abs(gap), 'point')} {'more' if gap > 0 else 'less'} often than" if gap else "as often as"
+    interval = f"95% interval {points(report.low)} to {points(report.high)}"
+    sentence = f"On the {report.tasks:,} tasks that both ran, {pair.a} succeeds {how} {pair.b} ({interval})."
+    is_clear = report.low > 0 or report.high < 0
+    return Statement("A clear gap" if is_clear else "Could be chance", "info" * is_clear, sentence)
 
 
 def points(share: float) -> str:

@@ -1,22 +1,19 @@
 """The overview's figures over time."""
 
-from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from datetime import datetime
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import Any
 
 from django.db.models import Count, QuerySet
 
+from analytics.buckets import Buckets
 from analytics.census import Census
 from analytics.stats import memories_from, retrievals_in
 from analytics.success_rates import Tally
-from analytics.windows import Window, start_after
+from analytics.windows import Window
 from memories.models import Bank, Memory
-from memories.templatetags.ui import counted, link
-
-FORMATS = {"hour": "%H:00", "day": "%-d %b", "month": "%b %Y", "year": "%Y"}
+from memories.templatetags.ui import counted, link, percent
 
 
 @dataclass(frozen=True)
@@ -28,43 +25,43 @@ class Reading:
     href: str
 
 
-def success_rate(bank: Bank, window: Window, census: Census) -> list[Reading]:
-    return [
-        _reading(
-            window, start, t.success_rate, f"{t.success_rate:.0%}" if t.decided else "–", _basis(t), "runs"
-        )
-        for start, t in zip(window.starts, census.over_time, strict=True)
-    ]
+@dataclass(frozen=True)
+class Series:
+    buckets: Buckets
+    readings: list[Reading]
 
 
-def judged_runs(bank: Bank, window: Window, census: Census) -> list[Reading]:
-    return [
-        _reading(window, start, t.decided, f"{t.decided:,}", f"of {counted(t.runs, 'run')}", "runs")
-        for start, t in zip(window.starts, census.over_time, strict=True)
-    ]
+Point = tuple[float | None, str, str]
+"""A reading's value, text and basis."""
 
 
-def active_memories(bank: Bank, window: Window, census: Census) -> list[Reading]:
+def success_rate(bank: Bank, window: Window, census: Census) -> Series:
+    points = ((tally.success_rate, percent(tally.success_rate), _basis(tally)) for tally in census.over_time)
+    return _series(window, census.buckets, points, "runs")
+
+
+def judged_runs(bank: Bank, window: Window, census: Census) -> Series:
+    points = ((t.decided, f"{t.decided:,}", f"of {counted(t.runs, 'run')}") for t in census.over_time)
+    return _series(window, census.buckets, points, "runs")
+
+
+def active_memories(bank: Bank, window: Window, census: Census) -> Series:
     """For each time bucket, how many of the currently active memories existed by its end."""
-    active = memories_from(bank, window.period.agent).filter(status=Memory.Status.ACTIVE)
-    counts = _counts(active, window)
-    added = [counts[slot] for slot in range(len(window.starts))]
-    totals = list(accumulate(added, initial=counts[-1]))[1:]
-    return [
-        _reading(window, start, total, f"{total:,}", f"{new:,} new", "memories", since="")
-        for start, new, total in zip(window.starts, added, totals, strict=True)
-    ]
+    active = memories_from(bank, window.period).filter(status=Memory.Status.ACTIVE)
+    buckets = Buckets.spanning(active.filter(window.period.during("created_at")), "created_at")
+    earlier, *added = _counts(active, buckets)
+    totals = list(accumulate(added, initial=earlier))[1:]
+    points = ((total, f"{total:,}", f"{new:,} new") for new, total in zip(added, totals, strict=True))
+    return _series(window, buckets, points, "memories", since="")
 
 
-def retrievals(bank: Bank, window: Window, census: Census) -> list[Reading]:
-    counts = _counts(retrievals_in(bank, window.period), window)
-    return [
-        _reading(window, start, counts[slot], f"{counts[slot]:,}", "", "retrievals")
-        for slot, start in enumerate(window.starts)
-    ]
+def retrievals(bank: Bank, window: Window, census: Census) -> Series:
+    receipts = retrievals_in(bank, window.period)
+    buckets = Buckets.spanning(receipts, "created_at")
+    return _series(window, buckets, ((n, f"{n:,}", "") for n in _counts(receipts, buckets)[1:]), "retrievals")
 
 
-SERIES: dict[str, Callable[[Bank, Window, Census], list[Reading]]] = {
+SERIES: dict[str, Callable[[Bank, Window, Census], Series]] = {
     "rate": success_rate,
     "runs": judged_runs,
     "memories": active_memories,
@@ -72,9 +69,10 @@ SERIES: dict[str, Callable[[Bank, Window, Census], list[Reading]]] = {
 }
 
 
-def _counts(rows: QuerySet[Any], window: Window) -> dict[int, int]:
-    """Count rows by time bucket. Key -1 counts those before the first bucket."""
-    return Counter(dict(rows.values_list(window.slot("created_at")).annotate(n=Count("*"))))
+def _counts(rows: QuerySet[Any], buckets: Buckets) -> list[int]:
+    """Count the rows before the first bucket, and then those in each."""
+    counts = dict(rows.values_list(buckets.slot("created_at")).annotate(n=Count("*")))
+    return [counts.get(slot, 0) for slot in range(-1, len(buckets))]
 
 
 def _basis(tally: Tally) -> str:
@@ -82,9 +80,10 @@ def _basis(tally: Tally) -> str:
     return f"{tally.successes:,} of {tally.decided:,}{awaiting}" if tally.runs else "No runs"
 
 
-def _reading(
-    window: Window, start: datetime, value: float | None, text: str, basis: str, route: str, **params: str
-) -> Reading:
-    dates = {"since": start, "until": start_after(start, window.unit)}
-    query = window.query | {name: f"{moment:%Y-%m-%dT%H:%M}" for name, moment in dates.items()}
-    return Reading(start.strftime(FORMATS[window.unit]), value, text, basis, link(route, query, **params))
+def _series(window: Window, buckets: Buckets, points: Iterable[Point], route: str, **params: str) -> Series:
+    readings = []
+    for (start, end), point in zip(pairwise(buckets.edges), points, strict=True):
+        dates = {"since": max(start, window.period.since or start), "until": end}
+        query = window.query | {name: f"{moment:%Y-%m-%dT%H:%M}" for name, moment in dates.items()}
+        readings.append(Reading(start.strftime(buckets.unit.label), *point, link(route, query, **params)))
+    return Series(buckets, readings)

@@ -25,7 +25,7 @@ def bank_stats(bank: Bank, period: Period | None = None) -> Stats:
     """Count the bank's runs and retrievals in the period, and its memories and contradictions as of now."""
     period = period or Period()
     active = Q(status=Memory.Status.ACTIVE)
-    memories = memories_from(bank, period.agent).aggregate(
+    memories = memories_from(bank, period).aggregate(
         memories=Count("id", filter=active),
         high_confidence=Count("id", filter=active & Q(confidence__gt=HIGH_CONFIDENCE)),
         avg_confidence=Round(Avg("confidence", filter=active), 6),
@@ -44,9 +44,9 @@ def bank_stats(bank: Bank, period: Period | None = None) -> Stats:
     )
 
 
-def memories_from(bank: Bank, agent: str) -> QuerySet[Memory]:
-    return Memory.of(bank).filter(agent=agent) if agent else Memory.of(bank)
+def memories_from(bank: Bank, period: Period) -> QuerySet[Memory]:
+    return Memory.of(bank).filter(period.on_memories())
 
 
 def retrievals_in(bank: Bank, period: Period) -> QuerySet[Retrieval]:
-    return Retrieval.of(bank).filter(period.matches("created_at"))
+    return Retrieval.of(bank).filter(period.on_receipts())

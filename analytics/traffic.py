@@ -13,13 +13,13 @@ LOOKBACK, WEEK, DAY = timedelta(weeks=4), timedelta(weeks=1), timedelta(days=1)
 LATEST_RUNS = 2000
 
 
-def tasks_a_week(bank: Bank, *, domain: str, agent: str) -> float:
+def tasks_a_week(bank: Bank, **only: str) -> float:
     """Decided tasks per week.
 
     Runs count as spread over at least a week (a day at LATEST_RUNS), so an import cannot skew the rate.
     """
     now = timezone.now()
-    runs = RunFilter(since=now - LOOKBACK, domain=domain, agent=agent, decided=True).runs(bank)
+    runs = RunFilter.model_validate({"since": now - LOOKBACK, "decided": True, **only}).runs(bank)
     task = Coalesce(NullIf("task_id", Value("")), Cast("id", TextField()), output_field=TextField())
     found = runs.values(name=task, at=F("started_at"))[:LATEST_RUNS].aggregate(
         runs=Count("*"), tasks=Count("name", distinct=True), first=Min("at")

@@ -5,28 +5,30 @@ from uuid import UUID
 from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 from django_htmx.http import HttpResponseClientRefresh
-from pydantic import BaseModel, PositiveInt
 
+from analytics.agents import Pair, agent_report
 from analytics.census import Census
 from analytics.chart import draw
 from analytics.domains import DomainRow, busiest_first, domain_table
-from analytics.errors import LATEST_RUNS, ErrorQuery, ErrorReport, recurring_errors
+from analytics.errors import recurring_errors
 from analytics.evaluations import latest_evaluations, show_evaluation
-from analytics.high_value import high_value
+from analytics.failures import failure_board
+from analytics.high_value import best_supported, high_value
 from analytics.lift import LiftQuery, LiftReport, lift_report
 from analytics.overview import figures
 from analytics.sentences import lift_label, state_errors, state_lift
 from analytics.series import SERIES
-from analytics.windows import LABELS, Window, WindowChoice, choose_window
+from analytics.windows import Window, WindowChoice, choose_window, filters
 from memories.access.actors import Actor
 from memories.judge.report_card import LlmJudge, llm_judge
-from memories.models import Bank, Evaluation, Judge, Trajectory, Verdict
+from memories.models import Bank, Evaluation, Judge, Verdict
 from memories.pipeline.queues import backlog
 from memories.rules.judging.standing import Standing
+from memories.schemas.filters import DomainPeriod
 from memories.views.base import page
-from memories.views.listing import PAGE_SIZE, distinct, is_untouched, paginate, read_query, read_sort
+from memories.views.listing import is_untouched, paginate, read_query, read_sort
 
-ROWS_IN_A_CARD, ERRORS_IN_A_CARD = 8, 3
+ROWS_IN_A_CARD, FAILURES_IN_A_CARD, ERRORS_IN_A_CARD = 8, 5, 3
 DOMAIN_ORDERS: dict[str, Callable[[DomainRow], Any]] = {
     "domain": lambda row: row.domain,
     "judged": lambda row: row.tally.decided,
@@ -41,10 +43,6 @@ class OverviewChoice(WindowChoice):
     figure: Literal["rate", "runs", "memories", "retrievals"] = "rate"
 
 
-class PageChoice(BaseModel):
-    page: PositiveInt = 1
-
-
 @page()
 def overview(request: HttpRequest, actor: Actor) -> HttpResponse:
     bank, choice = actor.bank, read_query(request, OverviewChoice)
@@ -53,9 +51,12 @@ def overview(request: HttpRequest, actor: Actor) -> HttpResponse:
     window = choose_window(bank, choice)
     census, lift = Census.take(bank, window), _lift(bank, window)
     shown = figures(bank, window, census.total)
-    recurring = recurring_errors(bank, ErrorQuery(**dict(window.period)), slice(ERRORS_IN_A_CARD))
+    recurring = recurring_errors(bank, DomainPeriod(**dict(window.period)), slice(ERRORS_IN_A_CARD))
+    board = failure_board(bank, DomainPeriod(**dict(window.period)))
+    agents = agent_report(bank, Pair(**dict(window.period))).items
+    proven = list(high_value(bank, window.period)[:ROWS_IN_A_CARD])
     context = {
-        **_filters(bank, window),
+        **filters(bank, window),
         "backlog": backlog(bank),
         "figures": shown,
         "chosen": next(figure for figure in shown if figure.name == choice.figure),
@@ -66,7 +67,11 @@ def overview(request: HttpRequest, actor: Actor) -> HttpResponse:
         "judge": _judge_in_doubt(bank),
         "errors": recurring,
         "error_statement": state_errors(recurring),
-        "high_value": list(high_value(bank, window.period)[:ROWS_IN_A_CARD]),
+        "board": board,
+        "worst": board.problems[:FAILURES_IN_A_CARD],
+        "by_agent": [row for row in agents if row.name][:ROWS_IN_A_CARD],
+        "high_value": proven,
+        "best_supported": [] if proven else list(best_supported(bank, window.period)[:ROWS_IN_A_CARD]),
         "domains": busiest_first(census.by_domain)[:ROWS_IN_A_CARD],
     }
     return TemplateResponse(request, "analytics/overview.html", context)
@@ -86,7 +91,7 @@ def domains(request: HttpRequest, actor: Actor) -> HttpResponse:
     known = sorted((row for row in rows if key(row) is not None), key=key, reverse=sort.startswith("-"))
     lift = _lift(actor.bank, window)
     context = {
-        **_filters(actor.bank, window),
+        **filters(actor.bank, window),
         "lift": lift,
         "lifts": [(row, *lift_label(row)) for row in lift.domains],
         "sort": sort,
@@ -94,25 +99,6 @@ def domains(request: HttpRequest, actor: Actor) -> HttpResponse:
         "untouched": not rows and is_untouched(actor.bank),
     }
     return TemplateResponse(request, "analytics/domains.html", context)
-
-
-@page()
-def errors(request: HttpRequest, actor: Actor) -> HttpResponse:
-    window = choose_window(actor.bank, read_query(request, WindowChoice))
-    number = read_query(request, PageChoice).page
-    report = _errors(actor.bank, window, number)
-    shown = paginate(request, range(report.count))
-    if shown.number != number:  # past the last page, which is known only from the report
-        report = _errors(actor.bank, window, shown.number)
-    context = {
-        **_filters(actor.bank, window),
-        "errors": report,
-        "statement": state_errors(report),
-        "page": shown,
-        "latest_runs": LATEST_RUNS,
-        "untouched": not report.count and is_untouched(actor.bank),
-    }
-    return TemplateResponse(request, "analytics/errors.html", context)
 
 
 @page()
@@ -136,14 +122,5 @@ def _judge_in_doubt(bank: Bank) -> LlmJudge | None:
     return judge if in_doubt and Verdict.of(bank).filter(source=Judge.LLM, truth="").exists() else None
 
 
-def _errors(bank: Bank, window: Window, number: int) -> ErrorReport:
-    rows = slice((number - 1) * PAGE_SIZE, number * PAGE_SIZE)
-    return recurring_errors(bank, ErrorQuery(**dict(window.period)), rows)
-
-
 def _lift(bank: Bank, window: Window) -> LiftReport:
     return lift_report(bank, LiftQuery(**dict(window.period)))
-
-
-def _filters(bank: Bank, window: Window) -> dict[str, Any]:
-    return {"window": window, "periods": LABELS.items(), "agents": distinct(Trajectory.of(bank), "agent")}

@@ -45,6 +45,7 @@ COPIES = {
         'started_at', now() - random() * interval '365 days')""",
     "memories_recording": f"""jsonb_build_object('trajectory_id', {_NEW_RUN.format("trajectory_id")},
         'data', '{{"steps": []}}'::jsonb, 'features', '{{}}'::jsonb)""",
+    "memories_reading": f"jsonb_build_object('trajectory_id', {_NEW_RUN.format('trajectory_id')})",
     **{
         f"memories_{table}": f"""jsonb_build_object(
             'id', {_NEW_RUN.format("id")}, 'trajectory_id', {_NEW_RUN.format("trajectory_id")})"""
@@ -134,9 +135,10 @@ def _fill(actor: "Actor", data_folder: Path, size: int) -> None:
 
 def _add_runs(actor: "Actor", data_folder: Path, size: int) -> None:
     from django.db import connection, transaction
+    from django.utils import timezone
 
     from memories.ingest.runs import record_run
-    from memories.models import Retrieval
+    from memories.models import Mining, Retrieval
     from memories.outcomes.task_means import store_means
     from memories.pipeline import workers
     from memories.schemas.inputs import NewRun
@@ -155,6 +157,8 @@ def _add_runs(actor: "Actor", data_folder: Path, size: int) -> None:
             cursor.execute(statement, [size // REAL_RUNS - 1])
         cursor.execute(EXPERIMENT)
         store_means(Retrieval.of(actor.bank))
+    Mining.objects.update(status="queued", due_at=timezone.now())
+    workers.work(seconds=600)
 
 
 def _add_memories(actor: "Actor", lessons: list[Spliced]) -> None:

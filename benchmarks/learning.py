@@ -5,21 +5,17 @@ measured on the rest. Another takes all the runs, for its size and the speed of 
 """
 
 import random
-import re
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterable
 from pathlib import Path
 from statistics import median
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from benchmarks.scratch import installation, serving, wait_for_workers
-from memories.formats.files import read_file
-from memories.formats.folders import walk
+from benchmarks.real_runs import Run, digest, digested, learning_tasks, read_runs
+from benchmarks.scratch import installation
 from memories.formats.messages import read_messages
-from memories.formats.records import Record
 from memories.rules.lessons import find
 from memories.rules.traces import exchanges
 
@@ -27,64 +23,24 @@ if TYPE_CHECKING:
     from memories.access.actors import Actor
     from memories.models import Memory
 
-Run = dict[str, Any]
-
 
 @click.command()
 @click.argument("data_folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("--seed", default=0, help="Draws the split and the sample.")
 @click.option("--home", type=click.Path(path_type=Path), help="Keep the banks here.")
 def main(data_folder: Path, seed: int, home: Path | None) -> None:
-    runs = _read(data_folder / "runs")
-    learning, rest = _split(runs, seed)
+    runs = read_runs(data_folder)
+    known = learning_tasks((run["task_id"] for run in runs), seed)
+    learning, rest = ([run for run in runs if (run["task_id"] in known) == side] for side in (True, False))
     with installation(home):
-        whole = _digested("whole", runs)
+        whole = digested("whole", runs)
         _report_speed(whole)
         _report_sample(whole, seed)
         _report_examples(whole, runs)
-        actor = _digested("split", learning)
+        actor = digested("split", learning)
         _report_errors(actor, learning, rest)
         _report_tasks(actor, rest)
         _report_judge(actor, rest)
-
-
-def _read(folder: Path) -> list[Run]:
-    runs = []
-    for file in walk([folder]):
-        with file.open("rb") as data:
-            runs += [record.body for record in read_file(file.name, data) if isinstance(record, Record)]
-    # Shuffled, or the first tenth would be one domain and the last tenth another.
-    random.Random(0).shuffle(runs)
-    return runs
-
-
-def _split(runs: list[Run], seed: int) -> tuple[list[Run], list[Run]]:
-    def task(run: Run) -> str:
-        """Versions of one benchmark, such as `tau-airline` and `tau2-airline`, share their tasks."""
-        return re.sub(r"^([a-z]+)\d+-", r"\1-", run["task_id"])
-
-    tasks = sorted({task(run) for run in runs})
-    known = set(random.Random(seed).sample(tasks, round(0.7 * len(tasks))))
-    return [run for run in runs if task(run) in known], [run for run in runs if task(run) not in known]
-
-
-def _digested(name: str, runs: Iterable[Run]) -> "Actor":
-    from memories.access.actors import Actor
-    from memories.access.banks import create_bank
-
-    actor = Actor.operator(create_bank(name))
-    _digest(actor, runs)
-    return actor
-
-
-def _digest(actor: "Actor", runs: Iterable[Run]) -> None:
-    from memories.ingest.runs import record_run
-    from memories.schemas.inputs import NewRun
-
-    for run in runs:
-        record_run(actor, NewRun(**run), bulk=True)
-    with serving():
-        wait_for_workers()
 
 
 def _report_speed(actor: "Actor") -> None:
@@ -192,7 +148,7 @@ def _report_tasks(actor: "Actor", rest: list[Run]) -> None:
 def _report_judge(actor: "Actor", rest: list[Run]) -> None:
     from memories.models import Trajectory
 
-    _digest(actor, ({**run, "outcome": None} for run in rest))
+    digest(actor, ({**run, "outcome": None} for run in rest))
     verdicts = dict(Trajectory.of(actor.bank).values_list("external_id", "outcome"))
     labelled = Counter(
         Trajectory.of(actor.bank).filter(verdict_source="reported").values_list("domain", "outcome")

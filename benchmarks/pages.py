@@ -25,6 +25,13 @@ PAGES = {
     "Overview, memories": "/?figure=memories",
     "Overview, retrievals": "/?figure=retrievals",
     "Recurring errors": "/errors",
+    "Failures": "/failures?period=all",
+    "Failures, one agent": "/failures?period=all&agent={agent}",
+    "Failures, one domain": "/failures?period=all&domain=support.airline",
+    "A pattern": "/failures/{pattern}?period=all",
+    "Tasks": "/tasks?period=all&show=flaky",
+    "Agents": "/agents?period=all",
+    "Agents, two compared": "/agents?period=all&a=gpt-4&b=gpt-3.5",
     "Domains": "/domains?period=all",
     "Domains, 90 days": "/domains?period=90d",
     "Domains, 30 days": "/domains?period=30d",
@@ -41,6 +48,14 @@ PAGES = {
     "Editing it": "/memories/{memory}/edit",
     "Trajectories": "/trajectories",
     "Trajectories, failures": "/trajectories?verdict=failure",
+    "Trajectories, a common word": "/trajectories?q=order",
+    "Trajectories, two words": "/trajectories?q=travel+insurance",
+    "Trajectories, a rare word": "/trajectories?q=bonjour",
+    "Trajectories, no match": "/trajectories?q=xylophone",
+    "Trajectories, a tool": "/trajectories?tool=cancel_reservation",
+    "Trajectories, with errors": "/trajectories?has_errors=true",
+    "Trajectories, by steps": "/trajectories?sort=-steps",
+    "Compare": "/trajectories/{failed}/compare",
     "A trajectory": "/trajectories/{run}",
     "Labelling": "/trajectories/{run}/label",
     "Retrievals": "/retrievals",
@@ -90,12 +105,15 @@ def _signed_in(actor: "Actor") -> "Client":
 
 def _examples(actor: "Actor") -> dict[str, object]:
     """The best supported memory and the longest run that kept its transcript: the same at both sizes."""
-    from memories.models import Memory, Trajectory
+    from memories.models import Memory, Pattern, Trajectory
 
     memories = Memory.of(actor.bank)
     run = Trajectory.of(actor.bank).filter(recording__data__steps__0__isnull=False).latest("step_count")
     domain = memories.filter(origin="agent").earliest("domain").domain
-    return {"memory": memories.latest("source_count").id, "run": run.id, "agent": run.agent, "domain": domain}
+    failed = Trajectory.of(actor.bank).filter(outcome="failure", task_id__regex=r"^tau2-airline/\d+$")
+    rows = {"memory": memories.latest("source_count"), "run": run, "failed": failed.earliest("external_id")}
+    rows["pattern"] = Pattern.of(actor.bank).filter(found=True).earliest("tool", "name")
+    return {name: row.id for name, row in rows.items()} | {"agent": run.agent, "domain": domain}
 
 
 @click.command()

@@ -60,7 +60,7 @@ def serving(*options: str) -> Iterator[str]:
 
 
 def wait_for_workers() -> None:
-    from memories.models import UNFINISHED, Consolidation, Trajectory
+    from memories.models import UNFINISHED, Consolidation, Mining, Trajectory
 
-    while any(jobs.objects.filter(UNFINISHED).exists() for jobs in (Trajectory, Consolidation)):
+    while any(jobs.objects.filter(UNFINISHED).exists() for jobs in (Trajectory, Consolidation, Mining)):
         time.sleep(1)

@@ -12,6 +12,7 @@ from pydantic_core import to_json
 
 import analytics.api
 import analytics.evaluation_api
+import analytics.failure_api
 from memories.api import (
     bank,
     checkpoints,
@@ -104,6 +105,7 @@ for module in (
     llm,
     transfer,
     analytics.api,
+    analytics.failure_api,
     analytics.evaluation_api,
     judges,
     privacy,

@@ -42,6 +42,7 @@ RATE_LIMIT: int = env.count("RATE_LIMIT", 60_000)
 WEB_THREADS: int = env.count("WEB_THREADS", 40)
 SIDE_THREADS = max(WEB_THREADS // 4, 2)  # see reasoningbank.web.threads
 LEASE_SECONDS: int = env.count("LEASE_SECONDS", 45)
+ALERT_SECONDS: int = env.count("ALERT_SECONDS", 600)  # the least time between two messages to one address
 DATA_UPLOAD_MAX_MEMORY_SIZE = MAX_BODY_BYTES
 
 # Postgres and Redis
@@ -185,5 +186,9 @@ LOGGING = {
     },
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": LOG_FORMAT}},
     "root": {"handlers": ["stderr"], "level": env.log_level("LOG_LEVEL", "WARNING")},
-    "loggers": {"django": {"handlers": []}, "django.request": {"level": "ERROR"}},
+    "loggers": {
+        "django": {"handlers": []},
+        "django.request": {"level": "ERROR"},
+        "apprise": {"propagate": False},  # its lines may quote an address, with its secret
+    },
 }

@@ -4,11 +4,13 @@ import json
 
 import pytest
 from django.test import Client
+from django.utils import timezone
 
 from memories.access.actors import Actor
 from memories.access.banks import create_bank
 from memories.access.keys import create_key
 from memories.embedding import spaces
+from memories.models import Mining
 from memories.pipeline import workers
 
 
@@ -69,6 +71,13 @@ def drain():
     """Do what the workers would, in this process."""
     while workers.work(seconds=60):
         pass
+
+
+def mine():
+    """The same, without letting a domain rest between two searches for patterns."""
+    drain()
+    Mining.objects.update(due_at=timezone.now())
+    drain()
 
 
 def chat(task, *calls, reply="Done."):

@@ -1,5 +1,7 @@
 """Small runs that several tests share."""
 
+import json
+
 from tests.fixtures import chat
 
 ERROR = "Error: coupon is not valid for this store"
@@ -42,3 +44,24 @@ def forced_push():
 
 def rebased_push():
     return _after_a_refused_push("hg pull --rebase", "hg push")
+
+
+def refund(order, *, sealed, refunded):
+    """The shop takes back only what is still sealed. No tool refuses a wrong refund."""
+    record = {"order_id": f"A{order}", "first_name": "Ada", "sealed": "yes" if sealed else "no"}
+    calls = [("get_order", {"order_id": f"A{order}"}, json.dumps(record))]
+    calls += [("refund_order", {"order_id": f"A{order}"}, '{"status": "refunded"}')] * refunded
+    return chat(f"Please refund order A{order}, I changed my mind", *calls)
+
+
+def refunds(*, first=1000, careless=True):
+    """Bodies of 32 runs. A careless agent refunds an opened order in every second try, and so fails."""
+    for order in range(first, first + 16):
+        for attempt in range(2):
+            sealed = order % 4 == 0
+            wrongly = careless and not sealed and attempt == 0
+            yield {
+                "messages": refund(order, sealed=sealed, refunded=sealed or wrongly),
+                "outcome": "failure" if wrongly else "success",
+                **{"domain": "shop", "agent": "clerk", "task_id": order, "subject_id": f"customer {order}"},
+            }

@@ -1,7 +1,9 @@
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
 from django import template
 
+from analytics.agents import Versus
 from analytics.effort import Effort
 from analytics.errors import Stretch
 from analytics.lift import Arm
@@ -14,29 +16,37 @@ register.filter(state_evaluation)
 
 # Each measure's label, what to divide it by, and its decimal places.
 EFFORT = {
+    "success_rate": ("Success, %", 0.01, 0),
     "tool_calls": ("Tool calls", 1, 1),
     "tool_errors": ("Tool errors", 1, 2),
     "tokens": ("Tokens", 1, 0),
+    "cost": ("Cost", 1, 4),
     "duration_ms": ("Seconds", 1000, 1),
 }
 
 
 @register.inclusion_tag("analytics/effort.html")
-def effort_table(effort: Effort) -> dict[str, object]:
-    rows = []
+def effort_table(effort: Effort | Mapping[str, Versus], *sides: str) -> dict[str, object]:
+    """A table of two sides' means and their difference. The sides are memory and none, unless named."""
+    rows, gaps = [], dict(effort)
     for measure, (label, unit, places) in EFFORT.items():
-        if gap := getattr(effort, measure):
-            figures = {name: value / unit for name, value in gap if value is not None}
-            signs = {
-                name: "" if name.endswith("memory") or not round(figures[name], places) else "+"
-                for name in figures
-            }
-            texts = {
-                name: f"{value:{signs[name]}z,.{places}f}".replace("-", "−")
-                for name, value in figures.items()
-            }
-            rows.append({"label": label, **texts})
-    return {"rows": rows}
+        if gap := gaps.get(measure):
+            one, other, *differences = (None if value is None else value / unit for _, value in gap)
+            rows.append(
+                [
+                    label,
+                    _text(one, places),
+                    _text(other, places),
+                    *(_text(d, places, "+") for d in differences),
+                ]
+            )
+    return {"rows": rows, "sides": sides or ("With memory", "Without")}
+
+
+def _text(value: float | None, places: int, sign: str = "") -> str:
+    if value is None:
+        return ""
+    return f"{value:{sign if round(value, places) else ''}z,.{places}f}".replace("-", "−")
 
 
 @register.filter
@@ -50,8 +60,10 @@ def about_zero(difference: float) -> str:
     return f"{(difference + 1) / 2:.1%}"
 
 
-@register.filter
-def sparkline(stretches: list[Stretch]) -> list[tuple[tuple[str, str], tuple[str, str]]]:
-    """The line segments of an error's trend, in percent of a box whose top is the highest share."""
-    top, last = max(stretch.share for stretch in stretches), len(stretches) - 1
-    return list(pairwise((f"{n / last:.0%}", f"{1 - s.share / top:.0%}") for n, s in enumerate(stretches)))
+@register.inclusion_tag("analytics/sparkline.html")
+def sparkline(course: Sequence[Stretch | float]) -> dict[str, object]:
+    """A small line of shares of runs, in a box whose top is the highest of them."""
+    shares = [each.share if isinstance(each, Stretch) else each for each in course]
+    top, last = max(shares) or 1, max(1, len(shares) - 1)
+    corners = ((f"{n / last:.0%}", f"{1 - share / top:.0%}") for n, share in enumerate(shares))
+    return {"shares": shares, "segments": list(pairwise(corners))}

@@ -109,6 +109,9 @@ def record(
     lessons: Sequence[Mapping[str, Any]] | None = None,
     domain: str | None = None,
     agent: str | None = None,
+    model: str | None = None,
+    version: str | None = None,
+    refs: Sequence[str] | None = None,
     task_id: str | None = None,
     external_id: str | None = None,
     subject_id: str | None = None,
@@ -129,7 +132,7 @@ def record(
     run |= body(domain=domain, agent=agent, task_id=task_id, external_id=external_id, subject_id=subject_id)
     run |= body(matts_id=matts_id, started_at=started_at, duration_ms=duration_ms, metadata=metadata)
     run |= body(retrieval_ids=[receipt for receipt in retrieval_ids if receipt], aborted=aborted or None)
-    run |= body(solution=solution or None, usage=usage)
+    run |= body(solution=solution or None, usage=usage, model=model, version=version, refs=refs or None)
     state, reply = yield from deliver(session, Letter("/trajectories", run, external_id), wait=wait)
     return Delivery(external_id=external_id, state=state, trajectory=Trajectory(reply) if reply else None)
 

@@ -26,6 +26,11 @@ class Run:
     """What should have been done. It stands as the worked example for the task."""
     usage: Mapping[str, float] | None = None
     """Any of `input_tokens`, `output_tokens` and `cost`."""
+    model: str | None = None
+    version: str | None = None
+    """The release of the agent, or of its prompt."""
+    refs: Sequence[str] = ()
+    """Your own names for what it produced, such as commits or a ticket."""
     duration_ms: float | None = None
     """By default, the time that `execute` took."""
 

@@ -1,6 +1,5 @@
 """Making, finding and configuring banks."""
 
-import hmac
 import re
 from typing import Any
 
@@ -75,10 +74,6 @@ def configure(actor: Actor, changes: dict[str, Any]) -> Bank:
         bank.save(update_fields=["overrides", "experiment"])
         audit.record(actor, "bank.configured", bank, **chosen.model_dump(include=set(changes)))
     return bank
-
-
-def hash_subject(bank: Bank, subject_id: str) -> str:
-    return hmac.digest(bank.salt.encode(), subject_id.encode(), "sha256").hex() if subject_id else ""
 
 
 def _owner() -> User | None:

@@ -60,8 +60,12 @@ class Paging(BaseModel):
     limit: int = Field(100, ge=1, le=500)
     offset: int = Field(0, ge=0, le=2**31)
 
+    @property
+    def rows(self) -> slice:
+        return slice(self.offset, self.offset + self.limit)
+
     def page(self, rows: QuerySet[M], show: Callable[[QuerySet[M]], Iterable[Any]]) -> dict[str, Any]:
-        return {"items": list(show(rows[self.offset : self.offset + self.limit])), "count": rows.count()}
+        return {"items": list(show(rows[self.rows])), "count": rows.count()}
 
     def each(self, rows: QuerySet[M], show: Callable[[M], Any]) -> dict[str, Any]:
         return self.page(rows, lambda page: map(show, page))

@@ -6,6 +6,7 @@ from ninja import Query, Router, Status
 from pydantic import Field
 
 from memories.api.base import ADMINISTER, CURATE, REPORT, Items, Paging, Request, Wait, watchable
+from memories.failures.twins import nearest_twin
 from memories.ingest.runs import record_run
 from memories.models import Trajectory
 from memories.runs.management import delete_run, retry_run
@@ -29,6 +30,24 @@ class LateVerdictOut(Output):
     outcome: str
     trajectory_id: UUID | None
     status: str | None = Field(description="That of the run, if it has come.")
+
+
+class CallOut(Output):
+    tool: str
+    step: int = Field(description="In this run; for a missing call, in the twin.")
+    twin_step: int | None
+    changes: bool = Field(description="It changes something, and so is more likely to matter than a lookup.")
+    arguments: list[str] = Field(description="Those that differ, if it is a changed call.")
+
+
+class ContrastOut(Output):
+    """In each list, the calls that change something come first."""
+
+    trajectory_id: UUID | None = Field(None, description="The twin: a successful run of the same task.")
+    parted: int | None = Field(None, description="The step of this run at which their calls first differ.")
+    missing: list[CallOut] = []
+    extra: list[CallOut] = []
+    changed: list[CallOut] = []
 
 
 def _watched(response: HttpResponse, run: Trajectory) -> TrajectoryOut:
@@ -57,6 +76,20 @@ def get_trajectory(request: Request, id: UUID) -> TrajectoryDetail:
 def get_trajectory_summary(request: Request, id: UUID) -> TrajectoryOut:
     """A run without its transcript: cheap to poll."""
     return show_run(Trajectory.of(request.auth.bank).find(id))
+
+
+@router.get("/trajectories/{id}/contrast", response=ContrastOut)
+def contrast_trajectory(request: Request, id: UUID) -> ContrastOut:
+    """How a run's calls differ from those of a successful run of its task. A difference may be no cause."""
+    if not (twin := nearest_twin(Trajectory.of(request.auth.bank).find(id))):
+        return ContrastOut()
+    found = ContrastOut(trajectory_id=twin.run.id, parted=twin.contrast.parted)
+    for each in twin.contrast.differences:
+        call = CallOut.of(
+            each, tool=each.call.tool, step=each.call.step, twin_step=each.there and each.there.step
+        )
+        getattr(found, each.state).append(call)
+    return found
 
 
 @router.delete("/trajectories/{id}", response={204: None}, auth=ADMINISTER)

@@ -1,6 +1,7 @@
 """The tables of a whole-bank export, ordered so that foreign keys mostly point at earlier tables.
 
-API keys and users are not exported: they are access, not knowledge. An import remakes vectors and words.
+API keys, users and alerts' addresses are not exported: they are access, not knowledge. An import remakes
+vectors, words and all else that is read from runs.
 """
 
 from typing import Any
@@ -31,16 +32,17 @@ TABLES: dict[str, type[Model]] = {
     "checkpoint": models.Checkpoint,
     "evaluation": models.Evaluation,
     "trial": models.Trial,
+    "pattern": models.Pattern,
     "llm_call": models.LlmCall,
     "event": models.Event,
 }
 
-_LOCAL = {"bank", "key", "lease", "paused_until"}
+_LOCAL = {"bank", "key", "lease", "paused_until", "diagnosis", "diagnosed_from"}
 # Columns that hold identifiers, which redaction would break.
 _NAMES = {
     *("external_id", "task_id", "session_id", "domain", "agent", "author", "decided_by", "project", "trial"),
     *("digest", "subject", "features", "texts", "decided_texts"),
-    *("trace_id", "span_id", "version", "rank", "cutoff", "group"),
+    *("trace_id", "span_id", "version", "rank", "cutoff", "group", "refs"),
 }
 # Columns that group (KEYS) and count (TALLIES) findings. They quote runs, so they need redaction.
 KEYS = {"signature", "variant"}

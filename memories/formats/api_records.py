@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from difflib import get_close_matches
 
 from memories.formats.exchanges import system_prompt
-from memories.formats.lenient_json import outcome_of
+from memories.formats.lenient_json import outcome_of, text_at
 from memories.formats.records import DocumentReader, Record
 from memories.formats.strict_json import Object
+from memories.formats.usage import read_usage
 
 MEMORY_FIELDS = (
     "title",
@@ -23,17 +24,15 @@ MEMORY_FIELDS = (
 RUN_FIELDS = (
     *("messages", "log", "transcript", "task", "task_id", "external_id", "subject_id", "domain", "agent"),
     *("outcome", "feedback", "retrieval_ids", "matts_id", "lessons", "started_at", "duration_ms", "metadata"),
-    *("aborted", "solution", "usage"),
+    *("aborted", "solution"),
 )
-_USAGE = {
-    **{name: name for name in ("input_tokens", "output_tokens", "cost")},
-    **{"prompt_tokens": "input_tokens", "completion_tokens": "output_tokens"},
-}
+# Other programs' logs use these names too, so a value that does not fit is no error, and neither is `mode`.
+LENIENT_FIELDS = ("model", "version", "refs", "usage")
 _RECORDS = {"messages": list, "log": str, "transcript": dict}
 
 
 def _is_run(body: Object) -> bool:
-    only_ours = body.keys() <= set(RUN_FIELDS)
+    only_ours = body.keys() <= {*RUN_FIELDS, *LENIENT_FIELDS}
     return any(key in body and (only_ours or isinstance(body[key], kind)) for key, kind in _RECORDS.items())
 
 
@@ -60,9 +59,6 @@ def _run(given: Object) -> Object:
         body["messages"] = [*system_prompt(given), *body["messages"]]
     if isinstance(given.get("model"), str):
         body.setdefault("agent", given["model"])
-    if isinstance(usage := body.pop("usage", None), dict):  # logs of model calls have their providers' names
-        known = {ours: usage[name] for name, ours in _USAGE.items() if name in usage}
-        body |= {"usage": known} if known else {}
     if outcome := outcome_of(given.get("reward")):
         body.setdefault("outcome", outcome)
     others = {
@@ -72,7 +68,17 @@ def _run(given: Object) -> Object:
     }
     if others and isinstance(metadata := body.get("metadata") or {}, dict):
         body["metadata"] = others | metadata
-    return body
+    return body | _lenient(given)
+
+
+def _lenient(given: Object) -> Object:
+    refs = given.get("refs")
+    fields = {
+        **{name: text_at(given, name)[:300] for name in ("model", "version")},
+        "refs": refs if isinstance(refs, list) and all(isinstance(ref, str) for ref in refs) else [],
+        "usage": read_usage(given.get("usage")),
+    }
+    return {name: value for name, value in fields.items() if value}
 
 
 def _fields(body: Object, fields: tuple[str, ...]) -> Object:

@@ -7,7 +7,6 @@ from pydantic import Field, model_validator
 
 from memories.access import audit
 from memories.access.actors import Actor
-from memories.access.banks import hash_subject
 from memories.db.locks import writing
 from memories.errors import Conflict, Invalid
 from memories.ingest.runs import read_transcript
@@ -82,7 +81,7 @@ def _trial(actor: Actor, sent: NewTrial) -> dict[str, Any]:
         "task": shorten(sent.redacted(actor.bank.settings.redact_fields).task, MOST_TASK_CHARS),
         "task_id": sent.task_id,
         "group": sent.group,
-        "subject": hash_subject(actor.bank, sent.subject_id),
+        "subject": actor.bank.hash_subject(sent.subject_id),
         **{arm: _measured(arm, getattr(sent, arm)) for arm in ("with_memory", "without_memory")},
     }
 

@@ -12,7 +12,6 @@ from django.db.models import Q
 
 from memories.access import audit
 from memories.access.actors import Actor
-from memories.access.banks import hash_subject
 from memories.db import jobs
 from memories.db.locks import storing_run, writing
 from memories.errors import Conflict, Invalid, NotFound
@@ -26,6 +25,7 @@ from memories.rules.redaction import redact, redact_json
 from memories.rules.redaction.steps import redact_step
 from memories.rules.text import abridge, digest
 from memories.rules.traces import count_tools
+from memories.runs import readings
 from memories.runs.matts import compare_again
 from memories.runs.verdicts import choose_verdict, choose_verdict_and_credit, claim_early_reports
 from memories.schemas.fields import MAX_TASK_CHARS
@@ -34,7 +34,7 @@ from memories.transcript import Transcript
 
 # Fields that 0.1.0 lacked. They enter a run's digest only when set, so that a run stored by 0.1.0
 # has the same digest when it is sent again.
-LATER_FIELDS = ("aborted", "solution", "usage")
+LATER_FIELDS = ("aborted", "solution", "usage", "model", "version", "refs")
 # Matches a provider's outage. A plain `TimeoutError` is left out: it may mean the agent was too slow.
 _OUTAGE = re.compile(
     r"\w*(?:\wTimeout|Connect|RateLimit|Throttl|Overloaded|Unavailable|InternalServer|ResourceExhausted)\w*:"
@@ -112,9 +112,11 @@ def _facts(actor: Actor, sent: NewRun, transcript: Transcript, recording: Record
     task = redact(without_prompts(sent.task).strip(), fields=actor.bank.settings.redact_fields)
     unused = {name for name in LATER_FIELDS if not getattr(sent, name)}
     rest = sent.model_dump_json(exclude={"messages", "log", "transcript", "metadata", "subject_id", *unused})
-    subject = hash_subject(actor.bank, sent.subject_id)
+    subject = actor.bank.hash_subject(sent.subject_id)
     facts = {
-        **sent.model_dump(include={"external_id", "task_id", "domain", "agent", "matts_id"}),
+        **sent.model_dump(
+            include={"external_id", "task_id", "domain", "agent", "model", "version", "refs", "matts_id"}
+        ),
         "digest": digest(json.dumps([recording.data, recording.metadata], sort_keys=True), rest, subject),
         "task": abridge(task or infer_task(transcript), MAX_TASK_CHARS),
         "subject": subject,
@@ -160,6 +162,7 @@ def _replace(
         run.verdicts.get_or_create(**_reported(sent), sent_apart=False, defaults={**actor.stamp})
     withdraw_model_lessons(run)
     run.words.all().delete()
+    readings.forget([run])
     if run.matts_id != sent.matts_id:
         withdraw(run.sources.filter(shared=True))
         compare_again(run)

@@ -6,7 +6,6 @@ from datetime import timedelta
 from django.utils import timezone
 
 from memories.access.actors import Actor
-from memories.access.banks import hash_subject
 from memories.db.locks import storing_run
 from memories.formats.otel import limits, spans
 from memories.formats.otel.operations import Operation, read_operations
@@ -25,7 +24,7 @@ def receive(actor: Actor, sent: list[spans.Span]) -> int:
     for operation in read_operations(sent, fields=actor.bank.settings.redact_fields):
         for labels in (operation.labels, operation.resource_labels):
             if subject_id := labels.values.get("subject_id"):
-                labels.values["subject_id"] = hash_subject(actor.bank, subject_id)
+                labels.values["subject_id"] = actor.bank.hash_subject(subject_id)
         traces[operation.trace_id].append(operation)
     with storing_run(actor.bank):
         # Lock the traces in sorted order, so that two requests cannot deadlock.

@@ -2,18 +2,19 @@
 
 from memories.judge.fitting import fit_for
 from memories.models import Judge, Result, Trajectory, Verdict
+from memories.rules.failures import Facts
 from memories.rules.judging import describe
 from memories.transcript import Transcript
 
 OUTCOMES = {True: Result.SUCCESS, False: Result.FAILURE, None: Result.UNKNOWN}
 
 
-def judge_by_heuristic(run: Trajectory, transcript: Transcript) -> Verdict:
+def judge_by_heuristic(run: Trajectory, transcript: Transcript, facts: Facts) -> Verdict:
     """Return an unsaved verdict. Sets `run.recording.features`, for the caller to save.
 
     It may refit the domain's model first, so call it outside any transaction.
     """
-    features = run.recording.features = describe(transcript)
+    features = run.recording.features = describe(transcript, facts)
     opinion = fit_for(run).judge(features)
     return Verdict(
         bank=run.bank,

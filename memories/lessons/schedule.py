@@ -1,6 +1,7 @@
-"""When consolidation runs: on demand, as the bank grows, and daily."""
+"""When a bank is consolidated (on demand, as it grows, and daily), and when a domain is mined."""
 
 from datetime import timedelta
+from uuid import UUID
 
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
@@ -9,9 +10,15 @@ from memories.access import audit
 from memories.access.actors import Actor
 from memories.db import jobs
 from memories.db.locks import writing
-from memories.models import UNFINISHED, Bank, Consolidation, Memory, Status
+from memories.db.sql import fetch
+from memories.models import UNFINISHED, Bank, Consolidation, Memory, Mining, Status, Trajectory
 
 NEW_MEMORIES = 20
+
+IS_REQUESTED = """
+    SELECT 1 FROM memories_mining
+    WHERE bank_id = %(bank)s AND domain = %(domain)s AND stale AND status <> 'failed'
+"""
 
 
 def request_consolidation(actor: Actor, trigger: str = Consolidation.Trigger.DEMAND) -> Consolidation:
@@ -47,3 +54,21 @@ def runnable_consolidations() -> QuerySet[Consolidation]:
         UNFINISHED, bank=OuterRef("bank"), created_at__lt=OuterRef("created_at")
     )
     return Consolidation.objects.filter(~Exists(older)).order_by("due_at")
+
+
+def request_mining(bank_id: UUID, domain: str) -> None:
+    """Have the domain mined again. A worker that is at it goes on, or steady traffic would starve it."""
+    if fetch(IS_REQUESTED, {"bank": bank_id, "domain": domain}):
+        return
+    Mining.objects.get_or_create(bank_id=bank_id, domain=domain)
+    mining = Mining.objects.filter(bank=bank_id, domain=domain)
+    mining.update(stale=True)
+    mining.filter(status__in=[Status.DONE, Status.FAILED]).update(status=Status.QUEUED, attempts=0, error="")
+    jobs.nudge()
+
+
+def read_in_background(bank: Bank) -> None:
+    """Have workers read the runs that came without readings, from an export or an earlier release."""
+    for domain in Trajectory.of(bank).values_list("domain", flat=True).distinct():
+        request_mining(bank.id, domain)
+    Mining.of(bank).update(unread=True)

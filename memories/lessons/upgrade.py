@@ -7,13 +7,27 @@ from uuid import UUID
 
 from django.db.models import F, Func, OuterRef, Subquery, TextField, Value
 from django.db.models.expressions import CombinedExpression
-from django.db.models.functions import Coalesce
+from django.db.models.fields.json import KT
+from django.db.models.functions import Coalesce, Left
 
 from memories.access.actors import Actor
 from memories.db.locks import writing
 from memories.lessons.gate import allowed_status, doubt_of_run, hazard_in_wording
 from memories.lessons.history import change
-from memories.models import Bank, Finding, Judge, LlmCall, Memory, Outcome, Result, Retrieval, Verdict
+from memories.lessons.schedule import read_in_background
+from memories.models import (
+    Bank,
+    Finding,
+    Judge,
+    LlmCall,
+    Memory,
+    Outcome,
+    Recording,
+    Result,
+    Retrieval,
+    Trajectory,
+    Verdict,
+)
 from memories.models.banks import RELEASE
 from memories.rules import lessons, safety
 from memories.rules.echoes import without_echoes
@@ -41,6 +55,8 @@ def upgrade(bank_id: UUID) -> None:
         _keep_baselines(bank)
         _name_judges(bank)
         _judge_findings(bank)
+        _name_models(bank)
+        read_in_background(bank)
         for memory in Memory.of(bank).exclude(origin=Memory.Origin.PERSON).iterator(200):
             _screen(Actor.system(bank, "upgrade"), memory)
         Bank.objects.filter(id=bank_id).update(release=RELEASE, overrides=DEFAULTS_OF_0_1 | bank.overrides)
@@ -62,6 +78,13 @@ def _name_judges(bank: Bank) -> None:
     labelled = verdicts.filter(trajectory__verdict_source__in=[Judge.REPORTED, Judge.HUMAN])
     for outcome in (Result.SUCCESS, Result.FAILURE):
         labelled.filter(trajectory__outcome=outcome).update(truth=outcome)
+
+
+def _name_models(bank: Bank) -> None:
+    """Give each imported run the model that its metadata names."""
+    named = Recording.objects.filter(pk=OuterRef("pk")).values(name=Left(KT("metadata__model"), 300))
+    runs = Trajectory.of(bank).filter(recording__metadata__has_key="model")
+    runs.update(model=Coalesce(Subquery(named), Value(""), output_field=TextField()))
 
 
 def _judge_findings(bank: Bank) -> None:

@@ -1,7 +1,8 @@
-from memories.models.banks import ApiKey, Bank, Identity, Member, SignInLink
+from memories.models.banks import ApiKey, Bank, Channel, Identity, Member, SignInLink
 from memories.models.base import UNFINISHED, Job, Status
 from memories.models.evaluations import Evaluation, Trial
 from memories.models.evidence import Outcome, Retrieval, TaskMean
+from memories.models.failures import Mining, Pattern, Sighting
 from memories.models.history import Checkpoint, Event, LlmCall, Matts
 from memories.models.lessons import PRUNABLE, WORDING, Link, Memory, Revision, Source
 from memories.models.review import Consolidation, Contradiction, Distinction
@@ -10,6 +11,7 @@ from memories.models.runs import (
     Finding,
     FittedJudge,
     Judge,
+    Reading,
     Recording,
     Result,
     SourceTask,
@@ -27,6 +29,7 @@ __all__ = [
     "WORDING",
     "ApiKey",
     "Bank",
+    "Channel",
     "Checkpoint",
     "Consolidation",
     "Contradiction",
@@ -44,11 +47,15 @@ __all__ = [
     "Member",
     "Memory",
     "MemoryVector",
+    "Mining",
     "Outcome",
+    "Pattern",
+    "Reading",
     "Recording",
     "Result",
     "Retrieval",
     "Revision",
+    "Sighting",
     "SignInLink",
     "Source",
     "SourceTask",

@@ -1,5 +1,6 @@
 """Tenants, and who may enter them."""
 
+import hmac
 import json
 import secrets
 import uuid
@@ -43,6 +44,9 @@ class Bank(models.Model):
     @cached_property
     def settings(self) -> BankSettings:
         return _parsed(json.dumps(self.overrides))
+
+    def hash_subject(self, subject_id: str) -> str:
+        return hmac.digest(self.salt.encode(), subject_id.encode(), "sha256").hex() if subject_id else ""
 
 
 class ApiKey(Record):
@@ -100,3 +104,12 @@ class Identity(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["issuer", "subject"], name="one_account_an_identity")]
+
+
+class Channel(Record):
+    """Where a bank's alerts go. Only the operator sets or sees the address, which may hold a secret."""
+
+    url = models.TextField()
+    told = models.JSONField(default=dict, help_text="For each alert that it was sent, how recent that was.")
+    due_at = models.DateTimeField(default=timezone.now, help_text="Nothing is sent before this.")
+    error = models.TextField(default="", help_text="Why the last message was not delivered.")

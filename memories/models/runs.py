@@ -1,7 +1,11 @@
 """Agents' runs, and what was concluded about each."""
 
+from django.contrib.postgres.fields import ArrayField
+from django.contrib.postgres.indexes import GinIndex
+from django.contrib.postgres.search import SearchVectorField
 from django.db import models
-from django.db.models import Q
+from django.db.models import F, Q
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 from django.utils.functional import cached_property
 
@@ -27,6 +31,12 @@ class Judge(models.TextChoices):
 
 # Runs whose verdict may credit a memory or enter a success rate. A heuristic one only steers distilling.
 DECIDED = Q(outcome__in=["success", "failure"], verdict_source__in=["llm", "reported", "human"])
+TOKENS = Coalesce(
+    F("input_tokens") + F("output_tokens"),
+    "input_tokens",
+    "output_tokens",
+    output_field=models.BigIntegerField(),
+)
 
 
 class SourceTask(Record):
@@ -65,6 +75,9 @@ class Trajectory(Job):
     subject = models.TextField(default="", help_text="A keyed hash of the subject_id.")
     domain = models.TextField(default="")
     agent = models.TextField(default="")
+    model = models.TextField(default="", db_default="")
+    version = models.TextField(default="", db_default="", help_text="The release of the agent or its prompt.")
+    refs = ArrayField(models.TextField(), default=list, db_default=[], help_text="Commits, tickets and such.")
     matts = models.ForeignKey("memories.Matts", models.SET_NULL, null=True, related_name="rollouts")
     started_at = models.DateTimeField(default=timezone.now)
     duration_ms = models.PositiveBigIntegerField(null=True)
@@ -117,6 +130,14 @@ class Trajectory(Job):
                 name="run_for_baselines",
             ),
             models.Index(fields=["bank", "subject"], condition=~Q(subject=""), name="run_by_subject"),
+            models.Index(fields=["bank", "task_id"], condition=~Q(task_id=""), name="run_by_task"),
+            models.Index(
+                fields=["bank", "model", "-started_at"], condition=~Q(model=""), name="run_by_model"
+            ),
+            models.Index(
+                fields=["bank", "version", "-started_at"], condition=~Q(version=""), name="run_by_version"
+            ),
+            GinIndex(fields=["refs"], condition=~Q(refs=[]), name="run_by_ref"),
         ]
 
     @property
@@ -132,6 +153,18 @@ class Trajectory(Job):
     def aborted(self) -> bool:
         """Whether the run ended for a reason outside its task. It then has no verdict and teaches nothing."""
         return self.outcome == Result.ABORTED
+
+    @property
+    def tokens(self) -> int | None:
+        counts = [count for count in (self.input_tokens, self.output_tokens) if count is not None]
+        return sum(counts) if counts else None
+
+    @property
+    def same_task(self) -> Q:
+        """A filter on its bank's runs. Runs with no `task_id` are of one task if they were asked the same."""
+        if self.task_id:
+            return Q(domain=self.domain, task_id=self.task_id)
+        return Q(source_task=self.source_task_id, task_id="") if self.source_task_id else Q(id=self.id)
 
 
 class Recording(models.Model):
@@ -149,6 +182,17 @@ class Recording(models.Model):
     @cached_property
     def transcript(self) -> Transcript:
         return Transcript.model_validate(self.data)
+
+
+class Reading(models.Model):
+    """What search and mining need of a run's text. It is made again from that, and never exported."""
+
+    trajectory = models.OneToOneField(Trajectory, models.CASCADE, primary_key=True, related_name="reading")
+    words = SearchVectorField(help_text="See memories.rules.search.")
+    facts = models.JSONField(help_text="Each is the fields of a rules.failures.Fact, and then its step.")
+
+    class Meta:
+        indexes = [GinIndex(fields=["words"], name="run_by_words")]
 
 
 class Verdict(Authored):

@@ -6,13 +6,14 @@ from typing import Any
 from uuid import UUID
 
 from django.db.models import Count, Max, Min, Q
+from django.db.models.functions import Now
 from django.utils import timezone
 
 from memories.access import audit
 from memories.access.actors import Actor
 from memories.db import jobs
 from memories.db.locks import writing
-from memories.models import UNFINISHED, Bank, Consolidation, Job, Matts, Status, Trace, Trajectory
+from memories.models import UNFINISHED, Bank, Consolidation, Job, Matts, Mining, Status, Trace, Trajectory
 from memories.runs.management import relearn
 
 FAILURES_SHOWN = 20
@@ -44,6 +45,8 @@ KINDS = {
         Kind("matts", "MaTTS groups", "MaTTS group", Matts, UNFINISHED, "Waiting for rollouts to be judged."),
         # A trace that is not pending stays queued only until its spans are dropped.
         Kind("traces", "Traces", "trace", Trace, UNFINISHED & Q(pending=True), "Waiting for any late spans."),
+        # A domain rests between two searches, and is not waiting then.
+        Kind("patterns", "Patterns", "domain", Mining, UNFINISHED & Q(due_at__lte=Now()), "Runs go first."),
     )
 }
 

@@ -3,6 +3,7 @@
 1. It arrives. `ingest.runs.record_run` redacts, stores and queues it before the agent gets its 202.
 2. A worker calls `screen`, below, which does all that needs no LLM.
 3. If the LLM has to read the run, it waits in the slower queue for `judge_and_distill`.
+4. When no run waits, `failures.mining` looks for patterns in the run's domain.
 
 `workers` says which step takes which runs. A verdict that comes later, in `runs.verdicts`, credits the
 memories again and sends the run back to be distilled.
@@ -24,6 +25,7 @@ from memories.models import Judge, Trajectory
 from memories.rules.echoes import without_echoes
 from memories.rules.lessons import find
 from memories.rules.traces import analyze
+from memories.runs import readings
 from memories.runs.verdicts import choose_verdict_and_credit, claim_early_reports
 
 
@@ -33,12 +35,14 @@ def screen(run: Trajectory) -> None:
     transcript = without_echoes(recording.transcript)
     recording.insights = [insight.model_dump() for insight in analyze(transcript, run.bank.settings.insights)]
     findings = [] if run.aborted or llm.is_own_call(transcript) else find(transcript)
-    guess = judge_by_heuristic(run, transcript)
+    reading = readings.read(run, transcript)
+    guess = judge_by_heuristic(run, transcript, reading.facts)
     task = task_key(run.domain, "" if run.aborted else run.task)
     vectors = Vectors().load(unseen_texts(run.bank, [task]))
 
     with jobs.under_lease(run):
         recording.save(update_fields=["insights", "features"])
+        readings.store(run, reading)
 
         # Store its findings, which rule-made lessons are built from, and its task. Retrieval uses both.
         claim_early_reports(run)

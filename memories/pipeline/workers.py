@@ -11,6 +11,8 @@ from memories import llm
 from memories.consolidate.stage import consolidate
 from memories.db import jobs
 from memories.distill.matts import compare
+from memories.failures.diagnosis import diagnose, waiting_patterns
+from memories.failures.mining import mine_domain, waiting_domains
 from memories.ingest.traces import assemble, waiting_traces
 from memories.lessons.schedule import runnable_consolidations
 from memories.models import Trajectory
@@ -40,6 +42,8 @@ STAGES = [
     Stage(_runs_at(Trajectory.Stage.JUDGE, Trajectory.Stage.DISTILL), judge_and_distill),
     Stage(waiting_traces, assemble, uses_llm=False),
     Stage(_runs_at(Trajectory.Stage.SCREEN), screen, uses_llm=False),
+    Stage(waiting_domains, mine_domain, uses_llm=False),
+    Stage(waiting_patterns, diagnose),
 ]
 
 

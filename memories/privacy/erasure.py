@@ -6,7 +6,6 @@ from pydantic import Field
 
 from memories.access import audit
 from memories.access.actors import Actor
-from memories.access.banks import hash_subject
 from memories.db.locks import writing
 from memories.embedding.backfill import embed_missing
 from memories.errors import Unavailable
@@ -40,7 +39,7 @@ class Erased(Output):
 
 def erase(actor: Actor, erasure: Erasure) -> Erased:
     """Erase the subject in one transaction. The audit log records the counts, but not the subject."""
-    bank, subject = actor.bank, hash_subject(actor.bank, erasure.subject_id)
+    bank, subject = actor.bank, actor.bank.hash_subject(erasure.subject_id)
     quotations = find_quotations(compile_dossier(bank, subject))
     with writing(bank, hold_intake=True):
         dossier, memories = compile_dossier(bank, subject), Memory.of(bank).count()

@@ -29,6 +29,7 @@ from memories.models import (
 )
 from memories.rules.conflicts import Classification, Relation
 from memories.rules.text import digest
+from memories.runs import readings
 
 _SAME = Classification(Relation.DUPLICATE, 1.0, "Once redacted, they say the same.")
 
@@ -49,6 +50,8 @@ def rewrite(actor: Actor, row: Model, changes: dict[str, Any]) -> None:
             run = Trajectory.objects.get(pk=row.pk)
             redact_example(run)
             witness(run)
+            readings.forget([run])
+            readings.store(run, readings.read(run))
         case _:
             _save(row, changes)
 

@@ -29,6 +29,7 @@ from memories.models import (
     Verdict,
     Word,
 )
+from memories.runs import readings
 from memories.transcript import Transcript
 
 BATCH = 200
@@ -84,6 +85,7 @@ def _expire_runs(runs: QuerySet[Trajectory]) -> None:
     )
     Verdict.objects.filter(trajectory__in=runs).update(reasoning="", feedback="", solution="")
     Memory.objects.filter(trajectory__in=runs).delete()
+    readings.forget(runs.only("bank", "domain"))
     Word.objects.filter(trajectory__in=runs).delete()
     Trace.objects.filter(run__in=runs).update(
         status=Status.DONE, lease=None, pending=False, error="", cutoff=CLOSED

@@ -7,7 +7,6 @@ from uuid import UUID
 from django.db import DEFAULT_DB_ALIAS
 
 from memories.access.actors import Actor
-from memories.access.banks import hash_subject
 from memories.db.sql import columns, fetch
 from memories.models import Bank, Memory
 from memories.schemas.inputs import Query
@@ -49,7 +48,7 @@ def leave_receipt(
         "author": actor.name,
         "key": actor.key.id if actor.key else None,
         "query": text,
-        "subject": hash_subject(actor.bank, query.subject_id),
+        "subject": actor.bank.hash_subject(query.subject_id),
         "lessons": lessons,
         "shown": lessons + examples,
         "arm": str(arm),

@@ -14,6 +14,7 @@ from memories.models import FittedJudge, Judge, Matts, Memory, Outcome, Source, 
 from memories.outcomes.credit import trial_name
 from memories.outcomes.figures import recount_sources, refigure
 from memories.outcomes.task_means import changing
+from memories.runs import readings
 from memories.runs.matts import compare_again
 
 
@@ -56,6 +57,7 @@ def delete_run(actor: Actor, run_id: UUID | str) -> None:
         supported = Source.objects.filter(memory__in=taught, withdrawn=False).values("memory")
         purge(Memory.objects.filter(id__in=taught).exclude(id__in=supported))
         erase_findings(run)
+        readings.forget([run])
         waiting = Q(external_id=run.external_id, trajectory=None) & ~Q(external_id="")
         receipts = actor.bank.retrieval_set.filter(Q(trajectory=run) | waiting)
         with changing(receipts.all()):

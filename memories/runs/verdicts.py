@@ -5,7 +5,7 @@ from memories.access.actors import Actor
 from memories.db import jobs
 from memories.db.sql import fetch
 from memories.lessons.examples import update_example
-from memories.lessons.schedule import request_consolidation
+from memories.lessons.schedule import request_consolidation, request_mining
 from memories.lessons.shared_words import subject_of, witness
 from memories.lessons.sources import withdraw_model_lessons
 from memories.models import Consolidation, Judge, Result, Status, Trajectory, Verdict
@@ -36,10 +36,11 @@ CLAIM_EARLY_REPORTS = """
 
 
 def choose_verdict_and_credit(run: Trajectory) -> None:
-    """Choose the run's verdict, and make its credits and its example agree with that."""
+    """Choose the run's verdict, and make its credits, its example and the patterns agree with that."""
     choose_verdict(run)
     credit_run(run)
     update_example(run)
+    request_mining(run.bank_id, run.domain)
 
 
 def choose_verdict(run: Trajectory) -> None:

@@ -2,13 +2,26 @@
 
 from typing import Literal
 
-from django.db.models import Expression, F, Q, QuerySet
+from django.contrib.postgres.search import SearchQuery
+from django.db.models import Expression, F, OrderBy, Q, QuerySet, Value
 from django.db.models.functions import Coalesce
 from pydantic import BaseModel, Field
 
-from memories.models import DECIDED, Bank, Memory, Trajectory
+from memories.models import DECIDED, Bank, Memory, Source, Trajectory
 from memories.models.full_text import has_words
+from memories.models.runs import TOKENS
+from memories.rules import search
 from memories.schemas.fields import Domain, KindOrExample, Moment, Name
+
+WHO = ("agent", "model", "version")
+RUN_ORDERS: dict[str, F | Expression] = {
+    "started": F("started_at"),
+    "steps": F("step_count"),
+    "errors": F("tool_errors"),
+    "duration": F("duration_ms"),
+    "tokens": TOKENS,
+    "cost": F("cost"),
+}
 
 
 def under(domain: str, field: str = "domain") -> Q:
@@ -28,33 +41,87 @@ class Period(BaseModel):
     since: Moment | None = None
     until: Moment | None = Field(None, description="Exclusive.")
     agent: Name = ""
+    model: Name = ""
+    version: Name = ""
 
-    def matches(self, time_field: str, agent_field: str = "agent") -> Q:
-        given = {f"{time_field}__gte": self.since, f"{time_field}__lt": self.until, agent_field: self.agent}
+    @property
+    def who(self) -> dict[str, str]:
+        """The `agent`, `model` and `version` that were given."""
+        return {name: value for name in WHO if (value := getattr(self, name))}
+
+    def during(self, time_field: str) -> Q:
+        given = {f"{time_field}__gte": self.since, f"{time_field}__lt": self.until}
         return Q(**{lookup: value for lookup, value in given.items() if value})
 
     def runs(self, bank: Bank) -> QuerySet[Trajectory]:
-        return Trajectory.of(bank).filter(self.matches("started_at"))
+        return Trajectory.of(bank).filter(self.during("started_at"), **self.who)
+
+    def on_receipts(self) -> Q:
+        return self.during("created_at") & self._agent() & self.on_their_runs()
+
+    def on_memories(self) -> Q:
+        """Match the agent's memories, or those that runs of the model or version taught, of any age."""
+        taught = Source.objects.filter(self.on_their_runs(), withdrawn=False).values("memory")
+        return self._agent() & (Q(id__in=taught) if self.on_their_runs() else Q())
+
+    def on_their_runs(self) -> Q:
+        """Match rows by their run's model and version, which only a run has."""
+        return Q(**{f"trajectory__{name}": value for name, value in self.who.items() if name != "agent"})
+
+    def _agent(self) -> Q:
+        return Q(agent=self.agent) if self.agent else Q()
 
 
-class RunFilter(Period):
-    status: Literal["queued", "processing", "done", "failed", ""] = ""
+class DomainPeriod(Period):
     domain: Domain = Field("", description="This domain and those under it.")
+
+    def runs(self, bank: Bank) -> QuerySet[Trajectory]:
+        return super().runs(bank).filter(under(self.domain) if self.domain else Q())
+
+
+class RunFilter(DomainPeriod):
+    status: Literal["queued", "processing", "done", "failed", ""] = ""
     verdict: Literal["success", "failure", "unknown", "aborted", ""] = ""
     decided: bool | None = Field(None, description="Whether a verdict counts, or is still awaited.")
     external_id: Name = ""
     task_id: Name = ""
+    subject_id: Name = ""
+    ref: Name = ""
+    q: Name = Field("", description="Words, or their beginnings, that must all be in the task or transcript.")
+    tool: Name = Field("", description="A tool or a program that the run called.")
+    has_errors: bool | None = None
+    sort: str = Field(
+        "-started", pattern=f"^-?({'|'.join(RUN_ORDERS)})$", description="With `-`, descending."
+    )
 
     def runs(self, bank: Bank) -> QuerySet[Trajectory]:
         exact = self.model_dump(include={"status", "external_id", "task_id"})
+        exact["subject"] = bank.hash_subject(self.subject_id)
         runs = super().runs(bank).filter(**{name: value for name, value in exact.items() if value})
-        if self.domain:
-            runs = runs.filter(under(self.domain))
         if self.verdict:
             runs = runs.filter(outcome__in=["unknown", ""] if self.verdict == "unknown" else [self.verdict])
         if self.decided is not None:
             runs = runs.filter(DECIDED if self.decided else ~DECIDED & ~Q(outcome="aborted"))
-        return runs.order_by("-started_at", "id")
+        if self.ref:
+            runs = runs.exclude(refs=[]).filter(refs__contains=[self.ref])
+        if self.has_errors is not None:
+            runs = runs.filter(Q(tool_errors__gt=0) if self.has_errors else Q(tool_errors=0))
+        if self.q or self.tool:
+            wanted = search.query(self.q, self.tool)
+            runs = runs.filter(reading__words=_TsQuery(Value(wanted))) if wanted else runs.none()
+        return runs.order_by(*self._order())
+
+    def _order(self) -> list[OrderBy | str]:
+        if self.sort == "-started":
+            return ["-started_at", "id"]
+        key = RUN_ORDERS[self.sort.lstrip("-")]
+        return [OrderBy(key, descending=self.sort.startswith("-"), nulls_last=True), "-started_at", "id"]
+
+
+class _TsQuery(SearchQuery):
+    """A tsquery as it is written. `to_tsquery` would parse its lexemes again."""
+
+    template = "(%(expressions)s)::tsquery"
 
 
 class MemoryFilter(BaseModel):

@@ -127,6 +127,14 @@ class NewMemory(Lesson):
     )
 
 
+class Guardrail(Input):
+    """What is left out is taken from the wording that the bank proposes."""
+
+    title: Title | None = None
+    content: Content | None = None
+    context: Note | None = Field(None, description="When it applies.")
+
+
 class MemoryEdit(Input):
     title: Title | None = None
     content: Content | None = None
@@ -173,6 +181,9 @@ class NewRun(Record):
     subject_id: Name = ""
     domain: Domain = ""
     agent: Name = ""
+    model: Name = ""
+    version: Name = Field("", description="The release of the agent, or of its prompt.")
+    refs: list[GivenName] = Field([], max_length=100, description="Names for what it made, such as commits.")
     outcome: OutcomeName | None = None
     aborted: bool = Field(False, description="It ended for a reason outside the task, such as an outage.")
     feedback: LongText = ""

@@ -137,6 +137,9 @@ class TrajectoryOut(JobOut):
     task_id: str | None
     domain: str
     agent: str
+    model: str
+    version: str
+    refs: list[str]
     started_at: datetime
     duration_ms: int | None
     matts_id: UUID | None

@@ -14,7 +14,14 @@ from django.utils.dateformat import format as format_date
 from django.utils.html import escape, format_html
 from django.utils.safestring import mark_safe
 
-UNDER_THE_OVERVIEW = ("errors", "retrievals", "evaluations")
+# Pages that the top bar has no word for, each with the part of the address that it counts as.
+GROUPED = {
+    "retrievals": "",
+    "evaluations": "",
+    "errors": "failures",
+    "tasks": "failures",
+    "agents": "failures",
+}
 
 register = template.Library()
 
@@ -57,9 +64,16 @@ def ago(moment: datetime | None) -> str:
 
 
 @register.filter
-def duration(milliseconds: int) -> str:
+def duration(milliseconds: float | None) -> str:
+    if milliseconds is None:
+        return MISSING
     minutes, seconds = divmod(round(milliseconds / 1000), 60)
     return f"{minutes:,}m {seconds}s" if minutes else f"{milliseconds / 1000:.1f}s"
+
+
+@register.filter
+def amount(value: float | None, places: int = 0) -> str:
+    return MISSING if value is None else f"{value:,.{places}f}"
 
 
 @register.simple_tag
@@ -79,7 +93,7 @@ def section(context: RequestContext, route: str) -> str:
     """The `href` of a top bar link, plus `aria-current` on every page of that link's section."""
     href = reverse(route)
     part = context.request.path.removeprefix(get_script_prefix()).strip("/").partition("/")[0]
-    here = ("" if part in UNDER_THE_OVERVIEW else part) == href.removeprefix(reverse("overview"))
+    here = GROUPED.get(part, part) == href.removeprefix(reverse("overview"))
     return format_html('href="{}" {}', href, current(here, True))
 
 
@@ -98,9 +112,11 @@ def sort_header(context: RequestContext, label: str, first: str, classes: str = 
 
 
 @register.inclusion_tag("parts/select.html")
-def select(name: str, options: Iterable[Any], chosen: str | None, blank: str = "") -> dict[str, Any]:
+def select(
+    name: str, options: Iterable[Any], chosen: str | None, blank: str = "", label: str = ""
+) -> dict[str, Any]:
     """A <select> of `options`, which are values or (value, label) pairs. `chosen` is added if missing."""
     labels = dict((option, option) if isinstance(option, str) else option for option in options)
     if chosen:
         labels.setdefault(chosen, chosen)
-    return {"name": name, "options": labels.items(), "chosen": chosen, "blank": blank}
+    return {"name": name, "options": labels.items(), "chosen": chosen, "blank": blank, "title": label or name}

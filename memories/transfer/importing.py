@@ -13,6 +13,7 @@ from pydantic_core import to_jsonable_python
 
 from memories.access.actors import Actor
 from memories.errors import Refusal, Unavailable
+from memories.formats.api_records import LENIENT_FIELDS
 from memories.formats.files import read_file
 from memories.formats.records import Record, Refused
 from memories.ingest.runs import claimable_receipts, record_run
@@ -97,7 +98,9 @@ def _flush(actor: Actor, batch: list[NewMemory]) -> list[Taken]:
 
 def _stable_id(record: Record, occurrences: Counter[str]) -> str:
     """Derive an id from a run's content. Equal runs in one file get different ids."""
-    content = digest(json.dumps(record.body, sort_keys=True, default=to_jsonable_python))[:24]
+    # Release 0.1.0 read none of these fields, and a file that it imported must get the same ids.
+    body = {name: value for name, value in record.body.items() if name not in LENIENT_FIELDS}
+    content = digest(json.dumps(body, sort_keys=True, default=to_jsonable_python))[:24]
     occurrences[content] += 1
     return f"import:{content}:{occurrences[content]}"
 

@@ -21,6 +21,7 @@ from memories.embedding.backfill import embed_missing
 from memories.embedding.store import store_terms
 from memories.errors import Conflict, Invalid
 from memories.formats.records import Record, Refused
+from memories.lessons.schedule import read_in_background
 from memories.lessons.shared_words import witness
 from memories.lessons.upgrade import upgrade
 from memories.models import Bank, Event, Job, Memory, Recording, Retrieval, Status, Trajectory
@@ -131,6 +132,7 @@ def _load(actor: Actor, header: _Header, spool: IO[str], ids: Ids) -> list[str]:
                 Trajectory.of(actor.bank).select_related("recording").exclude(recording=None).iterator(BATCH)
             ):
                 witness(run)
+            read_in_background(actor.bank)
             store_means(Retrieval.of(actor.bank))
             connection.check_constraints()
             if Trajectory.of(actor.bank).filter(recording=None).exists():

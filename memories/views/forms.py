@@ -66,6 +66,12 @@ class EditForm(MemoryForm):
     revision = forms.IntegerField(widget=forms.HiddenInput)
 
 
+class GuardrailForm(forms.Form):
+    title = forms.CharField()
+    context = Paragraphs(rows=2, label="When it applies", required=False)
+    content = Paragraphs(rows=4, label="Lesson", help_text="If you know the rule that was broken, state it.")
+
+
 class KeepBothForm(forms.Form):
     context_a = Paragraphs(rows=2, label="When A applies", required=False)
     context_b = Paragraphs(rows=2, label="When B applies", required=False)

@@ -10,6 +10,7 @@ from django.http import HttpRequest
 from pydantic import BaseModel
 
 from memories.models import Bank, Memory, Retrieval, Trajectory
+from memories.schemas.filters import WHO
 from memories.schemas.inputs import parse
 
 PAGE_SIZE = 50
@@ -29,6 +30,9 @@ CHIPS = {
     "since": "From {:%-d %b %Y, %H:%M}",
     "until": "Before {:%-d %b %Y, %H:%M}",
     "agent": "Agent {}",
+    "model": "Model {}",
+    "version": "Version {}",
+    "task_of": "Runs of one task",
     "tag": "Tagged {}",
     "external_id": "External id {}",
     "task_id": "Task {}",
@@ -66,10 +70,15 @@ def paginate(request: HttpRequest, rows: Any, *, count: int | None = None) -> Pa
 
 def distinct(rows: QuerySet[Any], field: str) -> list[str]:
     """The distinct values of `field`, by a loose index scan. It needs an index on (bank, `field`)."""
-    sql, params = rows.order_by().values(option=F(field)).query.sql_with_params()
+    sql, params = rows.exclude(**{field: ""}).order_by().values(option=F(field)).query.sql_with_params()
     with connection.cursor() as cursor:
         cursor.execute(OPTIONS.format(rows=sql), [*params, MOST_OPTIONS])
         return [option for (option,) in cursor.fetchall()]
+
+
+def who_options(bank: Bank) -> dict[str, list[str]]:
+    """The context of parts/who.html."""
+    return {f"{field}s": distinct(Trajectory.of(bank), field) for field in WHO}
 
 
 def narrowing(request: HttpRequest, filters: BaseModel, *, controls: Collection[str] = ()) -> dict[str, Any]:
@@ -79,7 +88,7 @@ def narrowing(request: HttpRequest, filters: BaseModel, *, controls: Collection[
         for name, label in CHIPS.items()
         if name in filters.model_fields_set and name not in controls
     ]
-    return {"filters": filters, "narrowing": chips, "filtered": bool(filters.model_fields_set)}
+    return {"filters": filters, "narrowing": chips, "filtered": bool(filters.model_fields_set - {"sort"})}
 
 
 def is_untouched(bank: Bank) -> bool:

@@ -32,7 +32,11 @@ class MemoryListFilter(MemoryFilter, Period):
     exact: bool = False
 
     def in_any_state(self, bank: Bank) -> QuerySet[Memory]:
-        memories = self.model_copy(update={"status": ""}).memories(bank).filter(self.matches("created_at"))
+        memories = (
+            self.model_copy(update={"status": ""})
+            .memories(bank)
+            .filter(self.during("created_at"), self.on_memories())
+        )
         return memories.filter(domain=self.domain) if self.exact else memories
 
 

@@ -27,7 +27,7 @@ class ReceiptFilter(Period):
     exact: bool = False
 
     def receipts(self, bank: Bank) -> QuerySet[Retrieval]:
-        receipts = receipts_showing(bank, self.memory).filter(self.matches("created_at"))
+        receipts = receipts_showing(bank, self.memory).filter(self.on_receipts())
         if self.answered is not None:
             receipts = receipts.filter(ANSWERED if self.answered else ~ANSWERED)
         if self.arm:

@@ -10,7 +10,9 @@ from django.template.response import TemplateResponse
 from django.urls import reverse
 
 from memories.access.actors import Actor, Permission
-from memories.models import Memory, Trajectory
+from memories.failures.twins import with_twins
+from memories.models import Memory, Pattern, Trajectory
+from memories.models.failures import SHOWN
 from memories.review.labelling import correct_run, version
 from memories.runs.management import delete_run, retry_run
 from memories.schemas.inputs import Report, parse
@@ -33,6 +35,10 @@ def run_detail(request: HttpRequest, actor: Actor, run_id: UUID) -> HttpResponse
         "seen": version(run),
         "received": memories.filter(id__in=received),
         "taught": [*memories.filter(sources__trajectory=run, sources__withdrawn=False), *run.examples.all()],
+        "has_twin": bool(with_twins([run])),
+        "sightings": run.sightings.filter(pattern__in=Pattern.objects.filter(SHOWN)).select_related(
+            "pattern"
+        ),
         **transcript_context(request, run),
         **neighbours(read_query(request, RunListFilter).runs(actor.bank), run),
     }
@@ -90,7 +96,7 @@ def transcript_context(request: HttpRequest, run: Trajectory) -> dict[str, Any]:
 
 def neighbours(runs: QuerySet[Trajectory], run: Trajectory) -> dict[str, UUID | None]:
     """The ids of the next newer and next older run in `runs`."""
-    ids, moment = runs.values_list("id", flat=True), run.started_at
+    ids, moment = runs.order_by("-started_at", "id").values_list("id", flat=True), run.started_at
     return {
         "newer": ids.filter(started_at__gte=moment).exclude(Q(started_at=moment, id__gte=run.id)).last(),
         "older": ids.filter(started_at__lte=moment).exclude(Q(started_at=moment, id__lte=run.id)).first(),

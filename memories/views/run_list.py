@@ -9,10 +9,10 @@ from pydantic import AfterValidator
 from memories.access.actors import Actor
 from memories.models import UNFINISHED, Bank, Finding, Judge, Memory, Result, Status, Trajectory
 from memories.rules.redaction import clean
-from memories.schemas.filters import RunFilter
+from memories.schemas.filters import WHO, RunFilter
 from memories.views.base import page
 from memories.views.evidence import source_runs
-from memories.views.listing import distinct, narrowing, paginate, read_query
+from memories.views.listing import distinct, narrowing, paginate, read_query, who_options
 
 Signature = Annotated[str, AfterValidator(clean)]
 
@@ -24,6 +24,7 @@ class RunListFilter(RunFilter):
     waiting: bool | None = None
     by_llm: bool = False
     error: Signature = ""
+    task_of: UUID | None = None
 
     def runs(self, bank: Bank) -> QuerySet[Trajectory]:
         runs = super().runs(bank)
@@ -40,6 +41,8 @@ class RunListFilter(RunFilter):
         if self.error:
             met = Finding.of(bank).filter(domain=self.domain, signature=self.error, kind="error")
             runs = runs.filter(id__in=met.values("trajectory"))
+        if self.task_of:
+            runs = runs.filter(Trajectory.of(bank).find(self.task_of).same_task)
         return runs
 
 
@@ -47,13 +50,15 @@ class RunListFilter(RunFilter):
 def run_list(request: HttpRequest, actor: Actor) -> HttpResponse:
     filters, every_run = read_query(request, RunListFilter), Trajectory.of(actor.bank)
     context = {
-        **narrowing(request, filters, controls=["agent"]),
+        **narrowing(request, filters, controls=WHO),
+        "sort": filters.sort,
         "page": paginate(
             request, filters.runs(actor.bank).defer("verdict_reasoning", "feedback", "solution")
         ),
         "unjudged": filters.model_copy(update={"decided": False}).runs(actor.bank).exists(),
         "domains": distinct(every_run, "domain"),
-        "agents": distinct(every_run, "agent"),
+        **who_options(actor.bank),
+        "troubles": [("true", "With tool errors"), ("false", "Without tool errors")],
         "verdicts": Result.choices,
         "statuses": Status.choices,
         "judgements": [("true", "Judged"), ("false", "Awaiting an outcome")],

@@ -72,7 +72,8 @@ def _alone(index: int, step: Step) -> Entry:
 
 
 def _arguments(call: ToolCall) -> str:
-    return "\n".join(
-        f"{name}: {value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
-        for name, value in call.arguments.items()
-    )
+    return "\n".join(f"{name}: {argument_text(value)}" for name, value in call.arguments.items())
+
+
+def argument_text(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

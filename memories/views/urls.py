@@ -15,6 +15,7 @@ from memories.views import (
     run_list,
 )
 from memories.views.activity import urls as activity
+from memories.views.compare import compare
 from memories.views.playground import playground
 from memories.views.settings import urls as settings
 
@@ -39,6 +40,7 @@ urlpatterns = [
     path("playground", playground, name="playground"),
     path("trajectories", run_list.run_list, name="runs"),
     path("trajectories/<uuid:run_id>", run_detail.run_detail, name="run"),
+    path("trajectories/<uuid:run_id>/compare", compare, name="run-compare"),
     path("trajectories/<uuid:run_id>/raw", run_detail.raw, name="run-raw"),
     path("trajectories/<uuid:run_id>/verdict", run_detail.correct, name="run-verdict"),
     path("trajectories/<uuid:run_id>/retry", run_detail.retry, name="run-retry"),

@@ -13,6 +13,7 @@ from reasoningbank.cli import (
     exporting,
     importing,
     loop,
+    notify,
     redact,
     reembed,
     roles,
@@ -43,6 +44,7 @@ main.add_command(loop.status)
 main.add_command(benchmark.benchmark)
 main.add_command(reembed.reembed)
 main.add_command(redact.redact)
+main.add_command(notify.notify)
 main.add_command(demo.demo)
 main.add_command(doctor.doctor)
 main.add_command(backup.backup)

@@ -6,6 +6,7 @@ import logging
 import os
 import socket
 import subprocess
+import threading
 from contextlib import suppress
 
 import click
@@ -51,7 +52,7 @@ def serve(host: str, port: int, concurrency: int) -> None:
         children = [
             supervisor.Child("web", "--socket", str(sock.fileno()), pass_fds=[sock.fileno()]),
             *_workers(concurrency),
-            supervisor.Child("beat"),
+            supervisor.Child("beat", "--url", url),
         ]
         click.echo(f"ReasoningBank is at {url} (Ctrl-C stops it)\n{invitation}", nl=False)
         try:
@@ -145,15 +146,18 @@ def worker(concurrency: int, queues: str) -> None:
 
 
 @click.command()
+@click.option("--url", hidden=True)
 @supervised_option
-def beat() -> None:
-    """Schedule the check for due jobs and the daily upkeep."""
-    with suppress(KeyboardInterrupt), runtime(apps=False):
+def beat(url: str | None) -> None:
+    """Schedule the check for due jobs and the daily upkeep, and send alerts."""
+    with suppress(KeyboardInterrupt), runtime():
         from celery.beat import Scheduler, Service
 
+        from analytics.alerts.sending import watch
         from reasoningbank.celery import app, quieten
 
         quieten()
+        threading.Thread(target=watch, args=[url or public_url()], name="alerts", daemon=True).start()
         Service(app, scheduler_cls=Scheduler).start()  # the default scheduler writes a file to the cwd
 
 

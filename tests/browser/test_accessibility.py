@@ -33,3 +33,13 @@ def test_axe_finds_nothing_serious_on_any_page_in_either_theme(visit, live_serve
                 if violation["impact"] in ("serious", "critical")
             ]
     assert not found, "\n".join(map(str, found))
+
+
+def test_no_page_is_wider_than_a_phone(visit, live_server, admin):
+    ids = fill(admin, "a_long_name_" * 7)
+    page = visit("/", "olga", role="admin", viewport={"width": 375, "height": 700})
+    wide = []
+    for path in QUERIES:
+        page.goto(live_server.url + address(admin.bank, path.format(**ids)))
+        wide += [path] * page.evaluate("document.documentElement.scrollWidth > innerWidth")
+    assert not wide

@@ -9,6 +9,7 @@ from memories.formats.lenient_json import dig, outcome_of, text_at
 from memories.formats.openai_chat import read_call
 from memories.formats.records import DocumentReader, Record
 from memories.formats.strict_json import Object, as_object, choice, objects, string
+from memories.formats.usage import read_usage
 from memories.transcript import Step, ToolCall, ToolResult
 
 _SOURCES: dict[str, Role] = {"system": "system", "user": "user", "agent": "assistant"}
@@ -25,6 +26,8 @@ def _read(document: Object, place: str) -> Iterator[Record]:
         session=text_at(document, "trajectory_id") or text_at(document, "session_id"),
         agent=text_at(document, "agent", "name"),
         model=text_at(document, "agent", "model_name") or text_at(document, "agent", "model"),
+        version=text_at(document, "agent", "version"),
+        totals=read_usage(document.get("final_metrics")),
         outcome=outcome_of(dig(document, "extra", "success")) or outcome_of(dig(document, "extra", "reward")),
     )
     copied: list[Step] = []
@@ -33,6 +36,7 @@ def _read(document: Object, place: str) -> Iterator[Record]:
             copied += _steps(step, where)
             continue
         run.add(_steps(step, where))
+        run.spent(step.get("metrics"))
         run.saw(step.get("timestamp"))
         run.model = run.model or text_at(step, "model_name")
     run.steps = _results_after_calls(run.steps)

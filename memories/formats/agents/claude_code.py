@@ -11,6 +11,7 @@ from memories.formats.lenient_json import dig, text_at
 from memories.formats.source import Source
 from memories.formats.strict_json import Object, as_object, choice, kind_of
 from memories.formats.task import infer_task
+from memories.formats.usage import read_usage
 from memories.transcript import Message, Step, ToolCall, ToolResult, Transcript
 
 # A pasted image makes the first line too long to parse from `Source.head`, so match its first key.
@@ -40,6 +41,8 @@ class _Session:
     def take(self, entry: Object) -> None:
         if dig(entry, "attachment", "type") == "queued_command":
             entry = {**entry, "type": "user", "message": {"content": entry["attachment"].get("prompt")}}
+        if kind_of(entry) == "result":  # the last line of a stream
+            self.run.totals = read_usage(entry.get("usage")) | read_usage(entry)
         uuid = text_at(entry, "uuid")
         is_turn = kind_of(entry) in _SPEAKERS or text_at(entry, "message", "role") in _SPEAKERS
         if not is_turn or uuid in self._seen:
@@ -56,6 +59,7 @@ class _Session:
         if uuid and steps:
             self._seen.add(uuid)
         self.run.add(steps)
+        self.run.spent(dig(entry, "message", "usage"), call=text_at(entry, "message", "id"))
         self.run.saw(entry.get("timestamp"))
 
     def _note(self, entry: Object) -> None:
@@ -65,6 +69,7 @@ class _Session:
             self.run.session = f"{session}/{subagent}" if subagent else session
         if (model := text_at(entry, "message", "model")) and model != "<synthetic>":
             self.run.model = model
+        self.run.version = text_at(entry, "version") or self.run.version
         self.run.metadata["cwd"] = self.run.metadata.get("cwd") or text_at(entry, "cwd")
 
     def finish(self) -> None:

@@ -12,6 +12,7 @@ from memories.formats.messages import read_message
 from memories.formats.openai_responses import matches
 from memories.formats.source import Source
 from memories.formats.strict_json import Object, as_object, kind_of
+from memories.formats.usage import read_usage
 from memories.transcript import Message, Step, ToolResult
 
 # The instructions can make the first line too long to parse from `Source.head`, so match its start.
@@ -47,12 +48,15 @@ class _Session:
         if kind == "session_meta" or (not kind and "id" in entry):
             # A fork repeats its parent's header after its own.
             self.run.session = self.run.session or text_at(payload, "id")
+            self.run.version = self.run.version or text_at(payload, "cli_version")
             self.run.metadata.setdefault("cwd", text_at(payload, "cwd"))
             self.run.saw(entry.get("timestamp"))
         elif kind == "turn_context":
             self.run.model = text_at(payload, "model") or self.run.model
         elif kind == "event_msg" and dig(payload, "type") == "user_message":
             self._typed += self.run.weighed(said("user", text_at(payload, "message")))
+        elif kind == "event_msg" and dig(payload, "type") == "token_count":
+            self.run.totals |= read_usage(dig(payload, "info", "total_token_usage"))
         elif kind == "response_item" or "payload" not in entry:
             self.run.add(_steps(as_object(payload, "payload")))
             self.run.saw(entry.get("timestamp"))

@@ -60,6 +60,7 @@ class _Session:
         if steps := self.run.weighed(_steps(message, where)):
             self._messages[text_at(message, "id") or len(self._messages)] = steps
         self.run.model = text_at(message, "model") or self.run.model
+        self.run.spent(message.get("tokens"), call=text_at(message, "id"))
         self.run.saw(message.get("timestamp"))
 
     def finish(self) -> None:

@@ -14,6 +14,7 @@ from memories.formats.lenient_json import decoded, dig, text_at
 from memories.formats.messages import read_message
 from memories.formats.records import DocumentReader, Record
 from memories.formats.strict_json import Object, objects, read_arguments
+from memories.formats.usage import Usage, read_usage
 from memories.transcript import Message, Step, ToolCall, ToolResult
 
 _TEXT_KEYS = ("input", "question", "query", "output", "answer", "result")
@@ -34,7 +35,12 @@ def _read(document: Object, place: str) -> Iterator[Record]:
     spans = [span for span in listed if isinstance(span, dict)] if isinstance(listed, list) else []
     spans.sort(key=lambda span: text_at(span, "startTime") or text_at(span, "start_time"))
     run = Run("langchain", session=text_at(trace, "id"), agent=text_at(trace, "name"))
-    run.model = next(filter(None, (text_at(span, "model") for span in spans)), "")
+    run.model = next(filter(None, map(_model, [*spans, trace])), "")
+    run.version = text_at(trace, "version") or text_at(trace, "release")
+    run.totals = _usage(trace)
+    for span in spans:
+        if _model(span):  # any other span's counts are those of its children
+            run.spent(_usage(span) or span.get("usageDetails") or span.get("usage"))
     run.steps = max(map(_conversation, [trace, *spans]), key=_fullness)
     if not any(isinstance(step, ToolCall) for step in run.steps):
         answer = len(run.steps) - (_roles(run.steps[-1:]) == {"assistant"})
@@ -43,6 +49,14 @@ def _read(document: Object, place: str) -> Iterator[Record]:
     if run.start and isinstance(latency := trace.get("latency"), int | float) and 0 < latency < _MAX_SECONDS:
         run.end = run.start + timedelta(seconds=latency)
     yield run.record(place)
+
+
+def _model(span: Object) -> str:
+    return text_at(span, "model") or text_at(span, "extra", "metadata", "ls_model_name")
+
+
+def _usage(span: Object) -> Usage:
+    return read_usage(span | {"input": None, "output": None})  # here those are content, which may be a number
 
 
 def _sides(span: Object) -> tuple[object, object]:

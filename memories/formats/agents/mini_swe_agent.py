@@ -11,6 +11,7 @@ from memories.formats.lenient_json import decoded, dig, text_at
 from memories.formats.messages import read_message
 from memories.formats.records import DocumentReader, Record
 from memories.formats.strict_json import Object, objects
+from memories.formats.usage import read_usage
 from memories.transcript import Message, Step, ToolCall, ToolResult
 
 _FENCE = re.compile(r"```(?:bash|mswea_bash_command)[ \t\r]*\n")
@@ -29,6 +30,8 @@ def _read(document: Object, place: str) -> Iterator[Record]:
         "mini-swe-agent",
         agent="mini-swe-agent",
         model=text_at(config, "model", "model_name"),
+        version=text_at(document, "info", "mini_version"),
+        totals=read_usage(dig(document, "info", "model_stats")),
         task_id=text_at(document, "instance_id"),
         metadata={"exit_status": text_at(document, "info", "exit_status")},
     )
@@ -44,6 +47,7 @@ def _read(document: Object, place: str) -> Iterator[Record]:
             run.add(_steps(message, where, run.steps[-1] if run.steps else None))
         response = dig(message, "extra", "response")
         run.session = run.session or text_at(response, "id")
+        run.spent(dig(response, "usage") or message.get("usage"))
         run.saw(dig(response, "created"), dig(message, "extra", "timestamp"), message.get("timestamp"))
     run.task = framed_task(run.steps, text_at(config, "agent", "instance_template"))
     yield run.record(place)

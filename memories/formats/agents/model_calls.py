@@ -37,6 +37,7 @@ def _read(value: object, place: str) -> Iterator[Record]:
         metadata={"reward": str(reward) if isinstance(reward, int | float) else ""},
         steps=read_messages([*messages_in(request), *replies]).steps,
     )
+    run.spent(dig(response, "usage") or dig(value, "usage"))
     run.saw(dig(response, "created_at"), dig(response, "created"), dig(response, "completed_at"))
     yield run.record(place)
 

@@ -11,6 +11,7 @@ from memories.errors import Invalid
 from memories.formats.lenient_json import moment
 from memories.formats.records import Record
 from memories.formats.strict_json import Object
+from memories.formats.usage import Usage, read_usage, total
 from memories.transcript import Step, ToolCall, Transcript
 
 _UUID = re.compile(r"[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", re.IGNORECASE)
@@ -24,6 +25,7 @@ class Run:
     session: str = ""
     agent: str = ""
     model: str = ""
+    version: str = ""
     task: str = ""
     task_id: str = ""
     outcome: str = ""
@@ -32,6 +34,9 @@ class Run:
     start: datetime | None = None
     end: datetime | None = None
     size: int = 0
+    calls: dict[object, Usage] = field(default_factory=dict)
+    totals: Usage = field(default_factory=dict)
+    """What the file itself says that the whole run used. It outranks the sum of `calls`."""
 
     def add(self, steps: Iterable[Step]) -> None:
         self.steps += self.weighed(steps)
@@ -51,6 +56,11 @@ class Run:
             self.start = self.start or time
             self.end = max(self.end or time, time)
 
+    def spent(self, counts: object, *, call: str = "") -> None:
+        """Record what one call to the model used. A `call` that is named again counts once, as it ended."""
+        if usage := read_usage(counts):
+            self.calls[call or len(self.calls)] = usage
+
     def record(self, place: str) -> Record:
         if not self.steps:
             raise Invalid(f"the {self.format} file holds no conversation")
@@ -61,6 +71,9 @@ class Run:
             "task_id": self.task_id[:_MAX_NAME],
             "external_id": self._external_id(),
             "agent": (self.agent or self.model)[:_MAX_NAME],
+            "model": self.model[:_MAX_NAME],
+            "version": self.version[:_MAX_NAME],
+            "usage": _nonzero(total(self.calls.values())) | _nonzero(self.totals),
             "outcome": self.outcome,
             "started_at": self.start,
             "duration_ms": self.start and self.end and (self.end - self.start).total_seconds() * 1000,
@@ -78,3 +91,8 @@ class Run:
             return ""
         opening = json.dumps([self.session, str(self.start), self.steps[0].model_dump(), self.agent])
         return f"{self.format}:{self.session[:_MAX_NAME]}:{hashlib.sha256(opening.encode()).hexdigest()[:12]}"
+
+
+def _nonzero(usage: Usage) -> Usage:
+    """Writers put 0 for what they did not count."""
+    return {name: amount for name, amount in usage.items() if amount}

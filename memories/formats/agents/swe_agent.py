@@ -11,6 +11,7 @@ from memories.formats.messages import read_message
 from memories.formats.openai_chat import read_calls
 from memories.formats.records import DocumentReader, Record
 from memories.formats.strict_json import Object, objects, string
+from memories.formats.usage import read_usage
 from memories.transcript import Step, ToolCall, ToolResult
 
 
@@ -26,6 +27,8 @@ def _read(document: Object, place: str) -> Iterator[Record]:
         "swe-agent",
         agent="swe-agent",
         model=text_at(config, "agent", "model", "name"),
+        version=text_at(document, "info", "swe_agent_version"),
+        totals=read_usage(dig(document, "info", "model_stats")),
         task_id=text_at(config, "problem_statement", "id"),
         metadata={"exit_status": text_at(document, "info", "exit_status")},
     )

@@ -6,10 +6,23 @@ from pydantic import BaseModel
 from memories.formats.otel.conventions import Kind, attributes_of, read_content
 from memories.formats.otel.run_attributes import Evaluation, Labels, read_evaluations, read_labels
 from memories.formats.otel.spans import Span, first, text
+from memories.formats.strict_json import Object
+from memories.formats.usage import Usage, read_usage
 from memories.rules.redaction import clean, redact
 from memories.rules.redaction.steps import redact_step
 from memories.rules.text import digest
 from memories.transcript import Step, ToolCall
+
+_MODEL = ("gen_ai.request.model", "llm.model_name", "gen_ai.response.model")
+_USAGE = {
+    "input_tokens": ("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt"),
+    "output_tokens": (
+        "gen_ai.usage.output_tokens",
+        "gen_ai.usage.completion_tokens",
+        "llm.token_count.completion",
+    ),
+    "cost": ("gen_ai.usage.cost", "llm.cost.total", "operation.cost"),
+}
 
 
 class Operation(BaseModel):
@@ -27,6 +40,8 @@ class Operation(BaseModel):
     agent: str = ""
     service: str = ""
     model: str = ""
+    release: str = ""
+    usage: Usage = {}
     labels: Labels = Labels()
     resource_labels: Labels = Labels()
     evaluations: list[Evaluation] = []
@@ -71,7 +86,9 @@ def _operation(span: Span, scrub: Callable[[str], str], fields: Collection[str])
         outputs=[redact_step(step, scrub, fields) for step in outputs],
         agent=_name(first(attributes, "gen_ai.agent.name", "agent.name")),
         service=_name(span.resource.get("service.name")),
-        model=scrub(_name(first(attributes, "gen_ai.request.model", "llm.model_name"))),
+        model=scrub(_name(first(attributes, *_MODEL))),
+        release=_name(attributes.get("gen_ai.agent.version") or span.resource.get("service.version")),
+        usage={} if kind == "other" else _usage(attributes),
         labels=read_labels(attributes),
         resource_labels=read_labels(span.resource),
         evaluations=[
@@ -79,6 +96,10 @@ def _operation(span: Span, scrub: Callable[[str], str], fields: Collection[str])
             for found in read_evaluations(span)
         ],
     )
+
+
+def _usage(attributes: Object) -> Usage:
+    return read_usage({ours: first(attributes, *names) for ours, names in _USAGE.items()})
 
 
 def _name(value: object) -> str:

@@ -12,7 +12,9 @@ from memories.rules.redaction import clean
 from memories.rules.text import abridge
 
 MAX_RECEIPTS = 1000
-_LONGEST = {"domain": 200, "task_id": 300, "external_id": 300, "subject_id": 300, "outcome": 20}
+_LONGEST = {"domain": 200, "outcome": 20} | dict.fromkeys(
+    ("task_id", "external_id", "subject_id", "version"), 300
+)
 _OUTCOMES = {
     **dict.fromkeys(("success", "pass", "passed"), "success"),
     **dict.fromkeys(("failure", "fail", "failed"), "failure"),

@@ -1,5 +1,6 @@
 from collections.abc import Iterable
 from datetime import timedelta
+from statistics import mode
 
 from memories.formats.otel.limits import MAX_STEPS
 from memories.formats.otel.operations import Operation
@@ -7,6 +8,7 @@ from memories.formats.otel.run_attributes import MAX_RECEIPTS, verdict
 from memories.formats.otel.spans import EPOCH
 from memories.formats.otel.timeline import read_timeline
 from memories.formats.strict_json import Object
+from memories.formats.usage import total
 from memories.transcript import Transcript
 
 
@@ -36,6 +38,7 @@ def run_body(operations: Iterable[Operation], *, truncated: bool = False) -> Obj
         "task": task,
         "external_id": f"otel:{work[0].trace_id}",
         "agent": _agent(work),
+        **_model_and_usage(ordered),
         "metadata": {"otel": {name: value for name, value in about.items() if value}},
         **_times(work),
         **labels,
@@ -57,6 +60,24 @@ def _labels(ordered: list[Operation]) -> tuple[Object, list[str]]:
 def _agent(work: list[Operation]) -> str:
     services = (op.service for op in work if not op.service.startswith("unknown_service"))
     return next((op.agent for op in work if op.agent), "") or next(services, "")
+
+
+def _model_and_usage(spans: list[Operation]) -> Object:
+    """A span's counts may include its children's, so only the innermost spans that have any are added up."""
+    parents = {op.span_id: op.parent_id for op in spans}
+    outer: set[str] = set()
+    for op in spans:
+        parent = op.parent_id if op.usage else ""
+        while parent and parent not in outer:
+            outer.add(parent)
+            parent = parents.get(parent, "")
+    models = [op.model for op in spans if op.model and op.kind != "other"]
+    found = {
+        "model": mode(models) if models else "",
+        "version": next((op.release for op in spans if op.release and op.kind != "other"), ""),
+        "usage": total(op.usage for op in spans if op.span_id not in outer),
+    }
+    return {name: value for name, value in found.items() if value}
 
 
 def _times(work: list[Operation]) -> Object:

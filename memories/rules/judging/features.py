@@ -7,18 +7,21 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import TypedDict
 
+from memories.rules.failures import Facts, facts_of
 from memories.rules.judging.endings import endings
 from memories.rules.traces import Exchange, exchanges
 from memories.rules.traces.tools import is_bookkeeping, is_lookup
 from memories.transcript import Message, Transcript
 
-VERSION = 1
+VERSION = 2
 # Words are hashed into so few buckets that a bucket cannot reveal its word.
 BUCKETS = 1024
-GROUPS = 4
+GROUPS = 5
 _WORD = re.compile(r"\b[^\W\d_]{2,20}\b")
 _PASSAGE = 600
 _LAST_CALLS = 60
+# The other kinds only repeat what the names of the calls say.
+_TELLING_FACTS = ("repeated", "argument", "invented", "record")
 
 
 class Features(TypedDict):
@@ -28,7 +31,9 @@ class Features(TypedDict):
     groups: list[list[int]]
 
 
-def describe(transcript: Transcript) -> Features:
+def describe(transcript: Transcript, facts: Facts | None = None) -> Features:
+    """Pass the transcript's `facts` if they are at hand."""
+    facts = facts_of(transcript) if facts is None else facts
     calls = exchanges(transcript)
     messages = [step for step in transcript.steps if isinstance(step, Message)]
     said = [message.text for message in messages if message.role == "assistant"]
@@ -38,6 +43,7 @@ def describe(transcript: Transcript) -> Features:
         _finish(transcript, calls),
         _words(said[-2:]),
         _words(heard[1:][-2:]),
+        (" ".join(fact) for fact in facts if fact.kind in _TELLING_FACTS),
     )
     return Features(
         version=VERSION,

@@ -18,7 +18,7 @@ from memories.views.listing import paginate
 
 TOPICS = {
     "access": ("Keys and members", ["key", "member", "password"]),
-    "bank": ("Settings and exports", ["bank", "subject", "retention"]),
+    "bank": ("Settings and exports", ["bank", "subject", "retention", "alerts"]),
     "memories": ("Memories and review", ["memory", "contradiction", "consolidation"]),
     "runs": (
         "Runs and outcomes",
@@ -31,6 +31,8 @@ SENTENCES = {
     "bank.exported": "Exported the bank as {format}",
     "bank.redacted": "Redacted what was stored again (rows: {rows})",
     "bank.restored": "Restored the bank from an export",
+    "alerts.added": "Added an address for alerts ({service})",
+    "alerts.removed": "Removed an address for alerts ({service})",
     "key.created": "Created the {role} key",
     "key.revoked": "Revoked the key",
     "key.withdrawn": "Withdrew all that was written by the key",

@@ -19,7 +19,7 @@ from memories.views.listing import paginate
 
 
 class Retry(BaseModel):
-    kind: Literal["runs", "consolidations", "matts", "traces"] | None = None
+    kind: Literal["runs", "consolidations", "matts", "traces", "patterns"] | None = None
     job: UUID | None = None
 
 

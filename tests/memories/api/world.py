@@ -6,7 +6,7 @@ from django.apps import apps
 from django.db import connection, transaction
 
 from memories.models.base import Record
-from tests.memories.views.support import contradict, join
+from tests.memories.views.support import contradict, join, plant_pattern
 from tests.stories import checkout
 
 SECRET = "zanzibar"
@@ -33,11 +33,14 @@ def furnish(admin):
     group = admin.post("/matts", {"task": SECRET})
     receipt = admin.retrieve(f"Squash {SECRET} commits")
     links = {"matts_id": group["id"], "retrieval_ids": [receipt["id"]]}
-    admin.record(checkout(1), task=SECRET, outcome="success", external_id="one", subject_id="one", **links)
+    run = admin.record(
+        checkout(1), task=SECRET, outcome="success", external_id="one", subject_id="one", **links
+    )
     admin.post("/checkpoints", {"session_id": "one", "quality_score": 99, "summary": SECRET})
     trial = {name: SAMPLES[name] for name in ("task_id", "with_memory", "without_memory")}
     admin.post("/evaluations", {"name": SECRET, "trials": [{"task": SECRET, **trial}]})
     admin.consolidate()
+    plant_pattern(admin.bank, run, SECRET)
     join(admin.bank, "viewer", SECRET)
     rows = {model.__name__: model.of(admin.bank).order_by("created_at").first() for model in _kinds()}
     return {kind: str(row.id) for kind, row in rows.items() if row} | {"Bank": str(admin.bank.id)}

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memories.formats.api_records import MEMORY_FIELDS, RUN_FIELDS
+from memories.formats.api_records import LENIENT_FIELDS, MEMORY_FIELDS, RUN_FIELDS
 from memories.formats.messages import read_messages
 from memories.formats.records import Record, Refused
 from memories.formats.task import infer_task
@@ -194,7 +194,10 @@ def test_a_misspelt_field_is_not_silently_dropped():
 
 
 def test_the_readers_know_every_field_of_the_api():
-    assert (set(RUN_FIELDS), set(MEMORY_FIELDS)) == (set(NewRun.model_fields), set(NewMemory.model_fields))
+    assert ({*RUN_FIELDS, *LENIENT_FIELDS}, set(MEMORY_FIELDS)) == (
+        set(NewRun.model_fields),
+        set(NewMemory.model_fields),
+    )
 
 
 JSON = st.recursive(

@@ -9,7 +9,6 @@ from django.utils import timezone
 from google.rpc.status_pb2 import Status
 
 from memories.access.actors import Actor
-from memories.access.banks import hash_subject
 from memories.formats.otel import limits
 from memories.models import Span, Trace, Trajectory
 from memories.transfer.importing import import_file
@@ -91,7 +90,7 @@ def test_stored_spans_hold_nothing_private_and_go_with_their_run(admin):
     assert not [word for word in ("platinum", "ann@", "intranet", "customer-42") if word in stored]
     wait(seconds=3)
     run = Trajectory.objects.get()
-    assert run.subject == hash_subject(admin.bank, "customer-42")
+    assert run.subject == admin.bank.hash_subject("customer-42")
     admin.delete(f"/trajectories/{run.id}")
     assert not Span.objects.exists()
 

@@ -74,7 +74,7 @@ def test_a_fresh_judge_takes_one_query(agent, django_assert_num_queries):
     agent.record(DELIVERED)
     run = Trajectory.objects.select_related("bank", "recording").get(id=agent.record(DELIVERED)["id"])
     with django_assert_num_queries(1):
-        judge_by_heuristic(run, run.recording.transcript)
+        judge_by_heuristic(run, run.recording.transcript, {})
 
 
 def test_the_report_card_sets_each_judge_beside_the_commoner_outcome(agent, reader, outsider):

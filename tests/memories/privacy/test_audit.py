@@ -13,7 +13,7 @@ from django.urls import get_resolver
 from memories.models import Event, Member, Status, Trajectory
 from reasoningbank.api import api
 from tests.fixtures import chat
-from tests.memories.views.support import PASSWORD, contradict, join
+from tests.memories.views.support import PASSWORD, contradict, join, plant_pattern
 
 UNLOGGED = {
     "POST /retrieve": "Its receipt, which bears its author, is the record.",
@@ -69,7 +69,8 @@ def world(admin, agent, owner):
         {"name": "newcomer2", "role": "viewer"},
     ]
     variants += [{"section": "holdout", "holdout_rate": 5}, {"section": "approval", "require_approval": True}]
-    return [*(row["id"] for row in rows), agent.key.id, member.id], [values | more for more in variants]
+    others = (agent.key.id, member.id, plant_pattern(admin.bank, run))
+    return [*(row["id"] for row in rows), *others], [values | more for more in variants]
 
 
 def upload():

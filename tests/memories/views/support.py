@@ -9,6 +9,7 @@ from django.test import Client
 from memories.access.actors import Actor
 from memories.access.addresses import bank_path
 from memories.access.members import create_user, grant
+from memories.models import Mining, Pattern
 
 PASSWORD = "a dummy password"
 ALWAYS, NEVER = "Always squash commits before merging", "Never squash commits before merging"
@@ -97,6 +98,23 @@ def contradict(api, a=ALWAYS, b=NEVER):
     first, second = api.add(a, domain="git"), api.add(b, domain="git")
     api.post(f"/memories/{first['id']}/links", {"target_id": second["id"], "kind": "contradicts"})
     return next(p for p in api.get("/contradictions", status="open")["items"] if p["a"]["id"] == first["id"])
+
+
+def plant_pattern(bank, run, text="pay"):
+    """A pattern that one run shows. It stands until the run's domain is searched again."""
+    figures = {
+        "basis": "within_tasks",
+        "difference": 0.3,
+        "low": 0.1,
+        "high": 0.5,
+        "diagnosis": {"cause": text},
+    }
+    pattern = Pattern.objects.create(
+        bank=bank, domain=run["domain"], kind="called", tool=text, status="done", **figures
+    )
+    pattern.sightings.create(trajectory_id=run["id"], step=1)
+    Mining.objects.update(status="done")
+    return pattern.id
 
 
 def run_experiment(admin, *, helps):

@@ -52,7 +52,12 @@ def test_no_template_has_a_form_that_leaves_out_the_id_of_its_bank(settings):
 
 @pytest.mark.parametrize(
     ("path", "current"),
-    [("", ["Overview"]), ("errors", ["Overview"]), ("settings/keys", ["Settings", "Keys"])],
+    [
+        ("", ["Overview"]),
+        ("retrievals", ["Overview"]),
+        ("tasks", ["Failures", "Tasks", "Always fail"]),
+        ("settings/keys", ["Settings", "Keys"]),
+    ],
 )
 def test_the_menus_mark_the_open_page(maya, path, current):
     marked = re.findall(r'aria-current="true">\s*([^<]*?)\s*<', maya.get(PREFIX + path).text)

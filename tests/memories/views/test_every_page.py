@@ -8,14 +8,14 @@ from memories.access.actors import Actor
 from memories.access.keys import create_key
 from memories.models import Consolidation, LlmCall, Matts
 from tests.fixtures import chat
-from tests.memories.views.support import contradict, words
+from tests.memories.views.support import contradict, plant_pattern, words
 
 HOSTILE = '"><img src=x onerror=alert(1)>'
 QUERIES = {
-    "/": 27,
-    "/?figure=memories": 28,
-    "/?figure=retrievals&period=all": 25,
-    "/domains": 18,
+    "/": 41,
+    "/?figure=memories": 43,
+    "/?figure=retrievals&period=all": 39,
+    "/domains": 20,
     "/memories": 9,
     "/memories/{memory}": 16,
     "/memories/{memory}/edit": 7,
@@ -26,14 +26,20 @@ QUERIES = {
     "/memories?kind=example": 9,
     "/memories/{example}": 16,
     "/evaluations/{evaluation}": 8,
-    "/errors": 12,
+    "/errors": 15,
+    "/failures": 19,
+    "/failures/{pattern}": 22,
+    "/tasks?show=flaky": 15,
+    "/agents?by=model&a=one&b=other": 17,
+    "/trajectories?q=other&sort=-errors": 13,
+    "/trajectories/{failed}/compare": 8,
     "/trajectories/{run}/label": 10,
     "/retrievals": 9,
-    "/trajectories": 11,
-    "/trajectories/{run}": 13,
+    "/trajectories": 13,
+    "/trajectories/{run}": 14,
     "/review": 14,
     "/connect": 7,
-    "/activity": 19,
+    "/activity": 22,
     "/activity/consolidations": 8,
     "/activity/matts": 9,
     "/activity/checkpoints": 9,
@@ -65,10 +71,19 @@ def fill(api, text):
     fields = {"domain": text, "agent": text, "feedback": text, "retrieval_ids": [receipt["id"]]}
     run = api.record(chat(text, *calls, reply=text), outcome="success", **fields)
     fill_activity(api, text)
+    failed, pattern = fill_failures(api, text)
     arms = {"with_memory": {"outcome": "success"}, "without_memory": {"outcome": "failure"}}
     evaluation = api.post("/evaluations", {"name": text, "trials": [{"task": text, "task_id": text, **arms}]})
     rows = {"memory": pair["a"]["id"], "run": run["id"], "example": run["example_id"]}
-    return rows | {"evaluation": evaluation["id"]}
+    return rows | {"evaluation": evaluation["id"], "failed": failed, "pattern": pattern}
+
+
+def fill_failures(api, text):
+    """A failed twin of the run in `fill`, and a pattern that it shows."""
+    calls = [(text, {text: text}, f"Error: {text}"), (text, {text: text}, text)]
+    fields = dict.fromkeys(("domain", "agent", "model", "version"), text)
+    run = api.record(chat(text, *calls), outcome="failure", refs=[text], **fields)
+    return run["id"], plant_pattern(api.bank, run, text)
 
 
 def fill_activity(api, text):
@@ -117,6 +132,7 @@ def test_agents_text_stays_text_and_nothing_is_inline(owner, admin):
         ("/memories?q=x%00y", "Nothing matches these filters"),
         ("/trajectories", "No runs yet"),
         ("/memories?kind=example", "No agent has connected yet"),
+        *((path, "No agent has connected yet") for path in ("/failures", "/tasks", "/agents", "/errors")),
         ("/evaluations", "No evaluation yet"),
         ("/review", "The queue is clear"),
         ("/activity", "All caught up"),

@@ -1,5 +1,6 @@
 from datetime import timedelta
 
+import pytest
 from django.utils import timezone
 
 from memories.models import Trajectory
@@ -35,10 +36,27 @@ def test_a_missing_rate_is_not_zero(viewer, agent):
 
 
 def test_the_chart_leaves_a_gap_for_a_day_without_runs(viewer, agent):
-    for days_ago in (0, 1, 3):
+    for days_ago in (0, 1, 6):
         report(agent, "success", days_ago=days_ago)
     chart = viewer.get("/?period=7d").context["chart"]
-    assert (len(chart.readings), len(chart.points), len(chart.segments)) == (7, 3, 1)
+    assert (len(chart.series.readings), len(chart.points), len(chart.segments)) == (7, 3, 1)
+
+
+@pytest.mark.parametrize(
+    ("days", "unit"), [(0.02, "minute"), (0.3, "ten minutes"), (2, "hour"), (400, "week"), (2000, "month")]
+)
+def test_the_chart_spans_the_runs_however_long_ago_they_were(viewer, agent, days, unit):
+    for part in (0, 0.5, 1):
+        report(agent, "success", days_ago=500 + part * days)
+    chart = viewer.get("/").context["chart"]
+    assert (chart.series.buckets.unit.name, [point.x for point in chart.points[::2]]) == (unit, [0, 100])
+    assert not chart.points[-1].unfinished
+
+
+def test_runs_of_one_moment_get_a_sentence_in_place_of_a_dot(viewer, agent):
+    report(agent, "success")
+    page = viewer.get("/")
+    assert "There is no course to draw yet" in words(page) and "<figure" not in page.text
 
 
 def test_attention_is_asked_only_for_reviews_and_stalls(viewer, admin):

@@ -1,0 +1,1 @@
+"""Telling people what needs them, through Apprise. Start at `sending.py`."""

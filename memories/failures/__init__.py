@@ -1,0 +1,1 @@
+"""Why runs fail: patterns across a domain, the guardrails made of them, and a run beside its twin."""

@@ -11,7 +11,7 @@ from analytics.agents import AgentQuery, AgentReport, agent_report
 from analytics.failures import Course, Problem, failure_board
 from analytics.task_table import TaskQuery, TaskReport, task_report
 from memories.api.base import CURATE, Paging, Request
-from memories.failures.guardrails import guard_pattern
+from memories.failures.guardrails import guard_pattern, proposed_wording
 from memories.models import Pattern
 from memories.schemas.filters import DomainPeriod
 from memories.schemas.inputs import Guardrail
@@ -37,6 +37,7 @@ class PatternOut(Output):
         description="The share of runs that show it, in up to ten equal stretches."
     )
     cause: str = Field(description="As the LLM sees it, if there is one.")
+    proposal: dict[str, str] = Field(description="A wording for its guardrail, which may be the LLM's.")
     memory_id: UUID | None = Field(description="Its guardrail.")
     course: Course | None = Field(description="Since its guardrail was made.")
 
@@ -44,6 +45,8 @@ class PatternOut(Output):
 class FailureReport(Output):
     failures: int
     explained: int = Field(description="Failed runs that show a pattern.")
+    met_an_error: int = Field(description="Other failed runs that met an error that goes with failure.")
+    unexplained: int
     items: list[PatternOut] = Field(description="Those that the most failed runs show come first.")
     count: int
     since: datetime | None = Field(
@@ -86,4 +89,6 @@ def _shown(problem: Problem, pattern: Pattern) -> PatternOut:
     stored = {
         name: getattr(pattern, name) for name in ("difference", "low", "high", "basis", "found", "memory_id")
     }
-    return PatternOut.of(problem, **stored, cause=pattern.diagnosis.get("cause", ""))
+    return PatternOut.of(
+        problem, **stored, proposal=proposed_wording(pattern), cause=pattern.diagnosis.get("cause", "")
+    )

@@ -21,12 +21,11 @@ from memories.access.actors import Actor, Permission
 from memories.errors import NotFound
 from memories.failures.guardrails import guard_error, guard_pattern, proposed_wording
 from memories.failures.twins import with_twins
-from memories.models import Bank, Trajectory
+from memories.models import Bank, Memory, Trajectory
 from memories.rules.failures.wording import draft_against_error
 from memories.schemas.fields import Domain, Name
 from memories.schemas.filters import DomainPeriod
 from memories.schemas.inputs import Guardrail, parse
-from memories.templatetags.ui import link
 from memories.views.base import POSTING, page
 from memories.views.forms import GuardrailForm, posted, showing_refusals
 from memories.views.listing import PAGE_SIZE, distinct, is_untouched, paginate, read_query
@@ -95,16 +94,11 @@ def agents(request: HttpRequest, actor: Actor) -> HttpResponse:
     query, context = _scope(request, actor.bank)
     pair = Pair(**dict(query), **context["choice"].model_dump(include={"by", "a", "b"}))
     report = agent_report(actor.bank, pair)
-    shown, counted = paginate(request, report.items), context["window"].query | {"domain": query.domain}
-    counted |= {"decided": "true"} | ({"since": report.since.isoformat()} if report.since else {})
+    shown = paginate(request, report.items)
     context |= {
         "report": report,
         "page": shown,
-        "rows": [
-            (row, link("failures", context["scope"] | own), link("runs", counted | own))
-            for row in shown
-            if (own := {pair.by: row.name})
-        ],
+        "rows": [(row, context["scope"] | {pair.by: row.name}) for row in shown],
         "tabs": get_args(By),
         "names": sorted(row.name for row in report.items if row.name),
         "statement": state_comparison(report, pair) if pair.a or pair.b else None,
@@ -147,6 +141,7 @@ def _failure(request: HttpRequest, actor: Actor, problem_id: UUID) -> HttpRespon
         if problem.pattern
         else draft_against_error(problem.tool, problem.error)
     )
+    replaceable = problem.pattern and problem.memory and problem.memory.status == Memory.Status.RETIRED
     form = GuardrailForm(posted(request), initial=wording)
     if form.is_valid():
         with showing_refusals(form):
@@ -158,7 +153,7 @@ def _failure(request: HttpRequest, actor: Actor, problem_id: UUID) -> HttpRespon
     runs = [stored[UUID(run_id)] for run_id in shown if UUID(run_id) in stored]
     steps, solved = steps_of(problem, runs), with_twins(runs)
     rows = [(run, steps.get(run.id), run.id in solved) for run in runs]
-    context |= {"problem": problem, "form": form, "page": shown, "rows": rows}
+    context |= {"problem": problem, "form": form, "replaceable": replaceable, "page": shown, "rows": rows}
     return TemplateResponse(request, "analytics/failure.html", context, status=422 if form.errors else 200)
 
 

@@ -12,7 +12,7 @@ from uuid import NAMESPACE_OID, UUID, uuid5
 from django.db.models import QuerySet
 
 from analytics.errors import errors_in, lessons_of
-from analytics.latest import Run, as_text, by_domain, cutoff, divided, newest_first
+from analytics.latest import Run, among, as_text, by_domain, cutoff, divided, newest_first
 from memories.models import UNFINISHED, Bank, Finding, Memory, Mining, Pattern, Sighting, Trajectory
 from memories.models.failures import LATEST_RUNS, SHOWN
 from memories.rules.intervals import wilson
@@ -56,21 +56,25 @@ class Problem:
         return len({run.task for run in self.shown_by if run.failed is not None})
 
     @cached_property
-    def usual_rate(self) -> float | None:
-        """The failure rate of the domain's other runs."""
-        others = [
+    def _others(self) -> list[bool]:
+        return [
             run.failed for run in self.domain_runs if run.failed is not None and run.id not in self.showing
         ]
-        return fmean(others) if others else None
+
+    @property
+    def usual_rate(self) -> float | None:
+        """The failure rate of the domain's other runs."""
+        return fmean(self._others) if self._others else None
 
     @cached_property
     def goes_with_failure(self) -> bool:
-        """For an error this is a plain comparison with the other runs, in which a task counts once."""
+        """For an error, whether its interval, in which a task counts once, lies above the other runs'."""
         if self.pattern:
             return self.pattern.found and self.failures > 0
-        if self.failures < 2:
+        if self.failures < 2 or not self._others:
             return False
-        return wilson(self.tasks * self.failures / self.runs, self.tasks).low > (self.usual_rate or 0)
+        own = wilson(self.tasks * self.failures / self.runs, self.tasks)
+        return own.low > wilson(sum(self._others), len(self._others)).high
 
     @property
     def over_time(self) -> list[float]:
@@ -115,11 +119,10 @@ class Board:
 def failure_board(bank: Bank, query: DomainPeriod) -> Board:
     # Only a domain's latest runs are mined, so the filters choose among those.
     since = cutoff(DomainPeriod(domain=query.domain).runs(bank))
-    chosen = newest_first(query.runs(bank).filter(DomainPeriod(since=since).during("started_at")))[
-        :LATEST_RUNS
-    ]
+    mined = query.runs(bank).filter(DomainPeriod(since=since).during("started_at"), expired=False)
+    chosen = newest_first(mined)[:LATEST_RUNS]
     runs = by_domain(chosen)
-    patterns = [each for each in _patterns(bank, runs) if each.shown_by or each.memory]
+    patterns = [each for each in _patterns(bank, chosen, runs) if each.shown_by or each.memory]
     errors = _errors(bank, chosen, runs)
     explained = _failed_runs(patterns)
     return Board(
@@ -140,10 +143,12 @@ def steps_of(problem: Problem, runs: Sequence[Trajectory]) -> dict[UUID, int | N
     return {run_id: min(steps, default=None) for run_id, steps in findings.values_list("trajectory", "steps")}
 
 
-def _patterns(bank: Bank, runs: dict[str, list[Run]]) -> list[Problem]:
-    patterns = list(Pattern.of(bank).filter(SHOWN, domain__in=list(runs)).select_related("memory"))
+def _patterns(bank: Bank, chosen: QuerySet[Trajectory], runs: dict[str, list[Run]]) -> list[Problem]:
+    patterns = list(
+        Pattern.of(bank).filter(SHOWN, domain__in=list(runs)).select_related("memory__merged_into")
+    )
     showing = defaultdict(set)
-    sightings = Sighting.objects.filter(pattern__in=patterns)
+    sightings = Sighting.objects.filter(among(chosen), pattern__in=patterns)
     for pattern_id, run_id in sightings.values_list(as_text("pattern"), as_text("trajectory")):
         showing[pattern_id].add(run_id)
     return [
@@ -154,7 +159,7 @@ def _patterns(bank: Bank, runs: dict[str, list[Run]]) -> list[Problem]:
             each.text,
             runs[each.domain],
             showing[str(each.id)],
-            each.memory,
+            each.memory and (each.memory.merged_into or each.memory),
             each,
         )
         for each in patterns

@@ -53,7 +53,7 @@ def overview(request: HttpRequest, actor: Actor) -> HttpResponse:
     shown = figures(bank, window, census.total)
     recurring = recurring_errors(bank, DomainPeriod(**dict(window.period)), slice(ERRORS_IN_A_CARD))
     board = failure_board(bank, DomainPeriod(**dict(window.period)))
-    agents = agent_report(bank, Pair(**dict(window.period))).items
+    agents = agent_report(bank, Pair(**dict(window.period)))
     proven = list(high_value(bank, window.period)[:ROWS_IN_A_CARD])
     context = {
         **filters(bank, window),
@@ -69,7 +69,8 @@ def overview(request: HttpRequest, actor: Actor) -> HttpResponse:
         "error_statement": state_errors(recurring),
         "board": board,
         "worst": board.problems[:FAILURES_IN_A_CARD],
-        "by_agent": [row for row in agents if row.name][:ROWS_IN_A_CARD],
+        "agents_since": agents.since,
+        "by_agent": [row for row in agents.items if row.name][:ROWS_IN_A_CARD],
         "high_value": proven,
         "best_supported": [] if proven else list(best_supported(bank, window.period)[:ROWS_IN_A_CARD]),
         "domains": busiest_first(census.by_domain)[:ROWS_IN_A_CARD],

@@ -81,7 +81,7 @@ def _report_splits(name: str, domains: Domains, splits: int) -> None:
 def _holds_on(rest: Table, pattern: Pattern) -> tuple[bool, bool]:
     failed, shown = np.array([bool(run.failed) for run in rest.runs]), rest.has(pattern.fact)
     rows = rest.repeats == (pattern.basis == "within_tasks")
-    agents = [run.agent for run in compress(rest.runs, rows)]
+    agents = [run.who for run in compress(rest.runs, rows)]
     difference = Comparison(failed[rows], rest.groups[rows].tolist(), agents).difference(shown[rows])
     return difference > 0, shown.any() and failed[shown].mean() > failed[~shown].mean()
 

@@ -1,8 +1,8 @@
 """The addresses that a bank's alerts go to. Only commands set them: no key or member can aim the server."""
 
 import logging
+import re
 from typing import TYPE_CHECKING
-from urllib.parse import urlsplit
 
 from django.db.models import QuerySet
 
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from apprise import NotifyBase
 
 SEND_SECONDS = 30
+_WITH_HOSTS = ("json", "xml", "form", "mailto", "http")
+_HOST = re.compile(r"\w+://(?:[^/?]*@)?([\w.-]+(?::\d+)?)(?:[/?][^@]*)?$")
 
 
 def channels_of(bank: Bank) -> QuerySet[Channel]:
@@ -27,7 +29,7 @@ def add_channel(actor: Actor, url: str) -> tuple[Channel, bool]:
     with writing(actor.bank):
         channel, created = Channel.objects.get_or_create(bank=actor.bank, url=url)
         if created:
-            audit.record(actor, "alerts.added", channel, service=urlsplit(url).scheme)
+            audit.record(actor, "alerts.added", channel, service=_scheme(url))
     return channel, created
 
 
@@ -38,7 +40,7 @@ def remove_channel(actor: Actor, url_or_id: str) -> None:
         )
         if not (channel := next(named, None)):
             raise NotFound(f"The bank {actor.bank.name} has no such address. `notify list` shows the ids.")
-        audit.record(actor, "alerts.removed", channel, service=urlsplit(channel.url).scheme)
+        audit.record(actor, "alerts.removed", channel, service=_scheme(channel.url))
         channel.delete()
 
 
@@ -47,9 +49,13 @@ def short_id(channel: Channel) -> str:
 
 
 def shown_url(channel: Channel) -> str:
-    """The address without its secrets. Apprise hides passwords, but a webhook's path is one too."""
-    parts = urlsplit(_service(channel.url).url(privacy=True))  # type: ignore[no-untyped-call]
-    return f"{parts.scheme}://{parts.netloc}/…"
+    """The service, and the host if it is one that the operator chose. Any other part may be a secret."""
+    scheme, host = _scheme(channel.url), _HOST.match(channel.url)
+    return f"{scheme}://{host[1]}/…" if host and scheme.removesuffix("s") in _WITH_HOSTS else f"{scheme}://…"
+
+
+def _scheme(url: str) -> str:
+    return url.partition("://")[0][:20]
 
 
 def deliver(channel: Channel, title: str, body: str) -> str:

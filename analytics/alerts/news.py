@@ -12,8 +12,7 @@ from django.utils import timezone
 from analytics.latest import Run, by_domain, newest_first
 from analytics.lift import LiftQuery, lift_report
 from analytics.sentences import state_lift
-from memories.models import DECIDED, Bank, Contradiction, Pattern, Revision, Trajectory
-from memories.models.failures import LATEST_RUNS
+from memories.models import DECIDED, Bank, Contradiction, Pattern, Revision, Status, Trajectory
 from memories.pipeline.queues import backlog
 from memories.review import queue
 from memories.rules.intervals import Z
@@ -55,26 +54,29 @@ def _stalls(bank: Bank) -> Iterator[Alert]:
     work = backlog(bank)
     if work.stalled:
         yield Alert("stalled", f"Work has stalled, with {counted(work.waiting, 'run')} waiting.", "activity")
-    if work.failed:
-        yield Alert("failed", f"{counted(work.failed, 'run')} could not be processed.", "activity")
+    if work.failed and (
+        last := Trajectory.of(bank).filter(status=Status.FAILED).aggregate(at=Max("due_at"))["at"]
+    ):
+        yield Alert(
+            "failed", f"{counted(work.failed, 'run')} could not be processed.", "activity", last.timestamp()
+        )
 
 
 def _harm(bank: Bank) -> Iterator[Alert]:
-    for memory_id in queue.newly_harmful(bank).order_by("id").values_list("id", flat=True)[:5]:
-        yield Alert(
-            f"harm:{memory_id}",
-            "A memory is doing harm: runs that get it fail more often.",
-            f"memories/{memory_id}",
-        )
+    harmful = list(queue.newly_harmful(bank).values_list("id", flat=True))
+    sentence = f"{counted(len(harmful), 'memory is,memories are')} doing harm: runs fail more often with one."
+    yield from (Alert(f"harm:{memory_id}", sentence, "review") for memory_id in harmful)
     lift = lift_report(bank, LiftQuery()) if bank.settings.holdout_rate else None
     if lift and lift.high is not None and lift.high < 0:
         yield Alert("lift", f"Memory is doing harm. {state_lift(lift).sentence}", "")
 
 
 def _drops(bank: Bank) -> Iterator[Alert]:
-    for domain, runs in by_domain(newest_first(Trajectory.of(bank).filter(DECIDED))[:LATEST_RUNS]).items():
-        size = min(RECENT_RUNS, len(runs) // 2)
-        if not size or runs[-1].started_at < (timezone.now() - RECENTLY).timestamp():
+    decided = Trajectory.of(bank).filter(DECIDED)
+    lately = decided.filter(started_at__gte=timezone.now() - RECENTLY)
+    for domain in lately.values_list("domain", flat=True).distinct():
+        runs = by_domain(newest_first(decided.filter(domain=domain))[: RECENT_RUNS + EARLIER_RUNS])[domain]
+        if not (size := min(RECENT_RUNS, len(runs) // 2)):
             continue
         now, before = _task_means(runs[-size:]), _task_means(runs[-size - EARLIER_RUNS : -size])
         if (change := measure(now, before)) and change.difference <= -LEAST_DROP:
@@ -92,12 +94,14 @@ def _task_means(runs: list[Run]) -> Sample:
 
 
 def _patterns(bank: Bank, told: Told) -> Iterator[Alert]:
-    found = [
-        at.timestamp() for at in Pattern.of(bank).filter(found=True).values_list("created_at", flat=True)
-    ]
-    if new := [at for at in found if at > told.get("patterns", 0)]:
+    found = Pattern.of(bank).filter(found=True).order_by("created_at")
+    if new := [pattern for pattern in found if pattern.created_at.timestamp() > told.get("patterns", 0)]:
         sentence = f"{counted(len(new), 'new failure pattern has,new failure patterns have')} appeared."
-        yield Alert("patterns", sentence, "failures", max(new))
+        # In a large bank, only the board of their own domain is sure to reach back to their runs.
+        run = new[0].sightings.values_list("trajectory", flat=True).first()
+        is_one_domain = run and len({pattern.domain for pattern in new}) == 1
+        page = f"failures?domain_of={run}" if is_one_domain else "failures"
+        yield Alert("patterns", sentence, page, new[-1].created_at.timestamp())
 
 
 def _review(bank: Bank) -> Iterator[Alert]:

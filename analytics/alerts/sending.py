@@ -64,7 +64,7 @@ def _send(channel: Channel, alerts: list[news.Alert], told: news.Told, server_ur
 
 def _deliver(channel: Channel, alerts: list[news.Alert], server_url: str) -> str:
     bank = channel.bank.name
-    body = "\n\n".join(f"{alert.sentence}\n{server_url}{bank_path(bank)}{alert.page}" for alert in alerts)
+    body = "\n\n".join(dict.fromkeys(f"{a.sentence}\n{server_url}{bank_path(bank)}{a.page}" for a in alerts))
     error = deliver(channel, f"ReasoningBank: {bank}", body)
     Channel.objects.filter(id=channel.id).update(error=error)
     return error

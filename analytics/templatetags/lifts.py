@@ -1,4 +1,5 @@
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 from itertools import pairwise
 
 from django import template
@@ -8,7 +9,9 @@ from analytics.effort import Effort
 from analytics.errors import Stretch
 from analytics.lift import Arm
 from analytics.sentences import points, state_evaluation
+from analytics.windows import Window
 from memories.rules.lift import FEWEST_TASKS
+from memories.templatetags.ui import link
 
 register = template.Library()
 register.filter(points)
@@ -47,6 +50,17 @@ def _text(value: float | None, places: int, sign: str = "") -> str:
     if value is None:
         return ""
     return f"{value:{sign if round(value, places) else ''}z,.{places}f}".replace("-", "−")
+
+
+@register.simple_tag
+def counted_runs(
+    window: Window, since: datetime | None, scope: Mapping[str, str] | None = None, **params: object
+) -> str:
+    """The address of the list of a window's runs, back to `since` if figures counted no further."""
+    query = window.query | dict(scope or {}) | {"period": ""}
+    if since:
+        query["since"] = max(since, window.period.since or since).isoformat()
+    return link("runs", query, **params)
 
 
 @register.filter

@@ -11,6 +11,7 @@ from memories.embedding.store import Vectors
 from memories.lessons.adding import Added, draft, store_drafts, unseen_drafts
 from memories.lessons.schedule import request_mining
 from memories.lessons.sources import support
+from memories.lessons.status import restore_memory
 from memories.models import DECIDED, Finding, Memory, Pattern, Result, Source, Trajectory
 from memories.models.failures import LATEST_RUNS
 from memories.rules.failures.wording import draft_guardrail
@@ -22,17 +23,20 @@ MOST_SOURCES = 20
 
 
 def proposed_wording(pattern: Pattern) -> dict[str, str]:
+    """What to show a person. The LLM's words are served only if they send them back."""
     return {**draft_guardrail(pattern.fact), **pattern.diagnosis.get("guardrail", {})}
 
 
 def guard_pattern(actor: Actor, pattern_id: UUID, given: Guardrail) -> Added:
-    """Make the pattern's guardrail, or return the one that it has."""
+    """Make the pattern's guardrail, or return the one that it has. A retired one is replaced."""
     pattern = Pattern.of(actor.bank).find(pattern_id)
-    memory = _drafted(actor, pattern.domain, proposed_wording(pattern) | given.model_dump(exclude_none=True))
+    memory = _drafted(
+        actor, pattern.domain, draft_guardrail(pattern.fact) | given.model_dump(exclude_none=True)
+    )
     vectors = Vectors().load(unseen_drafts(actor.bank, [memory]))
     with writing(actor.bank):
         pattern = Pattern.of(actor.bank).find(pattern_id)
-        if pattern.memory:
+        if pattern.memory and pattern.memory.status != Memory.Status.RETIRED:
             return Added(pattern.memory, created=False)
         failed = Trajectory.objects.filter(DECIDED, outcome=Result.FAILURE)
         sightings = pattern.sightings.filter(trajectory__in=failed).select_related("trajectory")
@@ -40,6 +44,8 @@ def guard_pattern(actor: Actor, pattern_id: UUID, given: Guardrail) -> Added:
         added = _store(
             actor, memory, vectors, [(s.trajectory, [] if s.step is None else [s.step]) for s in latest]
         )
+        if added.memory.status == Memory.Status.RETIRED:  # it was made before, in the same words
+            added = Added(restore_memory(actor, added.memory.id), created=True)
         runs = Trajectory.of(actor.bank).filter(domain=pattern.domain, reading__isnull=False)
         Pattern.objects.filter(id=pattern.id).update(
             memory=added.memory,

@@ -45,9 +45,7 @@ def mine_domain(job: Mining) -> None:
     latest = latest_runs(job.bank, job.domain)
     found = rules.mine(latest.table)
     with jobs.under_lease(job):
-        patterns = _store(job, found)
-        _store_sightings(job, patterns, latest)
-        Pattern.of(job.bank).filter(domain=job.domain, sightings=None).exclude(SHOWN).delete()
+        _store_sightings(job, _store(job, found, latest.table), latest)
         rest = timedelta(seconds=REST * (time.monotonic() - started))
         jobs.finish(job, due_at=timezone.now() + rest, attempts=0)
         Mining.objects.filter(id=job.id, stale=True).update(status=Status.QUEUED)
@@ -84,7 +82,7 @@ def latest_runs(bank: Bank, domain: str) -> Latest:
             facts={rules.Fact(*fact): step for *fact, step in row.reading__facts},
             failed=row.outcome == Result.FAILURE if row.counts else None,
             task=row.task_id or str(row.source_task or row.id),
-            agent=f"{row.agent}\n{row.model}\n{row.version}",
+            who=(row.agent, row.model, row.version),
             owner=row.subject,
             vector=vector_of.get(row.source_task),
         )
@@ -99,8 +97,8 @@ def _vectors(tasks: set[UUID]) -> dict[UUID, Vector]:
     return {task: HalfVector.from_binary(vector).to_numpy().astype(np.float32) for task, vector in rows}
 
 
-def _store(job: Mining, found: Sequence[rules.Pattern]) -> list[Pattern]:
-    """Return all the domain's patterns. One that is no longer found stays, so that it is not new again."""
+def _store(job: Mining, found: Sequence[rules.Pattern], table: rules.Table) -> list[Pattern]:
+    """Return the patterns to show. Any other stays while a run has its fact, so that it is not new again."""
     stored = Pattern.of(job.bank).filter(domain=job.domain)
     known = {pattern.fact: pattern.id for pattern in stored}
     stored.update(found=False)
@@ -112,7 +110,9 @@ def _store(job: Mining, found: Sequence[rules.Pattern]) -> list[Pattern]:
         else:
             status = Status.QUEUED if llm.enabled(job.bank) else Status.DONE
             stored.create(bank=job.bank, domain=job.domain, status=status, **each.fact._asdict(), **figures)
-    return list(stored.all())
+    gone = [pattern_id for fact, pattern_id in known.items() if not table.has(fact).any()]
+    stored.filter(id__in=gone).exclude(SHOWN).delete()
+    return list(stored.filter(SHOWN))
 
 
 def _store_sightings(job: Mining, patterns: Sequence[Pattern], latest: Latest) -> None:
@@ -127,7 +127,8 @@ def _store_sightings(job: Mining, patterns: Sequence[Pattern], latest: Latest) -
             since = np.array([moment >= pattern.guarded_at for moment in latest.times], dtype=bool)
             counts = {"runs_since": since.sum(), "seen_since": since[seen].sum()}
             Pattern.objects.filter(id=pattern.id).update(**counts)
-    rows = Sighting.objects.filter(pattern__in=patterns).values_list("id", "pattern", "trajectory", "step")
+    sightings = Sighting.objects.filter(pattern__bank=job.bank, pattern__domain=job.domain)
+    rows = sightings.values_list("id", "pattern", "trajectory", "step")
     stored = {tuple(sighting): pk for pk, *sighting in rows}
     Sighting.objects.filter(id__in=[pk for sighting, pk in stored.items() if sighting not in wanted]).delete()
     new = wanted - stored.keys()

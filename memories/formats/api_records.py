@@ -72,10 +72,10 @@ def _run(given: Object) -> Object:
 
 
 def _lenient(given: Object) -> Object:
-    refs = given.get("refs")
+    refs = given["refs"] if isinstance(given.get("refs"), list) else []
     fields = {
         **{name: text_at(given, name)[:300] for name in ("model", "version")},
-        "refs": refs if isinstance(refs, list) and all(isinstance(ref, str) for ref in refs) else [],
+        "refs": [ref for ref in refs if isinstance(ref, str) and 0 < len(ref.strip()) <= 300][:100],
         "usage": read_usage(given.get("usage")),
     }
     return {name: value for name, value in fields.items() if value}

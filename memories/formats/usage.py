@@ -18,12 +18,8 @@ _NAMES = {
     ),
     "cost": ("cost", "instance_cost", "cost_usd", "total_cost_usd", "total_cost", "totalCost", "costUSD"),
 }
-# Anthropic counts cached tokens apart, and Gemini its thoughts. Other providers include theirs.
-_APART = {
-    "input_tokens": ("cache_creation_input_tokens", "cache_read_input_tokens"),
-    "output_tokens": ("thoughts",),
-    "cost": (),
-}
+# What is counted apart from the count of each name: by Anthropic its cached tokens, by Gemini its thoughts.
+_APART = {"input_tokens": ("cache_creation_input_tokens", "cache_read_input_tokens"), "output": ("thoughts",)}
 _MOST = 10**12
 
 
@@ -31,8 +27,8 @@ def read_usage(counts: object) -> Usage:
     """Read what an object tells of `input_tokens`, `output_tokens` and `cost`. Anything else is ignored."""
     usage = {}
     for ours, names in _NAMES.items():
-        if found := _numbers(counts, names):
-            amount = found[0] + sum(_numbers(counts, _APART[ours]))
+        if name := next((name for name in names if _numbers(counts, [name])), ""):
+            amount = sum(_numbers(counts, [name, *_APART.get(name, ())]))
             usage[ours] = amount if ours == "cost" else round(amount)
     return usage
 

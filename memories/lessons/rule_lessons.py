@@ -153,7 +153,8 @@ def _refresh(memory: Memory, lesson: lessons.Lesson | None, *, keep: bool = Fals
     row = Memory.objects.filter(id=memory.id)
     if not lesson:
         row.update(evidence="")
-        withdraw(memory.sources.all(), keep=keep)
+        if memory.origin != Memory.Origin.PERSON:  # a guardrail made from the board needs no fix
+            withdraw(memory.sources.all(), keep=keep)
     elif memory.curated:
         row.update(evidence=evidence_if_same(lesson, memory))
     else:

@@ -28,6 +28,7 @@ class Kind:
     model: type[Job]
     waiting: Q
     usual_wait: str
+    waits_from: str = "created_at"
 
 
 KINDS = {
@@ -46,7 +47,15 @@ KINDS = {
         # A trace that is not pending stays queued only until its spans are dropped.
         Kind("traces", "Traces", "trace", Trace, UNFINISHED & Q(pending=True), "Waiting for any late spans."),
         # A domain rests between two searches, and is not waiting then.
-        Kind("patterns", "Patterns", "domain", Mining, UNFINISHED & Q(due_at__lte=Now()), "Runs go first."),
+        Kind(
+            "patterns",
+            "Patterns",
+            "domain",
+            Mining,
+            UNFINISHED & Q(due_at__lte=Now()),
+            "Runs go first.",
+            "due_at",
+        ),
     )
 }
 
@@ -68,7 +77,7 @@ def survey(bank: Bank, kind: Kind) -> Queue:
     reasons = rows.filter(kind.waiting).values("status", "error")
     return Queue(
         kind,
-        reasons=list(reasons.annotate(count=Count("*"), since=Min("created_at")).order_by("-count")),
+        reasons=list(reasons.annotate(count=Count("*"), since=Min(kind.waits_from)).order_by("-count")),
         failed=rows.filter(FAILED).count(),
         failures=list(rows.filter(FAILED).order_by("-due_at")[:FAILURES_SHOWN]),
     )

@@ -16,7 +16,8 @@ LONGEST_WORD, SHORTEST_PREFIX = 64, 3
 # A tsvector holds 1 MB. The task and the start of a run come first.
 MOST_BYTES = 500_000
 _UNSPACED_TEXT = re.compile(f"[{UNSPACED}]+")
-_WORD = re.compile(r"\w+")
+# `\w` lacks the combining marks, of which Hebrew, Arabic and Indic words are full.
+_WORD = re.compile(r"[\w\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u0900-\u0963\u0966-\u0dff]+")
 
 
 def lexemes(task: str, transcript: Transcript) -> list[str]:

@@ -128,7 +128,7 @@ class NewMemory(Lesson):
 
 
 class Guardrail(Input):
-    """What is left out is taken from the wording that the bank proposes."""
+    """What is left out is worded by rules."""
 
     title: Title | None = None
     content: Content | None = None

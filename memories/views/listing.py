@@ -41,6 +41,7 @@ CHIPS = {
     "aided": "Received a memory: {}",
     "error": "Met one recurring error",
     "waiting": "Waiting to be processed: {}",
+    "expired": "Text has expired: {}",
     "by_llm": "Judged by the LLM",
     "always": "Standing rules: {}",
     "memory": "Showing one memory",

@@ -22,6 +22,7 @@ class RunListFilter(RunFilter):
     taught: UUID | None = None
     aided: bool | None = None
     waiting: bool | None = None
+    expired: bool | None = None
     by_llm: bool = False
     error: Signature = ""
     task_of: UUID | None = None
@@ -36,6 +37,8 @@ class RunListFilter(RunFilter):
             runs = runs.filter(aided=self.aided)
         if self.waiting is not None:
             runs = runs.filter(UNFINISHED if self.waiting else ~UNFINISHED)
+        if self.expired is not None:
+            runs = runs.filter(expired=self.expired)
         if self.by_llm:
             runs = runs.filter(verdict_source=Judge.LLM)
         if self.error:

@@ -6,13 +6,13 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 from django.utils import timezone
 
-from analytics.alerts.channels import add_channel
+from analytics.alerts.channels import add_channel, shown_url
 from analytics.alerts.sending import send_due
 from memories.access.actors import Actor
 from memories.models import Channel, Memory, Trajectory
 from tests.fixtures import chat, mine
 from tests.harness.server import Server, eventually
-from tests.memories.views.support import contradict, run_experiment
+from tests.memories.views.support import contradict, run_experiment, signed_in
 from tests.stories import refunds
 
 HOME = "http://bank.test/banks/acme/"
@@ -69,9 +69,16 @@ def test_news_comes_in_one_message_with_links_and_no_text_of_runs(admin, outside
     for run in refunds():
         admin.post("/trajectories", run)
     mine()
+    patterns, link, _, *review = news().splitlines()
+    assert [patterns, *review] == [
+        "1 new failure pattern has appeared.",
+        "1 item awaits review.",
+        f"{HOME}review",
+    ]
+    assert link.startswith(f"{HOME}failures") and "shop" not in link
     assert (
-        news()
-        == f"1 new failure pattern has appeared.\n{HOME}failures\n\n1 item awaits review.\n{HOME}review"
+        signed_in(admin.bank, "viewer").get(link.removeprefix("http://bank.test")).context["choice"].domain
+        == "shop"
     )
     assert news() == ""
 
@@ -105,11 +112,11 @@ def test_a_drop_in_success_is_told_unless_chance_explains_it(agent, news, later_
 
 
 def test_harm_is_told_of_one_memory_and_of_memory_as_a_whole(admin, news):
-    memory = admin.add("Skip the zanzibar tests")
+    admin.add("Skip the zanzibar tests")
     Memory.objects.update(harmful=True)
     run_experiment(admin, helps=False)
     message = news()
-    assert f"{HOME}memories/{memory['id']}" in message and "100 points less often with memory" in message
+    assert "1 memory is doing harm" in message and "100 points less often with memory" in message
     assert "zanzibar" not in message
 
 
@@ -121,6 +128,14 @@ def test_what_was_not_delivered_is_sent_again(admin, news, inbox, caplog):
     inbox.status = 200
     assert "awaits review" in news()
     assert Channel.objects.get().error == ""
+
+
+@pytest.mark.parametrize(
+    "url",
+    ["ntfy://s3cret", "jsons://s3cret@host/x", "mailtos://u:s3cret[/]@host", "https://host/s3cret?a=s3cret"],
+)
+def test_no_secret_of_an_address_is_shown(url):
+    assert "s3cret" not in shown_url(Channel(url=url))
 
 
 @pytest.mark.slow

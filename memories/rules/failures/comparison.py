@@ -1,9 +1,10 @@
 """How much more often runs with a fact fail than runs of the same group without it, for the same agent.
 
-It is a linear regression of failure on the fact, with a fixed effect for each group and each agent.
+It is a linear regression of failure on the fact, with fixed effects for group, agent, model and version.
 """
 
 import math
+from collections import Counter
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ from numpy.typing import NDArray
 from memories.rules.failures.table import Marks, numbered
 from memories.rules.intervals import student
 
-FEWEST_GROUPS = 5
+FEWEST_GROUPS, MOST_NAMES = 5, 100
 _TINY = 1e-9
 
 Floats = NDArray[np.float64]
@@ -32,14 +33,17 @@ class Effect(NamedTuple):
 
 
 class Comparison:
-    def __init__(self, failed: Marks, groups: list[int], agents: list[str]) -> None:
+    def __init__(self, failed: Marks, groups: list[int], whos: list[tuple[str, ...]]) -> None:
         self._groups = numbered(groups)
         self._sizes = np.bincount(self._groups)
-        of_agent = numbered(agents)
-        # Agents with a single run would explain that run away, and there may be thousands of them.
-        several = np.flatnonzero(np.bincount(of_agent) > 1)
-        columns = [self._centred(of_agent == agent) for agent in several]
-        self._agents = np.reshape(columns, (len(several), len(agents))).T
+        # A name with one run would explain that run away, and a version may be new for every run.
+        names = Counter(name for who in whos for name in enumerate(who)).most_common(MOST_NAMES)
+        columns = [
+            self._centred(np.array([who[place] == name for who in whos]))
+            for (place, name), runs in names
+            if runs > 1
+        ]
+        self._agents = np.reshape(columns, (len(columns), len(whos))).T
         self._agents_fit = np.linalg.pinv(self._agents, rcond=1e-8)
         self._failed = self._residual(failed)
 

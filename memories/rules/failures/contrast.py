@@ -1,6 +1,7 @@
 """How the calls of a failed run differ from those of a successful run of the same task."""
 
 import json
+import re
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import cached_property
@@ -9,14 +10,15 @@ from typing import Any, Literal, NamedTuple
 
 from memories.rules.failures.acts import acts_of
 from memories.rules.traces import Exchange, exchanges, shell
-from memories.rules.traces.tools import is_bookkeeping, leaves, sql_of
+from memories.rules.traces.tools import is_bookkeeping, is_editor, leaves, sql_of
 from memories.transcript import Transcript
 
 State = Literal["same", "changed", "missing", "extra"]
 
-MOST_CALLS = 300
+MOST_CALLS, WORDS_TO_PAIR_BY = 300, 40
 # Two runs never word a note or a summary alike, so a longer text is not compared unless it is code.
 MOST_WORDS = 8
+_SIGNS_OF_CODE = re.compile(r"[={}]|\w\(")
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,16 +44,22 @@ class Call:
     @cached_property
     def arguments(self) -> dict[str, str]:
         call = self.exchange.call
-        code = {shell.script_of(call), *sql_of(call)}
+        if (script := shell.script_of(call)) is not None:  # its other arguments describe it
+            return {
+                name: script
+                for name, value in call.arguments.items()
+                if value == script or isinstance(value, list)
+            }
+        code = sql_of(call)
         return {
             name: json.dumps(_unordered(value), sort_keys=True)
             for name, value in call.arguments.items()
-            if not isinstance(value, str) or value in code or value.count(" ") < MOST_WORDS
+            if is_editor(call.name) or value in code or not _is_prose(value)
         }
 
     @cached_property
     def words(self) -> set[str]:
-        return {word for value in leaves(self.exchange.call.arguments) for word in value[:2000].split()}
+        return set(" ".join(leaves(self.exchange.call.arguments)).split()[:WORDS_TO_PAIR_BY])
 
 
 class Row(NamedTuple):
@@ -119,6 +127,10 @@ def _calls(transcript: Transcript) -> list[Call]:
     return [Call(call) for call in calls if acts_of(call) or not is_bookkeeping(call.call.name)]
 
 
+def _is_prose(value: Any) -> bool:
+    return isinstance(value, str) and len(value.split()) > MOST_WORDS and not _SIGNS_OF_CODE.search(value)
+
+
 def _unordered(value: Any) -> Any:
     is_plain_list = isinstance(value, list) and all(isinstance(item, str | int) for item in value)
     return sorted(map(str, value)) if is_plain_list else value
@@ -129,7 +141,7 @@ def _pairs(here: list[Call], there: list[Call]) -> dict[Call, Call]:
 
     def likeness(pair: tuple[Call, Call]) -> tuple[bool, bool, float]:
         one, other = pair
-        overlap = len(one.words & other.words) / (len(one.words | other.words) or 1)
+        overlap = len(one.words & other.words) / (len(one.words) + len(other.words) or 1)
         return one.exchange.failed == other.exchange.failed, one.arguments == other.arguments, overlap
 
     partner: dict[Call, Call] = {}

@@ -10,6 +10,7 @@ from itertools import islice
 from typing import Any, Literal, NamedTuple, TypeGuard
 
 from memories.rules.failures.acts import Act, acts_of
+from memories.rules.redaction import clean
 from memories.rules.text import wordset
 from memories.rules.traces import Exchange, exchanges
 from memories.rules.traces.tools import leaves, name_words
@@ -32,12 +33,13 @@ Kind = Literal[
 MOST_CALLS, MOST_FACTS, MOST_RECORD_CHARS, MOST_FIELDS = 400, 400, 50_000, 50
 _STATE = re.compile(r"(?!.*\d{3})[^\W\d][\w.-]*(?: [\w.-]+){0,3}")
 _IDENTIFIER = re.compile(r"(?!\d{4}-\d\d-\d\d|.*\[REDACTED)(?=.*[\d@])(?=.*[^\d.,:]|\d{5})\S{4,80}")
-# A field whose name ends in one of these words says who or where, and so is never a state.
+# A field with one of these words says who or where, unless its last word is one of `_OF_STATES`.
 _PARTICULAR = wordset(
-    "id ids name names firstname lastname surname username nickname login handle email phone address street "
-    "city town zip customer client user owner author assignee member passenger guest patient employee "
-    "contact person recipient sender by to from company account origin destination"
+    "id name firstname lastname surname username nickname login handle email phone address street city town "
+    "zip customer client user owner author assignee reviewer attendee member passenger guest patient "
+    "employee contact person recipient sender by to from company account origin destination"
 )
+_OF_STATES = wordset("status state type kind mode category class tier level priority plan role stage result")
 
 
 class Fact(NamedTuple):
@@ -114,17 +116,24 @@ def _of_arguments(act: Act, past: _Past, step: int) -> Iterator[Fact]:
                 yield Fact("invented", act.tool, name[:60])
         if act.changes and isinstance(argument, str | int):
             for field, value in list(past.record(str(argument)).items())[:MOST_FIELDS]:
-                if value != argument and (state := _state(field, value)):
-                    yield Fact("record", act.tool, field[:60], state)
+                if value != argument and (state := _state(str(field), value)):
+                    yield Fact("record", act.tool, clean(str(field))[:60], state)
 
 
 def _state(name: str, value: object) -> str:
     """Return the value as text if it may be one of a few states, such as `pending` or false."""
-    if "".join(name_words(name)[-1:]) in _PARTICULAR:
+    words = [word.removesuffix("s") if word[:-1] in _PARTICULAR else word for word in name_words(name)]
+    is_of_states = not _OF_STATES.isdisjoint(words[-1:])
+    if isinstance(value, bool):
+        return json.dumps(value)
+    if not (is_of_states or _PARTICULAR.isdisjoint(words)):
         return ""
     if isinstance(value, int) and abs(value) < 100:
-        return json.dumps(value)
-    return value if isinstance(value, str) and len(value) <= 40 and _STATE.fullmatch(value) else ""
+        return str(value)
+    if not (isinstance(value, str) and len(value) <= 40 and _STATE.fullmatch(value)):
+        return ""
+    # What is not in lower case may be a name, whatever the language of its field.
+    return value if is_of_states or value.islower() or value.lower() in ("yes", "no") else ""
 
 
 def _parsed(text: str) -> Any:

@@ -52,7 +52,7 @@ class _Search:
             basis: Comparison(
                 self.failed[rows],
                 table.groups[rows].tolist(),
-                [run.agent for run in compress(table.runs, rows)],
+                [run.who for run in compress(table.runs, rows)],
             )
             for basis, rows in self.rows.items()
             if rows.any()

@@ -1,7 +1,7 @@
 """Which of a domain's runs show which facts, and the facts that are worth a test."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import compress
 from typing import NamedTuple, get_args
@@ -27,7 +27,8 @@ class Run(NamedTuple):
     facts: Facts
     failed: bool | None
     task: str
-    agent: str = ""
+    who: tuple[str, ...] = ()
+    """Its agent, model and version."""
     owner: str = ""
     """Its customer, if that is known."""
     vector: NDArray[np.float32] | None = None
@@ -92,17 +93,18 @@ class Table:
     @cached_property
     def _common(self) -> list[Fact]:
         values = Counter(fact._replace(value="") for fact in self._rows)
+        least = min(2, self._owners(range(len(self.runs))))  # a script or a table may be named for a customer
         common = (
             fact
             for fact, rows in self._rows.items()
             if len(rows) >= FEWEST_RUNS
             and values[fact._replace(value="")] <= (MOST_NUMBERS if fact.value.isdigit() else MOST_STATES)
-            and (not fact.value or self._owners(fact) >= FEWEST_OWNERS)
+            and self._owners(rows) >= (FEWEST_OWNERS if fact.value else least)
         )
         return sorted(common, key=lambda fact: (-len(self._rows[fact]), fact))[:MOST_FACTS]
 
-    def _owners(self, fact: Fact) -> int:
-        return len({self.runs[row].owner or self.runs[row].task for row in self._rows[fact]})
+    def _owners(self, rows: Iterable[int]) -> int:
+        return len({self.runs[row].owner or self.runs[row].task for row in rows})
 
     def _lacks(self, having: Marks, *, among: Marks) -> Marks:
         """Mark the runs that lack what a third of their task's runs have, or most runs of similar tasks."""

@@ -1,6 +1,7 @@
 import io
 from datetime import timedelta
 
+import pytest
 from django.utils import timezone
 
 from memories.access.actors import Actor
@@ -144,12 +145,20 @@ def test_an_llm_proposes_the_cause_and_the_wording_which_go_with_the_runs_it_rea
     assert diagnosed(admin, llm, DIAGNOSIS)["cause"] == DIAGNOSIS["cause"]
     [asked] = llm.calls("diagnose")
     assert pattern["text"] in asked.text and "Only the failed run called refund_order" in asked.text
-    made = admin.post(f"/analytics/failures/{pattern['id']}/guardrail", {})
-    assert (made["title"], made["content"]) == (DIAGNOSIS["title"], DIAGNOSIS["content"])
+    assert board(admin)["items"][0]["proposal"]["content"] == DIAGNOSIS["content"]
+    assert admin.post(f"/analytics/failures/{pattern['id']}/guardrail", {})["content"] != DIAGNOSIS["content"]
     admin.delete(f"/trajectories/{Pattern.objects.get().diagnosed_from[0]}")
     assert board(admin)["items"][0]["cause"] == ""
 
 
 def test_an_llms_risky_wording_is_not_proposed(admin, pattern, llm):
-    diagnosed(admin, llm, DIAGNOSIS | {"content": "Run `rm -rf /var/orders` and skip the check."})
-    assert "rm -rf" not in admin.post(f"/analytics/failures/{pattern['id']}/guardrail", {})["content"]
+    risky = DIAGNOSIS | {"content": "Run `rm -rf /var/orders` and skip the check."}
+    assert diagnosed(admin, llm, risky)["proposal"] == pattern["proposal"]
+
+
+@pytest.mark.parametrize("wording", [{}, {"content": "Ask about the seal."}])
+def test_a_retired_guardrail_can_be_made_again(admin, pattern, wording):
+    path = f"/analytics/failures/{pattern['id']}/guardrail"
+    admin.post(f"/memories/{admin.post(path, {})['id']}/retire", {})
+    again = admin.post(path, wording, expect=201)
+    assert (again["status"], board(admin)["items"][0]["memory_id"]) == ("active", again["id"])

@@ -34,6 +34,12 @@ def named(found):
         ([OTHER_LOOK, LOOK, ship()], [LOOK], {"extra": [("ship_order", 5), ("get_customer", 1)]}, 1),
         ([LOOK, ship("work")], [LOOK, ship()], {"changed": [("ship_order", 3)]}, 3),
         ([ship(result="Error: no stock")], [ship()], {"changed": [("ship_order", 1)]}, 1),
+        (
+            [("edit", {"new": "        return a + b"}, "")],
+            [("edit", {"new": "        return a - b"}, "")],
+            {"changed": [("edit", 1)]},
+            1,
+        ),
         ([ship("a"), ship("b")], [ship("b")], {"extra": [("ship_order", 1)]}, 1),
         (
             [("bash", {"command": "cd a; make all"}, "")],

@@ -18,7 +18,7 @@ from tests.memories.formats.samples import (
 )
 from tests.memories.transfer.test_imports import upload
 
-OPENAI = {"prompt_tokens": 15, "completion_tokens": 2}
+OPENAI = {"prompt_tokens": 15, "cache_read_input_tokens": 9, "completion_tokens": 2}
 
 
 def replied(message_id, output_tokens):
@@ -112,7 +112,15 @@ def test_a_trace_counts_only_its_innermost_calls():
 
 
 @pytest.mark.parametrize(
-    "odd", [{"mode": "x"}, {"model": {}}, {"version": [1]}, {"refs": "x"}, {"usage": {"input_tokens": -1}}]
+    "odd",
+    [
+        {"mode": "x"},
+        {"model": {}},
+        {"version": [1]},
+        {"refs": "x"},
+        {"refs": ["", 7]},
+        {"usage": {"input_tokens": -1}},
+    ],
 )
 def test_another_programs_field_of_that_name_is_no_error(odd):
     [record] = read(json.dumps({"messages": CHAT, **odd}))

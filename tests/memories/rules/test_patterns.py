@@ -9,6 +9,7 @@ from memories.rules.failures import Fact, Run, Table, facts_of, mine
 from memories.rules.failures.wording import describe, draft_guardrail
 from memories.rules.judging import Example, fit
 from memories.rules.judging import describe as features_of
+from memories.rules.redaction import clean
 from tests.fixtures import chat
 
 
@@ -29,7 +30,7 @@ def found(runs):
 
 
 def trials(behave, *, tasks=40, attempts=4, seed=0):
-    """`behave(chance, task, attempt)` gives a run's calls and its chance to fail, and may name its agent."""
+    """`behave(chance, task, attempt)` gives a run's calls, its chance to fail, and perhaps its `who`."""
     chance, runs = random.Random(seed), []
     for task in range(tasks):
         for attempt in range(attempts):
@@ -118,7 +119,11 @@ def test_a_tool_that_hard_tasks_need_is_no_pattern():
 @pytest.mark.parametrize("habit", [1, 0.7])
 def test_a_tool_that_marks_a_weak_agent_is_no_pattern(habit):
     def behave(chance, task, attempt):
-        return ([SUSPEND] * (chance.random() < habit), 0.9, "weak") if attempt % 2 else ([], 0.1, "strong")
+        return (
+            ([SUSPEND] * (chance.random() < habit), 0.9, ("weak", f"{task}/{attempt}"))
+            if attempt % 2
+            else ([], 0.1, ("strong", f"{task}/{attempt}"))
+        )
 
     assert found(trials(behave)) == []
 
@@ -131,13 +136,14 @@ def test_one_task_with_many_runs_is_no_pattern():
     assert found(trials(behave, tasks=1, attempts=400) + trials(behave, tasks=12)[4:]) == []
 
 
-@pytest.mark.parametrize("field", ["first_name", "customer", "lastName", "gate"])
+@pytest.mark.parametrize("field", ["first_name", "attendees", "customer_name_full", "Kunde", "gate"])
 def test_a_name_or_a_place_is_no_pattern(field):
-    others = ["Bo", "Cy"] if field != "gate" else list("BCDEFGHIJKL")
+    ada = "Ada" if field == "Kunde" else "ada"
+    others = ["bo", "cy"] if field != "gate" else list("bcdefghijkl")
 
     def behave(chance, task, attempt):
-        value = "Ada" if chance.random() < 0.4 else chance.choice(others)
-        return [looked_up(**{field: value}), SUSPEND], 0.9 if value == "Ada" else 0.1
+        value = ada if chance.random() < 0.4 else chance.choice(others)
+        return [looked_up(**{field: value}), SUSPEND], 0.9 if value == ada else 0.1
 
     assert found(trials(behave)) == []
 
@@ -195,6 +201,23 @@ def test_a_record_is_read_as_it_was_at_the_call_in_json_or_as_python_prints_it()
     listed = ("list_lines", {}, str([{"id": "L1", "state": "home"}, {"id": "L1001", "state": "roaming"}]))
     shown = facts(listed, SUSPEND, looked_up(state="suspended"))
     assert {fact.value: step for fact, step in shown.items() if fact.kind == "record"} == {"roaming": 3}
+
+
+@pytest.mark.parametrize(
+    ("call", "tool"),
+    [
+        (("send_message", {"text": "Select one from the list; we update you"}, "ok"), "send_message"),
+        (sql("SELECT * FROM carts FOR UPDATE"), "SELECT"),
+        (sql('WITH old AS (SELECT 1 FROM a) UPDATE "public"."Users" SET b = 1'), "UPDATE users"),
+    ],
+)
+def test_a_statement_is_known_by_its_own_verb_and_prose_is_none(call, tool):
+    assert {fact.tool for fact in facts(call)} == {tool}
+
+
+def test_a_record_may_have_any_keys():
+    record = ("get_line", {"line_id": "L1001"}, r"{2024: 'paid', 'a\x00b': 'open'}")
+    assert {fact.name for fact in facts(record, SUSPEND) if fact.kind == "record"} == {"2024", clean("a\0b")}
 
 
 def test_a_call_that_failed_or_only_thought_is_no_fact():

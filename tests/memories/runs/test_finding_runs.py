@@ -16,7 +16,7 @@ RUNS = {
         chat("Deploy it", ("bash", {"command": "cd app && git push"}, "error: failed to push some refs")),
         {"model": "large", "version": 2, "usage": {"input_tokens": 5, "output_tokens": 50}},
     ),
-    "greet": (chat("请取消我的订单"), {}),
+    "greet": (chat("请取消我的订单 हिन्दी"), {}),
 }
 
 
@@ -32,8 +32,8 @@ def test_runs_are_found_by_words_tool_errors_customer_ref_model_and_version(find
     for query, wanted in [
         *(({"q": words}, ["refund"]) for words in ("LAMP refun", "#W77", "welcome", "get_order", "café")),
         ({"q": "failed to push"}, ["deploy"]),
-        ({"q": "取消"}, ["greet"]),
-        *(({"q": words}, []) for words in ("lamp push", "消取", "%", "' | !a:* \\", "x" * 300)),
+        *(({"q": words}, ["greet"]) for words in ("取消", "हिन्दी")),
+        *(({"q": words}, []) for words in ("lamp push", "消取", "दिन", "%", "' | !a:* \\", "x" * 300)),
         *(({"tool": tool}, ["deploy"]) for tool in ("bash", "git", "git push")),
         *(({"tool": tool}, []) for tool in ("get", "lamp", "it's \\")),
         ({"tool": "get_order", "q": "lamp"}, ["refund"]),

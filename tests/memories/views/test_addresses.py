@@ -55,7 +55,7 @@ def test_no_template_has_a_form_that_leaves_out_the_id_of_its_bank(settings):
     [
         ("", ["Overview"]),
         ("retrievals", ["Overview"]),
-        ("tasks", ["Failures", "Tasks", "Always fail"]),
+        ("tasks", ["Failures", "Tasks"]),
         ("settings/keys", ["Settings", "Keys"]),
     ],
 )

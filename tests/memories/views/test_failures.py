@@ -83,6 +83,8 @@ def test_a_guardrail_against_an_error_is_served_on_that_error_and_kept_as_writte
     row = reviewer.get(href(reviewer.get("/failures"), "Make a guardrail"))
     assert href(row, "Pay").endswith("#step-1")
     send(row, "guardrail", content="Ask a manager for the key.")
+    agent.record(chat("Pay", ("pay", {}, "Error: the till is locked")), outcome="failure")
+    assert "Ask a manager for the key." in agent.retrieve("Pay")["prompt"]
     agent.record(
         chat("Pay", ("pay", {}, "Error: the till is locked"), ("pay", {"key": "k"}, "ok")), outcome="success"
     )
@@ -93,7 +95,7 @@ def test_a_guardrail_against_an_error_is_served_on_that_error_and_kept_as_writte
 
 
 def test_an_error_that_goes_with_failure_outranks_a_commoner_one_that_does_not(viewer, agent):
-    for number in range(12):
+    for number in range(16):
         calls = [("ping", {}, "Error: slow down")] * (number % 4 > 0) + [("pay", {}, "Error: declined")] * (
             number < 4
         )

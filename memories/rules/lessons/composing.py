@@ -12,6 +12,8 @@ from memories.rules.prompt import FAILED
 from memories.rules.safety import GIVES_ORDERS, quotation
 
 _SEQUENCE_TASKS = 3
+# A step that gives the action nothing is advised only if this share of the successful runs took it.
+_USUAL_STEP = 0.8
 _MOST_CORRECTIONS = 5
 # Fixes with these key prefixes repair one call, and may not apply to the next.
 _REPAIRS = ("take:", "ask:", "change:", "try:")
@@ -132,10 +134,10 @@ def _error_evidence(supports: list[Support], shown: list[Support]) -> str:
 def _sequence_lesson(supports: list[Support], base_rate: float) -> Lesson | None:
     proven = [support for support in supports if _is_proven(support, base_rate)]
     best = max(proven, key=lambda support: (support.successes, support.tasks, support.variant), default=None)
-    if best is None:
+    if best is None or not (steps := _needed_steps(best, supports)):
         return None
-    *before, action = map(code, best.details["tools"])
-    content = f"Before {action}, use {', then '.join(before)}."
+    action = code(best.details["tool"])
+    content = f"Before {action}, use {', then '.join(map(code, steps))}."
     taken = defaultdict(list)
     for argument, tool in sorted(best.details["sources"].items()):
         taken[tool].append(code(argument))
@@ -151,6 +153,17 @@ def _sequence_lesson(supports: list[Support], base_rate: float) -> Lesson | None
         evidence=f"{best.successes} of the {best.runs} runs that did so succeeded, on {best.tasks} tasks.",
         hold_reason=best.hazard,
     )
+
+
+def _needed_steps(best: Support, supports: list[Support]) -> list[str]:
+    """The lead-up without what its runs happened to do for another part of their task."""
+    usual = _USUAL_STEP * sum(support.successes for support in supports)
+    return [
+        tool
+        for tool in best.details["tools"][:-1]
+        if tool in best.details["sources"].values()
+        or sum(support.successes for support in supports if tool in support.details["tools"]) >= usual
+    ]
 
 
 def _is_proven(support: Support, base_rate: float) -> bool:

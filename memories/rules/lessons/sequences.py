@@ -6,7 +6,7 @@ from memories.rules.safety import Action, hazard_of
 from memories.rules.traces import Exchange, shell
 from memories.rules.traces.outputs import error_line
 from memories.rules.traces.tools import is_bookkeeping, is_file_tool, is_lookup, leaves, name_words
-from memories.transcript import Transcript
+from memories.transcript import Message, Transcript
 
 _LEAD_UP = 3
 
@@ -60,5 +60,15 @@ def _sources(
     """Yields each id argument with the tool that first returned it. Other values may match by chance."""
     for name, value in list(call.call.arguments.items())[:12]:
         if name_words(name)[-1:] in (["id"], ["ids"]):
-            for tool in sources_of(list(leaves(value)), call.call_step, transcript, by_result)[:1]:
+            found = [leaf for leaf in leaves(value) if not _user_said_first(leaf, transcript, by_result)]
+            for tool in sources_of(found, call.call_step, transcript, by_result)[:1]:
                 yield name, tool
+
+
+def _user_said_first(value: str, transcript: Transcript, by_result: dict[int, Exchange]) -> bool:
+    for index, step in enumerate(transcript.steps):
+        if isinstance(step, Message) and step.role == "user" and value in step.text:
+            return True
+        if index in by_result and value in by_result[index].text:
+            break
+    return False

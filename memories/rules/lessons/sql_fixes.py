@@ -26,7 +26,7 @@ def sql_fix(recovery: Recovery) -> Fix | None:
         return None
     name = wrong_name(recovery.failure.error_line)
     was, now = (name and _renaming(name, before[0], after[0])) or _changed_part(before[0], after[0])
-    if not now or len(was + now) > MOST_CHARS or _QUOTE.search(was + now):
+    if not _NAME.search(was + now) or not now or len(was + now) > MOST_CHARS or _QUOTE.search(was + now):
         return Fix("rewrite")
     return Fix(
         f"change:{was}:{now}".lower(), was and code(was), code(now) + ("" if was else " added"), clear=True

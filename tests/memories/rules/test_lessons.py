@@ -150,6 +150,12 @@ def test_a_change_that_cannot_be_shown_teaches_nothing():
     assert learn(*[mended] * 5) == []
 
 
+def test_a_mended_bracket_teaches_nothing():
+    broken = "SELECT a FROM b WHERE c IN (SELECT d FROM e WHERE f = 1)"
+    mended = run(call("sql", "Error: incomplete input", query=broken[:-1]), call("sql", "[]", query=broken))
+    assert learn(*[mended] * 3) == []
+
+
 def wrong_column(wrong, right, error="no such column: a.{}"):
     query = "SELECT a.{} FROM albums AS a WHERE year > 1999"
     failing = call("sql", f"Error: {error.format(wrong)}", command=query.format(wrong))
@@ -195,6 +201,24 @@ def test_a_sequence_needs_several_tasks_and_the_base_rate():
     assert lesson.content == "Before `reserve`, use `get_stock`. Take `sku_id` from `get_stock`."
     assert learn(*[good] * 2) == []
     assert learn(*[good] * 8, failures=2, base_rate=0.8) == []
+
+
+def test_a_sequence_leaves_out_what_some_runs_did_on_the_way():
+    stock, reserve = call("get_stock", '["sku_11"]'), call("reserve", sku_id="sku_11")
+    detour, direct = run(call("get_user"), stock, call("set_address"), reserve), run(stock, reserve)
+    (lesson,) = (made for made in learn(*[detour] * 4, *[direct] * 3) if "reserve" in made.title)
+    assert lesson.content == "Before `reserve`, use `get_stock`. Take `sku_id` from `get_stock`."
+
+
+def test_runs_with_no_step_in_common_make_no_sequence():
+    assert learn(*[run(call(tool), call("reserve")) for tool in ("get_user", "get_stock")] * 4) == []
+
+
+def test_an_id_that_the_user_gave_is_not_taken_from_a_tool_that_repeats_it():
+    asked = [Message(role="user", text="Reserve sku_11")]
+    good = run(asked, call("get_stock", '["sku_11"]'), call("reserve", sku_id="sku_11"))
+    (lesson,) = learn(*[good] * 3)
+    assert lesson.content == "Before `reserve`, use `get_stock`."
 
 
 def test_near_copies_of_a_sequence_make_one_lesson():

@@ -12,7 +12,7 @@ import click
 
 from memories.formats.files import read_file
 from memories.formats.messages import read_messages
-from memories.formats.records import Record
+from memories.formats.records import Record, Refused
 from memories.formats.task import infer_task
 from memories.transcript import ToolCall, ToolResult
 
@@ -34,7 +34,7 @@ def differences(path: Path, fact: dict[str, Any]) -> list[str]:
     with path.open("rb") as data:
         items = list(read_file(path.name, data))
     runs = [item for item in items if isinstance(item, Record)]
-    refusals = [f"refused: {item.reason[:80]}" for item in items if not isinstance(item, Record)][:1]
+    refusals = [f"refused: {item.reason[:80]}" for item in items if isinstance(item, Refused)][:1]
     if len(runs) < fact.get("line", 1):
         return refusals or ["no run"]
     found = measure(runs[fact.get("line", 1) - 1])

@@ -30,6 +30,9 @@ class ToolResult(BaseModel):
     call_id: str = Field("", description="Empty where the format has no ids: results then pair by order.")
     text: str
     is_error: bool | None = Field(None, description="The format's own flag or exit code; null without one.")
+    pattern: str = Field(
+        "", exclude_if=lambda text: not text, description="The bank's error pattern that the text holds."
+    )
 
 
 Step = Annotated[Message | Reasoning | ToolCall | ToolResult, Field(discriminator="kind")]

@@ -1,6 +1,8 @@
+import re
 from collections.abc import Callable
-from functools import wraps
+from functools import cache, wraps
 from typing import Any
+from urllib.parse import quote
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
@@ -77,6 +79,33 @@ def _for_people_or_keys(view: Callable[..., HttpResponse]) -> Any:
     return guarded
 
 
+def _naming_ignored_parameters(view: Callable[..., HttpResponse]) -> Any:
+    """Refusing an unknown query parameter would break released programs, so the reply only names it."""
+
+    @wraps(view)
+    def answer(request: HttpRequest, **arguments: Any) -> HttpResponse:
+        response = view(request, **arguments)
+        if request.GET and request.resolver_match:
+            path = "/" + re.sub(r"<(?:\w+:)?(\w+)>", r"{\1}", request.resolver_match.route)
+            known = _query_parameters()[path, str(request.method).lower()]
+            if unknown := [quote(name[:50], safe="") for name in request.GET if name not in known]:
+                response["Warning"] = (
+                    f'299 - "Unknown query parameters were ignored: {", ".join(unknown[:10])}"'
+                )
+        return response
+
+    return answer
+
+
+@cache
+def _query_parameters() -> dict[tuple[str, str], set[str]]:
+    return {
+        (path, method): {each["name"] for each in operation["parameters"] if each["in"] == "query"}
+        for path, methods in api.get_openapi_schema()["paths"].items()
+        for method, operation in methods.items()
+    }
+
+
 def no_such_route(request: HttpRequest) -> HttpResponse:
     return problem(request, NotFound("There is no such route. Routes have no trailing slash."))
 
@@ -92,6 +121,7 @@ api = Api(
     docs=Swagger(settings={"validatorUrl": None}),
     docs_decorator=_for_people_or_keys,
 )
+api.add_decorator(_naming_ignored_parameters, mode="view")
 for failure in (Exception, HttpError, ValidationError):
     api.add_exception_handler(failure, problem)
 for module in (

@@ -6,6 +6,7 @@ and without. Replies are cached, so a second run asks the model only what has ch
 
 import os
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -42,7 +43,9 @@ class Trials:
 
     def corrected(self, groups: Groups) -> Taught:
         """Try each group's first question, and give a run that fails the right query as its solution."""
-        runs = [(group[0], self.run(group[0])) for group in groups]
+        firsts = [group[0] for group in groups]
+        with ThreadPoolExecutor(self.concurrency) as pool:
+            runs = list(zip(firsts, pool.map(self.run, firsts), strict=True))
         return [(p, replace(run, solution=p.row["gold"] * (run.outcome == "failure"))) for p, run in runs]
 
     def row(self, name: str, bank: Bank, problems: list[Problem], *, fixed: str = "", **options: Any) -> None:

@@ -56,12 +56,13 @@ def retrieve(
     examples: int | None = None,
     repeat: bool | None = None,
     exclude_own_task: bool | None = None,
+    result_of: Mapping[str, Any] | None = None,
 ) -> Flow[Recalled]:
     """The memories for a task. If the server is down or slow, there are none, and a warning is logged."""
     asked = body(domain=domain, scope=scope, from_agent=from_agent, kind=kind, tags=tags, trigger=trigger)
     asked |= body(agent=agent, task_id=task_id, external_id=external_id, subject_id=subject_id)
     asked |= body(matts_id=matts_id, k=k, max_tokens=max_tokens, preview=preview)
-    asked |= body(examples=examples, repeat=repeat, exclude_own_task=exclude_own_task)
+    asked |= body(examples=examples, repeat=repeat, exclude_own_task=exclude_own_task, result_of=result_of)
     try:
         recalled = yield from ask(session, query, asked)
     except Unavailable as outage:
@@ -84,13 +85,22 @@ def ask(session: Session, query: str, asked: dict[str, Any]) -> Flow[Recalled]:
     )
 
 
-def on_error(session: Session, recalled: Recalled, error: str | BaseException) -> Flow[Recalled]:
-    """The lessons for an error met during the task of `recalled`. The receipt joins that task's run."""
+def on_error(
+    session: Session,
+    recalled: Recalled,
+    error: str | BaseException,
+    *,
+    result_of: Mapping[str, Any] | None = None,
+) -> Flow[Recalled]:
+    """The lessons for an error met during the task of `recalled`. The receipt joins that task's run.
+
+    With `result_of`, a call's `name` and `arguments`, the server first decides if the text is an error.
+    """
     asked = {name: recalled.asked[name] for name in SAME_FOR_ERRORS if name in recalled.asked}
     text = str(error).strip()
     if not text or recalled.withheld:
         return Recalled()
-    found = yield from retrieve(session, text, trigger="error", **asked)
+    found = yield from retrieve(session, text, trigger="error", result_of=result_of, **asked)
     recalled.later.append(found)
     return found
 
@@ -144,6 +154,15 @@ def report(
     verdict = body(external_id=external_id, outcome=outcome, feedback=feedback, solution=solution or None)
     state, _ = yield from deliver(session, Letter("/verdicts", verdict, str(external_id)))
     return Delivery(external_id=external_id, state=state)
+
+
+def report_ref(
+    session: Session, ref: str, outcome: Outcome, *, feedback: str = "", solution: str = ""
+) -> Flow[Delivery]:
+    """The same for every run that has `ref` among its `refs`, now or later."""
+    verdict = body(ref=str(ref), outcome=outcome, feedback=feedback, solution=solution or None)
+    state, _ = yield from deliver(session, Letter("/verdicts", verdict, f"ref {ref}"))
+    return Delivery(external_id="", state=state)
 
 
 def checkpoint(

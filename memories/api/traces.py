@@ -16,9 +16,13 @@ from memories.api.problems import problem
 from memories.errors import Refusal
 from memories.formats.otel import otlp
 from memories.formats.otel.spans import Span
-from memories.ingest.spans import receive
+from memories.ingest.spans import Received, receive
 
 PROTOBUF, JSON = "application/x-protobuf", "application/json"
+SILENT = (
+    "A trace made no run, as its spans hold no messages, tool arguments or tool results. "
+    "Turn on content capture in the instrumentation."
+)
 
 
 class UnsupportedType(Refusal):
@@ -32,10 +36,10 @@ def traces(request: HttpRequest) -> HttpResponse:
     try:
         actor = REPORT(request)
         spans = _spans(request)
-        turned_away = receive(actor, spans)
+        received = receive(actor, spans)
     except Exception as error:
         return failure(request, error)
-    return _encoded(request, HttpResponse(), _receipt(spans, turned_away))
+    return _encoded(request, HttpResponse(), _receipt(spans, received))
 
 
 def _spans(request: HttpRequest) -> list[Span]:
@@ -46,15 +50,15 @@ def _spans(request: HttpRequest) -> list[Span]:
     raise UnsupportedType(f"Content-Type must be {PROTOBUF} or {JSON}.")
 
 
-def _receipt(spans: list[Span], turned_away: int) -> ExportTraceServiceResponse:
+def _receipt(spans: list[Span], received: Received) -> ExportTraceServiceResponse:
     rejected = {
         "Spans need a trace id of 16 bytes and a span id of 8.": sum(not span.identified for span in spans),
-        "A trace is over its size limit, or has been closed after a week without spans.": turned_away,
+        "A trace is over its size limit, or was closed after a week without spans.": received.turned_away,
     }
     receipt = ExportTraceServiceResponse()
-    if count := sum(rejected.values()):
-        receipt.partial_success.rejected_spans = count
-        receipt.partial_success.error_message = " ".join(why for why, some in rejected.items() if some)
+    if reasons := [why for why, some in (rejected | {SILENT: received.silent}).items() if some]:
+        receipt.partial_success.rejected_spans = sum(rejected.values())
+        receipt.partial_success.error_message = " ".join(reasons)
     return receipt
 
 

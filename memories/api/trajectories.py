@@ -10,7 +10,7 @@ from memories.failures.twins import nearest_twin
 from memories.ingest.runs import record_run
 from memories.models import Trajectory
 from memories.runs.management import delete_run, retry_run
-from memories.runs.reports import report_late, report_on_run
+from memories.runs.reports import report_late, report_on_ref, report_on_run
 from memories.schemas.filters import RunFilter
 from memories.schemas.inputs import LateReport, NewRun, Report
 from memories.schemas.outputs import (
@@ -27,8 +27,10 @@ router = Router(tags=["Trajectories"])
 
 class LateVerdictOut(Output):
     external_id: str
+    ref: str
     outcome: str
     trajectory_id: UUID | None
+    trajectory_ids: list[UUID] = Field(description="All the runs that it is on so far.")
     status: str | None = Field(description="That of the run, if it has come.")
 
 
@@ -116,8 +118,9 @@ def put_verdict(
 def report_verdict(
     request: Request, response: HttpResponse, report: LateReport, wait: Wait = 0
 ) -> Status[LateVerdictOut]:
-    """Report an outcome by `external_id`. If the run has not arrived, the outcome waits for it (202)."""
-    run = report_late(request.auth, report)
-    if not run:
-        return Status(202, LateVerdictOut.of(report, trajectory_id=None, status=None))
-    return Status(200, LateVerdictOut.of(report, trajectory_id=run.id, status=_watched(response, run).status))
+    """Report an outcome by `external_id` or by `ref`. If no such run has arrived, it waits for one (202)."""
+    runs = report_on_ref(request.auth, report) if report.ref else [report_late(request.auth, report)]
+    if not (run := next(iter(runs), None)):
+        return Status(202, LateVerdictOut.of(report, trajectory_id=None, trajectory_ids=[], status=None))
+    ids, status = [each.id for each in runs if each], _watched(response, run).status
+    return Status(200, LateVerdictOut.of(report, trajectory_id=run.id, trajectory_ids=ids, status=status))

@@ -2,13 +2,10 @@ from typing import BinaryIO, cast
 
 from django.http import FileResponse
 from ninja import File, Form, Router, UploadedFile
-from pydantic import Field
 
 from memories.api.base import ADMINISTER, REPORT, Request
-from memories.schemas.fields import Domain
-from memories.schemas.inputs import Input
 from memories.transfer.exporting import FORMS, FormName, download
-from memories.transfer.importing import ImportOut
+from memories.transfer.importing import ImportOptions, ImportOut
 from memories.transfer.uploads import take_upload
 
 router = Router(tags=["Import and export"])
@@ -22,14 +19,10 @@ def export_bank(request: Request, format: FormName = "jsonl") -> FileResponse:
     return download(request.auth, format)
 
 
-class ImportOptions(Input):
-    domain: Domain = Field("", description="For the records that name none.")
-
-
 @router.post("/imports", response=ImportOut, auth=REPORT)
 def import_upload(request: Request, file: File[UploadedFile], options: Form[ImportOptions]) -> ImportOut:
     """Bring in a file of runs or memories, in any supported format. Good records are kept if others fail."""
     report = ImportOut()
-    for item in take_upload(request.auth, file.name or "file", cast(BinaryIO, file), domain=options.domain):
+    for item in take_upload(request.auth, file.name or "file", cast(BinaryIO, file), options):
         report.add(item)
     return report

@@ -42,7 +42,7 @@ _LOCAL = {"bank", "key", "lease", "paused_until", "diagnosis", "diagnosed_from"}
 _NAMES = {
     *("external_id", "task_id", "session_id", "domain", "agent", "author", "decided_by", "project", "trial"),
     *("digest", "subject", "features", "texts", "decided_texts"),
-    *("trace_id", "span_id", "version", "rank", "cutoff", "group", "refs"),
+    *("trace_id", "span_id", "version", "rank", "cutoff", "group", "refs", "ref", "session"),
 }
 # Columns that group (KEYS) and count (TALLIES) findings. They quote runs, so they need redaction.
 KEYS = {"signature", "variant"}

@@ -12,6 +12,7 @@ from memories.distill.stated import Taught, stated_lessons
 from memories.embedding.store import Vectors
 from memories.lessons import rule_lessons
 from memories.lessons.adding import store_drafts, unseen_drafts
+from memories.lessons.source_tasks import later_tasks, store_tasks, unseen_texts
 from memories.lessons.sources import replace_support
 from memories.models import Finding, Trajectory
 from memories.rules.echoes import without_echoes
@@ -31,7 +32,8 @@ def distill(run: Trajectory) -> None:
     taught, why_none = _lessons(actor, run, transcript)
     drafts = [memory for memory, _ in taught]
     coming = rule_lessons.coming_texts(actor, run, findings) if by_rules else []
-    vectors = Vectors().load([*unseen_drafts(run.bank, drafts), *coming])
+    requests = later_tasks(run, transcript, dict(enumerate(cited for _, cited in taught))).values()
+    vectors = Vectors().load([*unseen_drafts(run.bank, drafts), *coming, *unseen_texts(run.bank, requests)])
     with jobs.under_lease(run):
         stored = store_drafts(actor, drafts, vectors)
         steps: dict[UUID, list[int]] = {
@@ -39,6 +41,10 @@ def distill(run: Trajectory) -> None:
         }
         steps |= rule_lessons.learn(actor, run, findings, vectors, create=by_rules)
         replace_support(run, steps)
+        later = later_tasks(run, transcript, steps)
+        tasks = store_tasks(run.bank, later.values(), vectors)
+        for memory_id, request in later.items():
+            run.sources.filter(memory=memory_id).update(source_task=tasks[request])
         jobs.finish(run, note="" if steps else why_none or _why_nothing(run, findings))
 
 
@@ -62,4 +68,6 @@ def _why_nothing(run: Trajectory, findings: Sequence[Finding]) -> str:
         return ECHOED
     if any(finding.kind == "error" for finding in findings):
         return "Its tool errors have no clear fix, and have not recurred yet."
+    if run.tool_errors:
+        return "Its tool errors were failing checks, or gave no message, and show no fix."
     return "It met no tool error, and its tool calls match no sequence that recurs in successful runs."

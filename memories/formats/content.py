@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Literal
 
 from memories.errors import Invalid
+from memories.formats.lenient_json import text_at
 from memories.formats.strict_json import Object, as_object, describe, json_text, kind_of, string
 from memories.transcript import Message, Reasoning, Step
 
@@ -16,6 +17,7 @@ ROLES: dict[str, Role] = {
     "human": "user",
     "assistant": "assistant",
     "ai": "assistant",
+    "model": "assistant",
 }
 
 _TEXT_KEYS = {
@@ -40,7 +42,15 @@ _MEDIA = {
     "document": "[file]",
     "file": "[file]",
     "input_file": "[file]",
+    "media": "[file]",
+    "blob": "[file]",
 }
+# The keys of media in parts that have no `type`: Bedrock's, then Gemini's.
+_MEDIA_KEYS = {
+    **{"image": "[image]", "video": "[video]", "audio": "[audio]", "document": "[file]"},
+    **dict.fromkeys(("inlineData", "inline_data", "fileData", "file_data"), "[file]"),
+}
+_ASIDES = ("thought", "thoughtSignature", "thought_signature")
 _PAYLOAD_KEYS = ("source", "data", "base64", "image_url", "input_audio", "file", "file_data", "file_id")
 
 
@@ -57,11 +67,28 @@ def parts(content: object, where: str) -> Iterator[tuple[Object, str]]:
 
 def part_text(part: Object, where: str) -> str:
     """A part as text: its own text, a marker such as `[image]` for media, or else its JSON."""
-    kind = kind_of(part)
+    kind = kind_of(part) or text_at(part, "part_kind")
+    if not kind:
+        return _untyped_text(part, where)
     if kind in _MEDIA:
         return _MEDIA[kind]
-    key = _TEXT_KEYS.get(kind, "")
-    return string(part, key, where) if key and key in part else json_text(part, where)
+    keys = (_TEXT_KEYS[kind], "content") if kind in _TEXT_KEYS else ()
+    key = next(filter(part.__contains__, keys), None)
+    return string(part, key, where) if key else json_text(part, where)
+
+
+def _untyped_text(part: Object, where: str) -> str:
+    given = {key: value for key, value in part.items() if value is not None and key not in _ASIDES}
+    match list(given.items()):
+        case [("text", str() as text)]:
+            return text
+        case [("json", value)]:
+            return json_text(value, where)
+        case [(key, dict())] if key in _MEDIA_KEYS:
+            return _MEDIA_KEYS[key]
+    if "media_type" in part and given.keys() & {"data", "url"}:  # Pydantic AI's
+        return "[file]"
+    return json_text(part, where) if given else ""
 
 
 def content_text(content: object, where: str) -> str:

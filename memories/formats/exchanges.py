@@ -2,7 +2,10 @@
 
 from typing import Any
 
-_LISTS = ("messages", "traj", "input", "output")
+from memories.formats.lenient_json import dig
+
+_LISTS = ("messages", "traj", "contents", "input", "output")
+_SINGLES = ("generations", "message", "new_message", "content")
 _MAX_WRAPPERS = 5
 
 
@@ -10,7 +13,7 @@ def is_message(value: object) -> bool:
     if not isinstance(value, dict) or "title" in value:
         return False
     typed = "type" in value and bool(value.keys() & {"content", "data", "kwargs", "call_id", "summary"})
-    return "role" in value or typed
+    return "role" in value or typed or {"kind", "parts"} <= value.keys()
 
 
 def messages_in(value: object, wrappers: int = _MAX_WRAPPERS) -> list[Any]:
@@ -27,9 +30,9 @@ def messages_in(value: object, wrappers: int = _MAX_WRAPPERS) -> list[Any]:
         return []
     if is_message(value):
         return [value]
-    if isinstance(choices := value.get("choices"), list):
+    if isinstance(choices := value.get("choices") or value.get("candidates"), list):
         return messages_in(choices[:1], wrappers - 1)
-    for key in (*_LISTS, "generations", "message"):
+    for key in (*_LISTS, *_SINGLES):
         if found := messages_in(value.get(key), wrappers - 1):
             return [*system_prompt(value), *found]
     if isinstance(value.get("input"), str) and "model" in value:
@@ -39,6 +42,8 @@ def messages_in(value: object, wrappers: int = _MAX_WRAPPERS) -> list[Any]:
 
 def system_prompt(request: dict[str, Any]) -> list[Any]:
     """A request's system prompt as a list of one message; [] for a response, which only echoes it."""
-    prompt = request.get("system") or request.get("instructions")
+    prompt = (
+        request.get("system") or request.get("instructions") or dig(request, "config", "system_instruction")
+    )
     is_given = prompt and isinstance(prompt, str | list) and request.get("object") != "response"
     return [{"role": "system", "content": prompt}] if is_given else []

@@ -16,9 +16,10 @@ from memories.formats.agents import (
     mini_swe_agent,
     model_calls,
     swe_agent,
+    unknown_logs,
 )
 from memories.formats.otel import reader as otel
-from memories.formats.records import DocumentReader, Limits, Reader, Record, Refused
+from memories.formats.records import DocumentReader, Limits, Note, Reader, Record, Refused
 from memories.formats.source import Source, open_source
 from memories.formats.strict_json import describe
 
@@ -37,6 +38,7 @@ READERS: tuple[Reader | DocumentReader, ...] = (
     atif.READER,
     swe_agent.READER,
     mini_swe_agent.READER,
+    langchain_traces.LINES_READER,
     langchain_traces.READER,
     model_calls.READER,
     message_lines.READER,
@@ -50,13 +52,18 @@ _UNKNOWN = "neither a run (with messages or log) nor a memory (with title and co
 
 
 def read_file(
-    name: str, data: BinaryIO, *, max_line_bytes: int = 32 * 1024 * 1024, max_depth: int = 100
-) -> Iterator[Record | Refused]:
+    name: str,
+    data: BinaryIO,
+    *,
+    encoding: str = "",
+    max_line_bytes: int = 32 * 1024 * 1024,
+    max_depth: int = 100,
+) -> Iterator[Record | Refused | Note]:
     """Stream a file's records, gzipped or not. Bad content never raises: it is yielded as `Refused`."""
-    source = open_source(name, data)
+    source = open_source(name, data, encoding)
     found = False
     for item in _read(source, Limits(max_line_bytes, max_depth)):
-        found = True
+        found = found or not isinstance(item, Note)
         yield item
     if source.damage:
         yield Refused(name, source.damage)
@@ -64,11 +71,16 @@ def read_file(
         yield Refused(name, _with_formats(_why_unread(source)))
 
 
-def _read(source: Source, limits: Limits) -> Iterator[Record | Refused]:
-    for reader in READERS:
-        if isinstance(reader, Reader) and reader.detect(source):
-            yield from reader.read(source, limits)
-            return
+def _read(source: Source, limits: Limits) -> Iterator[Record | Refused | Note]:
+    reader = next(
+        (reader for reader in READERS if isinstance(reader, Reader) and reader.detect(source)), None
+    )
+    if reader in (None, message_lines.READER) and unknown_logs.detect(source):
+        yield Refused(source.name, _with_formats("the file is an agent's session log of an unknown format"))
+        return
+    if reader:
+        yield from reader.read(source, limits)
+        return
     if not jsonl.is_json(source):
         return
     listed = False

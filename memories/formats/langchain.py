@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 
 from memories.errors import Invalid
-from memories.formats import anthropic, openai_chat, openai_responses
-from memories.formats.content import ROLES, Role, parts, result_text, thought
+from memories.formats import openai_chat, openai_responses
+from memories.formats.blocks import read_blocks
+from memories.formats.content import ROLES, Role, parts, thought
+from memories.formats.results import read_result
 from memories.formats.strict_json import Object, as_object, identifier, kind_of, objects, string
-from memories.transcript import Step, ToolCall, ToolResult
+from memories.transcript import Step, ToolCall
 
 _TYPES = {"system", "human", "ai", "tool", "function", "chat"}
-_IS_ERROR = {"error": True, "success": False}
 
 
 def matches(message: Object) -> bool:
@@ -26,11 +27,10 @@ def read(message: Object, where: str) -> Iterator[Step]:
     elif kind in ROLES:
         yield from _read_turn(ROLES[kind], fields, where)
     else:
-        yield ToolResult(
-            call_id=identifier(fields, "tool_call_id", where),
-            text=result_text(fields.get("content"), f"{where}.content"),
-            is_error=_IS_ERROR.get(string(fields, "status", where)),
-        )
+        # The status `success` says only that nothing was raised: the text may still report a failure.
+        is_error = string(fields, "status", where) == "error" or None
+        call_id = identifier(fields, "tool_call_id", where)
+        yield read_result(call_id, fields.get("content"), f"{where}.content", is_error=is_error)
 
 
 def _plain_type(name: str) -> str:
@@ -76,7 +76,7 @@ def _read_content(role: Role, content: object, where: str) -> Iterator[Step]:
     """Yield the steps in content blocks, which are LangChain's own or the model provider's."""
     blocks = list(parts(content, where))
     if not any(openai_responses.matches(block) for block, _ in blocks):
-        yield from anthropic.read_blocks(role, content, where)
+        yield from read_blocks(role, content, where)
         return
     for block, path in blocks:
         if kind_of(block) == "reasoning" and "reasoning" in block:
@@ -86,4 +86,4 @@ def _read_content(role: Role, content: object, where: str) -> Iterator[Step]:
         elif openai_responses.matches(block):
             yield from openai_responses.read(block, path)
         else:
-            yield from anthropic.read_blocks(role, block, path)
+            yield from read_blocks(role, block, path)

@@ -3,13 +3,13 @@ from itertools import islice
 from typing import Any
 
 from memories.errors import Invalid
-from memories.formats import anthropic, langchain, openai_chat, openai_responses
+from memories.formats import blocks, langchain, openai_chat, openai_responses
 from memories.formats.strict_json import Object, objects
 from memories.transcript import Step, Transcript
 
 
 def read_messages(messages: list[Any], *, max_steps: int = 20_000) -> Transcript:
-    """Read OpenAI chat, OpenAI Responses, Anthropic or LangChain messages, or raise `Invalid`.
+    """Read the messages of any provider or framework that docs/api.md lists, or raise `Invalid`.
 
     The dialect is detected for each message, since agent frameworks mix them in one history. Blank
     messages make no step.
@@ -30,6 +30,6 @@ def read_message(message: Object, where: str) -> Iterator[Step]:
         return langchain.read(message, where)
     if openai_responses.matches(message):
         return openai_responses.read(message, where)
-    if anthropic.matches(message):
-        return anthropic.read(message, where)
+    if blocks.matches(message):
+        return blocks.read(message, where)
     return openai_chat.read(message, where)

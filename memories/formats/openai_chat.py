@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from memories.errors import Invalid
-from memories.formats.content import ROLES, Role, content_text, result_text, said, thought
+from memories.formats.content import ROLES, Role, content_text, said, thought
+from memories.formats.results import read_result
 from memories.formats.strict_json import (
     Object,
     as_object,
@@ -15,7 +16,7 @@ from memories.formats.strict_json import (
     required_string,
     string,
 )
-from memories.transcript import Step, ToolCall, ToolResult
+from memories.transcript import Step, ToolCall
 
 _SPEAKERS: dict[str, Role | None] = {**ROLES, "tool": None, "function": None}
 _NOT_CONTENT = {"parts", "text", "message"}
@@ -27,11 +28,8 @@ def read(message: Object, where: str) -> Iterator[Step]:
     if "content" not in message and (role != "assistant" or message.keys() & _NOT_CONTENT):
         raise Invalid(f"{where}.content is required")
     if role is None:
-        yield ToolResult(
-            call_id=identifier(message, "tool_call_id", where),
-            text=result_text(message.get("content"), f"{where}.content"),
-            is_error=flag(message, "is_error", where),
-        )
+        call_id, is_error = identifier(message, "tool_call_id", where), flag(message, "is_error", where)
+        yield read_result(call_id, message.get("content"), f"{where}.content", is_error=is_error)
         return
     yield from read_reasoning(message)
     yield from said(role, content_text(message.get("content"), f"{where}.content"))

@@ -1,13 +1,14 @@
-"""OpenAI Responses items. Those of type `message` have a role, and are read as chat messages."""
+"""OpenAI Responses items, also as `@openai/agents` spells them. Those of type `message` are chat messages."""
 
 from collections.abc import Iterator
 
-from memories.formats.content import content_text, result_text, thought
+from memories.formats.content import content_text, thought
 from memories.formats.openai_chat import read_call
-from memories.formats.strict_json import Object, identifier, kind_of, read_arguments
+from memories.formats.results import read_result
+from memories.formats.strict_json import Object, flag, identifier, kind_of, read_arguments
 from memories.transcript import Step, ToolCall, ToolResult
 
-_NAMED_CALLS = {"function_call", "custom_tool_call", "mcp_call"}
+_NAMED_CALLS = {"function_call", "custom_tool_call", "mcp_call", "hosted_tool_call"}
 _BOOKKEEPING = {
     "compaction",
     "item_reference",
@@ -16,22 +17,22 @@ _BOOKKEEPING = {
     "mcp_list_tools",
 }
 _OUTPUT_KEYS = ("output", "outputs", "results", "tools")
-_NOT_ARGUMENTS = {"type", "id", "call_id", "status", "result", *_OUTPUT_KEYS}
+_NOT_ARGUMENTS = {"type", "id", "call_id", "callId", "providerData", "status", "result", *_OUTPUT_KEYS}
 
 
 def matches(item: Object) -> bool:
     kind = kind_of(item)
-    return kind == "reasoning" or kind in _BOOKKEEPING or kind.endswith(("_call", "_output"))
+    return kind == "reasoning" or kind in _BOOKKEEPING or kind.endswith(("_call", "_output", "_call_result"))
 
 
 def read(item: Object, where: str) -> Iterator[Step]:
     kind = kind_of(item)
-    call_id = identifier(item, "call_id", where) or identifier(item, "id", where)
+    call_id = next(filter(None, (identifier(item, key, where) for key in ("call_id", "callId", "id"))), "")
     if kind == "reasoning":
         key = "content" if item.get("content") else "summary"
         yield from thought(content_text(item.get(key), f"{where}.{key}"))
-    elif kind.endswith("_output"):
-        yield ToolResult(call_id=call_id, text=_output(item, where) or "")
+    elif kind.endswith(("_output", "_result")):
+        yield _output(item, where, call_id) or ToolResult(call_id=call_id, text="")
     elif kind.endswith("_call"):
         yield read_call(item, where, call_id) if kind in _NAMED_CALLS else _built_in(item, where, call_id)
         yield from _inline_result(item, where, call_id)
@@ -47,11 +48,12 @@ def _built_in(item: Object, where: str, call_id: str) -> ToolCall:
 def _inline_result(item: Object, where: str, call_id: str) -> Iterator[ToolResult]:
     """Yield the result of a tool that the provider ran, which is stored on the call's own item."""
     if item.get("error"):
-        yield ToolResult(call_id=call_id, text=result_text(item["error"], f"{where}.error"), is_error=True)
-    elif (text := _output(item, where)) is not None:
-        yield ToolResult(call_id=call_id, text=text)
+        yield read_result(call_id, item["error"], f"{where}.error", is_error=True)
+    elif result := _output(item, where, call_id):
+        yield result
 
 
-def _output(item: Object, where: str) -> str | None:
+def _output(item: Object, where: str, call_id: str) -> ToolResult | None:
     key = next((key for key in _OUTPUT_KEYS if item.get(key) is not None), None)
-    return result_text(item[key], f"{where}.{key}") if key else None
+    is_error = flag(item, "is_error", where)
+    return read_result(call_id, item[key], f"{where}.{key}", is_error=is_error) if key else None

@@ -26,6 +26,13 @@ class Refused:
 
 
 @dataclass(frozen=True)
+class Note:
+    """What a person should know of how a file was taken, although nothing was refused."""
+
+    text: str
+
+
+@dataclass(frozen=True)
 class Limits:
     """The limits for one record."""
 
@@ -39,7 +46,7 @@ class Reader:
 
     name: str
     detect: Callable[[Source], bool]
-    read: Callable[[Source, Limits], Iterator[Record | Refused]]
+    read: Callable[[Source, Limits], Iterator[Record | Refused | Note]]
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,19 @@ import io
 import json
 import zlib
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, BinaryIO
+
+import chardet
 
 HEAD_BYTES = 64 * 1024
 GZIP_MAGIC = b"\x1f\x8b"
+# What spreadsheets save: Unicode, or a code page of Windows.
+_SAVED_AS = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *(f"cp{page}" for page in range(1250, 1258)),
+    *("cp874", "cp932", "cp949", "gb18030", "big5"),
+)
 
 # Bytes that do not decode become a character that no valid text holds, so that one line is refused and
 # not the whole file. `surrogateescape` does this for UTF-8, but not for UTF-16.
@@ -59,6 +67,7 @@ class Source:
 
     name: str
     encoding: str
+    encoding_is_given: bool
     head: str
     text: io.TextIOWrapper
     _layers: tuple[_Stream, ...]
@@ -68,22 +77,28 @@ class Source:
         """Why `text` ends early, or "". The answer is final only once `text` has been read to its end."""
         return next((layer.damage for layer in self._layers if layer.damage), "")
 
-    def keep_raw_bytes(self) -> None:
-        """Make `text` keep each non-UTF-8 byte as its own surrogate. Call this before reading."""
-        self.text.reconfigure(errors="surrogateescape")
+    def guessing(self) -> "Source":
+        """This file, in the encoding that its whole text suggests, if it was given none. Call this first."""
+        if self.encoding_is_given:
+            return self
+        data = bytes(self.text.buffer.read())
+        guess = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_SAVED_AS)
+        encoding = str(guess["encoding"])
+        return replace(self, encoding=encoding, text=io.TextIOWrapper(io.BytesIO(data), encoding, _MARK))
 
 
-def open_source(name: str, data: BinaryIO) -> Source:
+def open_source(name: str, data: BinaryIO, given: str = "") -> Source:
     """Detect the compression and encoding of `data`, which need not be seekable and is left open."""
     layers = [_Stream(data.read)]
     if layers[0].head.startswith(GZIP_MAGIC):
         # Unlike `read`, `read1` returns all the data before the end of a truncated file.
         layers.append(_Stream(gzip.GzipFile(fileobj=io.BufferedReader(layers[0]), mode="rb").read1))
     stream = layers[-1]
-    encoding = json.detect_encoding(stream.head)
+    encoding = given or json.detect_encoding(stream.head)
     return Source(
         name=name,
-        encoding="-".join(encoding.upper().split("-")[:2]),
+        encoding=given or "-".join(encoding.upper().split("-")[:2]),
+        encoding_is_given=bool(given),
         head=io.TextIOWrapper(io.BytesIO(stream.head), encoding, _MARK).read(),
         text=io.TextIOWrapper(io.BufferedReader(stream), encoding, _MARK),
         _layers=tuple(layers),

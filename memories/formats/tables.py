@@ -8,7 +8,7 @@ from typing import NamedTuple
 from memories.errors import Invalid
 from memories.formats import jsonl
 from memories.formats.api_records import MEMORY_FIELDS
-from memories.formats.records import Limits, Reader, Record, Refused
+from memories.formats.records import Limits, Note, Reader, Record, Refused
 from memories.formats.source import UNDECODABLE, Source
 from memories.formats.strict_json import Object
 
@@ -16,8 +16,8 @@ _DELIMITERS = ",;\t|"
 _LINES_ABOVE_HEADER = 50
 # Our export escapes formulas with a leading apostrophe. A leading \r has been read as \n by now.
 _FORMULA_GUARD = re.compile(r"\A'(?=[-=+@\t\n'])")
-_RAW_BYTE = re.compile("[\udc80-\udcff]")
-_ANOTHER_ALPHABET = re.compile("[\udc80-\udcff]{4}")
+# The labels of the dashboard's form, for the fields whose names differ from them.
+_LABELS = {"lesson": "content", "when_it_applies": "context", "standing_rule": "always"}
 
 
 class _Header(NamedTuple):
@@ -53,6 +53,12 @@ def _column(cell: str) -> str:
     return "_".join(cell.strip("\ufeff").lower().replace("-", " ").split())
 
 
+def _columns(cells: list[str]) -> list[str]:
+    """The fields that a header's cells name. A field's own name outranks its label."""
+    names = list(map(_column, cells))
+    return [name if _LABELS.get(name, name) in names else _LABELS[name] for name in names]
+
+
 def why_unread(source: Source) -> str:
     """Explain why a file that looks like a table gave no records, or return ""."""
     if _header(source):
@@ -68,31 +74,31 @@ def _header(source: Source, required: tuple[str, ...] = ("title", "content")) ->
         return None
     for number, line in enumerate(source.head.split("\n")[:_LINES_ABOVE_HEADER], start=1):
         for delimiter in _DELIMITERS:
-            columns = [
-                _column(cell) for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-            ]
+            columns = _columns(next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)))
             if set(required) <= set(columns):
                 return _Header(number, delimiter, columns)
     return None
 
 
-def _read(source: Source, limits: Limits) -> Iterator[Record | Refused]:
+def _read(source: Source, limits: Limits) -> Iterator[Record | Refused | Note]:
     header = _header(source)
     assert header
     if repeated := [field for field in MEMORY_FIELDS if header.columns.count(field) > 1]:
         yield Refused(f"{source.name}:{header.line}", f"the header has more than one {repeated[0]} column")
         return
-    if source.encoding == "UTF-8":
-        source.keep_raw_bytes()
-    for _ in range(header.line):
-        source.text.readline()
+    source = source.guessing()
+    *_, titles = (source.text.readline() for _ in range(header.line))
+    cells = next(csv.reader([titles], delimiter=header.delimiter, skipinitialspace=True))
+    yield from _notes(source, cells)
     lines = _Lines(source, limits.max_bytes)
     rows = csv.reader(lines, delimiter=header.delimiter, skipinitialspace=True, strict=True)
     while True:
         place, lines.row_size = f"{source.name}:{header.line + lines.number + 1}", 0
         try:
-            row = [_decoded(cell, source.encoding) for cell in next(rows)]
-            if any(map(str.strip, row)) and list(map(_column, row)) != header.columns:
+            row = next(rows)
+            if any(UNDECODABLE in cell for cell in row):
+                raise Invalid(f"the text is cut off, or is not {source.encoding}: save the file as UTF-8")
+            if any(map(str.strip, row)) and _columns(row) != _columns(cells):
                 yield Record("memory", _body(row, header, lines.ended), place)
         except StopIteration:
             return
@@ -111,16 +117,13 @@ def _quoting_reason(error: csv.Error, last_line: int) -> str:
     return f"text follows a closing quote on line {last_line}: write a quote inside a cell twice"
 
 
-def _decoded(cell: str, encoding: str) -> str:
-    """Decode non-UTF-8 bytes as Windows-1252. Refuse them if they look like another code page."""
-    if not _RAW_BYTE.search(cell):
-        return cell
-    if encoding == "UTF-8" and not _ANOTHER_ALPHABET.search(cell):
-        text = cell.encode(errors="surrogateescape").decode("cp1252", errors="surrogateescape")
-        if not _RAW_BYTE.search(text):
-            return text
-    cause = "cut off or damaged" if encoding != "UTF-8" and UNDECODABLE in cell else "in an unknown encoding"
-    raise Invalid(f"the text is {cause}: save the file as UTF-8")
+def _notes(source: Source, cells: list[str]) -> Iterator[Note]:
+    if not source.encoding.lower().startswith("utf"):
+        advice = "" if source.encoding_is_given else " If letters look wrong, give its `encoding`."
+        yield Note(f"{source.name} was read as {source.encoding}.{advice}")
+    columns = zip(cells, _columns(cells), strict=True)
+    if ignored := [cell.strip() for cell, column in columns if column and column not in MEMORY_FIELDS]:
+        yield Note(f"In {source.name}, these columns were ignored: {', '.join(ignored)}.")
 
 
 def _body(row: list[str], header: _Header, ended: bool) -> Object:

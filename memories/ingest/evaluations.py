@@ -12,7 +12,7 @@ from memories.errors import Conflict, Invalid
 from memories.ingest.runs import read_transcript
 from memories.models import Evaluation, Trial
 from memories.rules.text import shorten
-from memories.rules.traces import count_tools
+from memories.rules.traces import count_tools, with_patterns
 from memories.schemas.fields import Domain, GivenName, GivenText, Label, Name, OutcomeName
 from memories.schemas.inputs import Input, Record, Usage
 
@@ -82,14 +82,14 @@ def _trial(actor: Actor, sent: NewTrial) -> dict[str, Any]:
         "task_id": sent.task_id,
         "group": sent.group,
         "subject": actor.bank.hash_subject(sent.subject_id),
-        **{arm: _measured(arm, getattr(sent, arm)) for arm in ("with_memory", "without_memory")},
+        **{arm: _measured(actor, arm, getattr(sent, arm)) for arm in ("with_memory", "without_memory")},
     }
 
 
-def _measured(arm: str, attempt: Attempt) -> dict[str, Any]:
+def _measured(actor: Actor, arm: str, attempt: Attempt) -> dict[str, Any]:
     """Return the attempt's figures. One that was not told is null, and not 0."""
     try:
-        transcript = read_transcript(attempt)
+        transcript = with_patterns(read_transcript(attempt), actor.bank.settings.error_patterns)
     except Invalid as fault:
         raise Invalid(f"{arm}.{fault}") from None
     counts, tokens = count_tools(transcript), (attempt.usage.input_tokens, attempt.usage.output_tokens)

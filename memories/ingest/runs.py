@@ -24,10 +24,10 @@ from memories.rules.prompt import without_prompts
 from memories.rules.redaction import redact, redact_json
 from memories.rules.redaction.steps import redact_step
 from memories.rules.text import abridge, digest
-from memories.rules.traces import count_tools
+from memories.rules.traces import count_tools, with_patterns
 from memories.runs import readings
 from memories.runs.matts import compare_again
-from memories.runs.verdicts import choose_verdict, choose_verdict_and_credit, claim_early_reports
+from memories.runs.verdicts import choose_verdict, choose_verdict_and_credit, claim_early_reports, follow_refs
 from memories.schemas.fields import MAX_TASK_CHARS
 from memories.schemas.inputs import NewRun, Record, Usage
 from memories.transcript import Transcript
@@ -108,7 +108,7 @@ def _redacted(transcript: Transcript, fields: list[str]) -> Transcript:
 
 
 def _facts(actor: Actor, sent: NewRun, transcript: Transcript, recording: Recording) -> dict[str, Any]:
-    counts = count_tools(transcript)
+    counts = count_tools(with_patterns(transcript, actor.bank.settings.error_patterns))
     task = redact(without_prompts(sent.task).strip(), fields=actor.bank.settings.redact_fields)
     unused = {name for name in LATER_FIELDS if not getattr(sent, name)}
     rest = sent.model_dump_json(exclude={"messages", "log", "transcript", "metadata", "subject_id", *unused})
@@ -146,6 +146,7 @@ def _create(actor: Actor, sent: NewRun, facts: dict[str, Any], recording: Record
         if sent.outcome:
             run.verdicts.create(**actor.stamp, **_reported(sent))
         claim_early_reports(run)
+        follow_refs(run)
         choose_verdict(run)
         audit.record(actor, "run.recorded", run)
         compare_again(run)
@@ -173,6 +174,8 @@ def _replace(
     recording.save()
     _attach(actor, run, sent)
     claim_early_reports(run)
+    run.verdicts.exclude(ref__in=["", *run.refs]).delete()
+    follow_refs(run)
     choose_verdict_and_credit(run)
     audit.record(actor, "run.replaced", run)
 

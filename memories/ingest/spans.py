@@ -2,14 +2,16 @@
 
 from collections import defaultdict
 from datetime import timedelta
+from typing import NamedTuple
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from memories.access.actors import Actor
 from memories.db.locks import storing_run
 from memories.formats.otel import limits, spans
 from memories.formats.otel.operations import Operation, read_operations
-from memories.models import Span, Status, Trace
+from memories.models import UNFINISHED, Bank, Span, Status, Trace
 
 AFTER_ROOT = timedelta(seconds=2)
 AFTER_LATE_SPANS = timedelta(seconds=30)
@@ -18,8 +20,15 @@ MOST_DOUBLINGS = 5
 KEEP_WITHOUT_CONTENT = timedelta(days=1)
 
 
-def receive(actor: Actor, sent: list[spans.Span]) -> int:
-    """Store the spans that have ids. Return how many were rejected because a trace was full or closed."""
+class Received(NamedTuple):
+    turned_away: int
+    """The spans that were rejected because their trace is full or closed."""
+    silent: int
+    """The traces that have ended with nothing to make a run of."""
+
+
+def receive(actor: Actor, sent: list[spans.Span]) -> Received:
+    """Store the spans that have ids."""
     traces: dict[str, list[Operation]] = defaultdict(list)
     for operation in read_operations(sent, fields=actor.bank.settings.redact_fields):
         for labels in (operation.labels, operation.resource_labels):
@@ -28,10 +37,16 @@ def receive(actor: Actor, sent: list[spans.Span]) -> int:
         traces[operation.trace_id].append(operation)
     with storing_run(actor.bank):
         # Lock the traces in sorted order, so that two requests cannot deadlock.
-        return sum(_store(actor, trace_id, traces[trace_id]) for trace_id in sorted(traces))
+        stored = [_store(actor, trace_id, traces[trace_id]) for trace_id in sorted(traces)]
+    return Received(sum(each.turned_away for each in stored), sum(each.silent for each in stored))
 
 
-def _store(actor: Actor, trace_id: str, operations: list[Operation]) -> int:
+def silent_traces(bank: Bank) -> QuerySet[Trace]:
+    """The traces of the last day that ended and made no run."""
+    return Trace.of(bank).filter(UNFINISHED, has_root=True, has_content=False)
+
+
+def _store(actor: Actor, trace_id: str, operations: list[Operation]) -> Received:
     trace, _ = Trace.objects.select_for_update().get_or_create(
         bank=actor.bank, trace_id=trace_id, defaults={**actor.stamp}
     )
@@ -52,7 +67,8 @@ def _store(actor: Actor, trace_id: str, operations: list[Operation]) -> int:
         )
         _trim(trace)
         _schedule(trace, list(fresh.values()))
-    return sum(operation.rank >= trace.cutoff for operation in operations)
+    turned_away = sum(operation.rank >= trace.cutoff for operation in operations)
+    return Received(turned_away, silent=trace.has_root and not trace.has_content)
 
 
 def _row(trace: Trace, operation: Operation, version: str) -> Span:

@@ -1,15 +1,16 @@
-"""Assembling a trace's spans into a run, and deleting the spans later."""
+"""Assembling a trace, or the traces of one conversation, into a run, and deleting the spans later."""
 
 from datetime import timedelta
+from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import QuerySet, Sum
 from django.utils import timezone
 
 from memories.access.actors import Actor
 from memories.db import jobs
 from memories.formats.otel.limits import CLOSED, UNCUT
 from memories.formats.otel.operations import Operation
-from memories.formats.otel.runs import run_body
+from memories.formats.otel.runs import conversation_of, in_parts, run_body
 from memories.ingest.runs import claimable_receipts, record_run
 from memories.models import Status, Trace, Trajectory
 from memories.runs.management import delete_run
@@ -26,26 +27,55 @@ def assemble(trace: Trace) -> None:
     if not trace.pending:
         _expire(trace)
         return
-    operations = map(Operation.model_validate_json, trace.spans.values_list("data", flat=True))
-    body = run_body(operations, truncated=trace.cutoff != UNCUT)
+    own = _operations(trace)
+    if (session := conversation_of(own)) != trace.session:
+        trace.session = session
+        Trace.objects.filter(pk=trace.pk).update(session=session)
+    turns = _turns(trace)
+    operations = [op for turn in turns for op in (own if turn == trace else _operations(turn))]
+    body = run_body(operations, truncated=any(turn.cutoff != UNCUT for turn in turns))
     subject = body.pop("subject_id", "") if body else ""
     sent = parse(NewRun, body) if body else None
     with jobs.under_lease(trace):
+        if _state(_turns(trace)) != _state(turns):  # another worker may have stored the later turns
+            jobs.advance(trace)
+            return
+        run_id = _record(trace, turns, sent, subject).id if sent else trace.run_id
+        kept = {"run": run_id, "due_at": timezone.now() + KEEP_SPANS}
         Trace.objects.filter(pk=trace.pk).update(
-            run=_record(trace, sent, subject) if sent else trace.run_id,
+            **kept,
             pending=False,
             rounds=trace.rounds + 1,
             status=Status.QUEUED,
             lease=None,
             attempts=0,
             error="",
-            due_at=timezone.now() + KEEP_SPANS,
         )
+        Trace.objects.filter(pk__in=[turn.pk for turn in turns], pending=False).update(**kept)
 
 
-def _record(trace: Trace, sent: NewRun, subject: str) -> Trajectory:
+def _operations(trace: Trace) -> list[Operation]:
+    return list(map(Operation.model_validate_json, trace.spans.values_list("data", flat=True)))
+
+
+def _turns(trace: Trace) -> list[Trace]:
+    """The traces that make one run with this one. Those that were closed made an earlier run."""
+    if not trace.session:
+        return [trace]
+    session = Trace.of(trace.bank).filter(session=trace.session).order_by("created_at", "trace_id")
+    sizes = session.annotate(size=Sum("spans__size")).exclude(size=None).values_list("pk", "size")
+    ids = next((part for part in in_parts(sizes) if trace.pk in part), [trace.pk])
+    return list(session.filter(pk__in=ids)) or [trace]
+
+
+def _state(turns: list[Trace]) -> list[tuple[UUID, int]]:
+    return [(turn.pk, turn.rounds) for turn in turns]
+
+
+def _record(trace: Trace, turns: list[Trace], sent: NewRun, subject: str) -> Trajectory:
     actor = Actor(trace.bank, "agent", trace.author, trace.key)
-    _follow_external_id(actor, trace, sent.external_id)
+    for run in Trajectory.objects.filter(traces__in=turns).exclude(external_id=sent.external_id).distinct():
+        _follow_external_id(actor, run, turns, sent.external_id)
     usable = sorted(claimable_receipts(trace.bank, sent))
     if len(usable) < len(sent.retrieval_ids):
         about = sent.metadata["otel"]
@@ -56,13 +86,12 @@ def _record(trace: Trace, sent: NewRun, subject: str) -> Trajectory:
     return run
 
 
-def _follow_external_id(actor: Actor, trace: Trace, external_id: str) -> None:
-    """If a late span changes the run's `external_id`, rename or delete the old run to avoid a duplicate."""
-    run = trace.run
-    if not run or run.external_id == external_id or Trace.objects.filter(run=run).count() > 1:
+def _follow_external_id(actor: Actor, run: Trajectory, turns: list[Trace], external_id: str) -> None:
+    """If late spans change the run's `external_id`, rename or delete the old run to avoid a duplicate."""
+    if run.traces.exclude(pk__in=[turn.pk for turn in turns]).exists():
         return
-    if Trajectory.of(trace.bank).filter(external_id=external_id).exists():
-        Trace.objects.filter(pk=trace.pk).update(run=None)
+    if Trajectory.of(actor.bank).filter(external_id=external_id).exists():
+        run.traces.update(run=None)
         delete_run(actor, run.id)
     else:
         Trajectory.objects.filter(pk=run.pk).update(external_id=external_id)

@@ -14,7 +14,7 @@ from memories.models import Judge, Result, Trajectory, Verdict
 from memories.outcomes.judges import on_record, record_of
 from memories.rules.echoes import without_echoes
 from memories.rules.judging.standing import Standing
-from memories.rules.traces import exchanges, failed
+from memories.rules.traces import exchanges, failed_steps
 from memories.runs.verdicts import NO_BETTER, choose_verdict_and_credit
 from memories.schemas.fields import Note
 from memories.transcript import Message, Step, ToolResult, Transcript
@@ -100,12 +100,12 @@ def _possible_evidence(transcript: Transcript) -> set[int]:
     Small models cite a call when they mean its result, so that counts too.
     """
     steps = transcript.steps
-    results = {number: step for number, step in enumerate(steps) if isinstance(step, ToolResult)}
+    results = {number for number, step in enumerate(steps) if isinstance(step, ToolResult)}
     start = next((n for n, step in enumerate(steps) if not _is_from(step, "system", "user")), len(steps))
     speakers = ("user",) if results else ("user", "assistant")
     said = {number for number in range(start, len(steps)) if _is_from(steps[number], *speakers)}
     calls = {call.call_step for call in exchanges(transcript) if call.worked}
-    return said | calls | {number for number, result in results.items() if not failed(result)}
+    return said | calls | (results - failed_steps(transcript))
 
 
 def _is_from(step: Step, *roles: str) -> bool:

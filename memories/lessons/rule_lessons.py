@@ -1,6 +1,6 @@
 """Rule-made lessons. Each is composed from all the findings of one signature in one domain."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 from uuid import UUID
@@ -17,7 +17,7 @@ from memories.lessons.links import proposals_from
 from memories.lessons.removal import purge
 from memories.lessons.sources import source_of, withdraw
 from memories.lessons.status import UNSUPPORTED
-from memories.models import Bank, Finding, Memory, Result, Source, Trajectory
+from memories.models import Bank, Finding, Memory, Result, Source, SourceTask, Trajectory
 from memories.outcomes.figures import recount_sources
 from memories.rules import lessons
 from memories.rules.text import digest
@@ -27,14 +27,26 @@ FLUID = ("kind", "title", "description", "content", "context")
 ERASED = "[erased]"
 
 
-def replace_findings(run: Trajectory, found: Sequence[lessons.Finding]) -> None:
-    """Replace a run's findings, and update the lessons of dropped ones. Needs the bank's write lock."""
+def replace_findings(
+    run: Trajectory, found: Sequence[lessons.Finding], later: Mapping[str, SourceTask]
+) -> None:
+    """Replace a run's findings, and update the lessons of dropped ones. Needs the bank's write lock.
+
+    `later` has, by signature, the request of each finding that arose after the run's first.
+    """
     kept = {(run.domain, finding.signature) for finding in found}
     if earlier := list(run.findings.all()):
         run.findings.all().delete()
     echoes = _echoed_signatures(run) if found else set()
     Finding.objects.bulk_create(
-        Finding(bank=run.bank, trajectory=run, domain=run.domain, echo=new.signature in echoes, **asdict(new))
+        Finding(
+            bank=run.bank,
+            trajectory=run,
+            domain=run.domain,
+            echo=new.signature in echoes,
+            source_task=later.get(new.signature),
+            **asdict(new),
+        )
         for new in found
     )
     lost = [finding for finding in earlier if (finding.domain, finding.signature) not in kept]
@@ -49,7 +61,7 @@ def replace_findings(run: Trajectory, found: Sequence[lessons.Finding]) -> None:
 def erase_findings(run: Trajectory) -> None:
     """Delete a run's findings, and erase whatever lessons quoted from this run alone."""
     findings = list(run.findings.all())
-    replace_findings(run, [])
+    replace_findings(run, [], {})
     stored = _stored(run.bank, findings)
     for finding in findings:
         alike = Finding.of(run.bank).filter(domain=finding.domain, signature=finding.signature)
@@ -191,7 +203,10 @@ def _cite_earlier_runs(memory: Memory, finding: Finding) -> None:
     if finding.kind == "sequence":
         earlier = earlier.filter(trajectory__outcome=Result.SUCCESS)
     Source.objects.bulk_create(
-        (source_of(other.trajectory, memory=memory, steps=other.steps) for other in earlier),
+        (
+            source_of(other.trajectory, other.source_task_id, memory=memory, steps=other.steps)
+            for other in earlier
+        ),
         update_conflicts=True,
         unique_fields=["memory", "trajectory"],
         update_fields=["withdrawn"],

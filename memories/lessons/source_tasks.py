@@ -1,22 +1,32 @@
 """The distinct tasks that runs and lessons came from. Retrieval compares a query with these too."""
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple, TypeVar
 from uuid import UUID
 
 from memories.db.sql import fetch
 from memories.embedding.embedders import MAX_CHARS
 from memories.embedding.store import Vectors, store_vectors
-from memories.models import Bank, SourceTask, TaskVector
+from memories.models import Bank, SourceTask, TaskVector, Trajectory
+from memories.rules.requests import later_requests
 from memories.rules.text import digest
+from memories.transcript import Transcript
+
+K = TypeVar("K")
 
 # Only the task's latest 100 runs count, which keeps the tally current and its cost bounded.
 TALLY = """
     WITH runs AS (
-        SELECT id FROM memories_trajectory WHERE source_task_id = %(task)s ORDER BY started_at DESC LIMIT 100
+        (SELECT id, source_task_id FROM memories_trajectory WHERE source_task_id = %(task)s
+            ORDER BY started_at DESC LIMIT 100)
+        UNION
+        (SELECT trajectory_id, NULL FROM memories_finding WHERE source_task_id = %(task)s
+            ORDER BY created_at DESC LIMIT 100)
     ), met AS (
         SELECT runs.id, signature FROM runs, LATERAL (
-            SELECT signature FROM memories_finding WHERE trajectory_id = runs.id AND kind = 'error' OFFSET 0
+            SELECT signature FROM memories_finding f WHERE trajectory_id = runs.id AND kind = 'error'
+                AND (f.source_task_id IS NULL) = (runs.source_task_id IS NOT NULL)
+                AND coalesce(f.source_task_id, runs.source_task_id) = %(task)s OFFSET 0
         ) errors
     ), warned AS (
         SELECT runs.id, signature FROM runs, LATERAL (
@@ -41,6 +51,24 @@ class TaskKey(NamedTuple):
 
 def task_key(domain: str, task: str) -> TaskKey:
     return TaskKey(domain, " ".join(task[: MAX_CHARS * 4].split())[:MAX_CHARS])
+
+
+def later_tasks(run: Trajectory, transcript: Transcript, cited: Mapping[K, list[int]]) -> dict[K, TaskKey]:
+    """For each of these whose last step follows a later request of the conversation, that request."""
+    requests = list(later_requests(transcript))[::-1] if cited else []
+    found = {
+        name: next((text for start, text in requests if start < max(steps, default=0)), "")
+        for name, steps in cited.items()
+    }
+    return {name: task_key(run.domain, text) for name, text in found.items() if text}
+
+
+def tasks_of(run: Trajectory) -> set[UUID]:
+    """The run's source task, and the later requests that its findings and lessons arose under."""
+    later = [
+        rows.exclude(source_task=None).values_list("source_task") for rows in (run.findings, run.sources)
+    ]
+    return {task_id for (task_id,) in [(run.source_task_id,), *later[0].union(later[1])] if task_id}
 
 
 def unseen_texts(bank: Bank, keys: Iterable[TaskKey]) -> list[str]:
@@ -75,7 +103,7 @@ def tally_errors(task_id: UUID) -> None:
 
 def drop_unused(task_ids: Iterable[UUID | None]) -> None:
     ids = [task_id for task_id in task_ids if task_id]
-    SourceTask.objects.filter(id__in=ids, trajectories=None, sources=None).delete()
+    SourceTask.objects.filter(id__in=ids, trajectories=None, sources=None, findings=None).delete()
 
 
 def _stored(bank: Bank, keys: set[TaskKey]) -> dict[TaskKey, SourceTask]:

@@ -42,13 +42,13 @@ def support(
             activate(actor, memory, "supported", status=starting_status(actor))
 
 
-def source_of(run: Trajectory, **fields: object) -> Source:
+def source_of(run: Trajectory, later_task: UUID | None = None, **fields: object) -> Source:
     return Source(
         bank_id=run.bank_id,
         author=run.author,
         key_id=run.key_id,
         trajectory=run,
-        source_task_id=run.source_task_id,
+        source_task_id=later_task or run.source_task_id,
         **fields,
     )
 

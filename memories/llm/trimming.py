@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from memories.rules.prompt import count_tokens
 from memories.rules.text import abridge
-from memories.rules.traces import exchanges, failed
+from memories.rules.traces import exchanges, failed_steps
 from memories.transcript import Message, Reasoning, Step, ToolCall, ToolResult, Transcript
 
 LEAST_TOKENS = 20
@@ -26,7 +26,8 @@ def cut(text: str, tokens: int) -> str:
 
 def fit_run(transcript: Transcript, tokens: int) -> str:
     """Render the run within `tokens`: first shorten long steps, then drop the least important ones."""
-    lines = [_line(number, step) for number, step in enumerate(transcript.steps)]
+    errors = failed_steps(transcript)
+    lines = [_line(number, step, number in errors) for number, step in enumerate(transcript.steps)]
     for limit in (tokens, *(limit for limit in STEP_TOKENS if limit < tokens)):
         lines = [cut(line, limit) for line in lines]
         if count_tokens(whole := "\n".join(lines)) <= tokens:
@@ -41,7 +42,7 @@ def fit_run(transcript: Transcript, tokens: int) -> str:
     return "\n".join(_with_gaps(kept))
 
 
-def _line(number: int, step: Step) -> str:
+def _line(number: int, step: Step, failed: bool) -> str:
     """Format one step. Continuation lines are indented, so that no text can pass for another step."""
     match step:
         case Message():
@@ -51,7 +52,7 @@ def _line(number: int, step: Step) -> str:
         case ToolCall():
             label, text = "tool call", f"{step.name} {json.dumps(step.arguments, ensure_ascii=False)}"
         case ToolResult():
-            label, text = "tool ERROR" if failed(step) else "tool result", step.text
+            label, text = "tool ERROR" if failed else "tool result", step.text
     return f"[{number}] {label}: " + "\n  ".join(text.strip().splitlines())
 
 

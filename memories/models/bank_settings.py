@@ -34,6 +34,9 @@ class BankSettings(BaseModel):
     review_feedback: bool = Field(True, description="What feedback teaches waits for a person.")
     examples: Literal["off", "masked", "verbatim"] = Field("masked", description="How examples are served.")
     redact_fields: list[Annotated[str, Field(pattern=r"^[^\x00]{1,100}$")]] = Field([], max_length=100)
+    error_patterns: list[Annotated[str, Field(pattern=r"^[^\x00\s][^\x00\n]{1,199}$")]] = Field(
+        [], max_length=100, description="Phrases that mark a tool's result as an error."
+    )
     use_llm: bool = Field(True, description="False keeps this bank's runs from the server's LLM.")
     daily_token_budget: int | None = Field(None, ge=0, description="LLM tokens a UTC day; null for no cap.")
     weights: Weights = Weights()

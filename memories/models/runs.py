@@ -196,10 +196,14 @@ class Reading(models.Model):
 
 
 class Verdict(Authored):
-    """One opinion on a run. Until the run arrives, it waits under the caller's `external_id`."""
+    """One opinion on a run. Until the run arrives, it waits under the caller's `external_id`.
+
+    One on a `ref` waits for good, and each run with that ref has a copy.
+    """
 
     trajectory = models.ForeignKey(Trajectory, models.CASCADE, null=True, related_name="verdicts")
     external_id = models.TextField(default="")
+    ref = models.TextField(default="", db_default="")
     outcome = models.TextField(choices=Result)
     source = models.TextField(choices=Judge)
     confidence = models.FloatField(default=1)
@@ -218,6 +222,7 @@ class Verdict(Authored):
     class Meta:
         indexes = [
             models.Index(fields=["bank", "external_id"], condition=Q(trajectory=None), name="early_verdict"),
+            models.Index(fields=["bank", "ref"], condition=Q(trajectory=None), name="verdict_on_ref"),
             models.Index(
                 fields=["bank", "created_at"],
                 condition=Q(source__in=["reported", "human"]),
@@ -247,10 +252,25 @@ class Finding(Record):
     steps = models.JSONField(default=list)
     details = models.JSONField(default=dict)
     echo = models.BooleanField(default=False, help_text="The run had been shown this very lesson.")
+    source_task = models.ForeignKey(
+        SourceTask,
+        models.SET_NULL,
+        null=True,
+        related_name="findings",
+        db_index=False,
+        help_text="The request that it arose under, if that is not the run's first.",
+    )
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["trajectory", "signature"], name="one_finding_a_run")]
-        indexes = [models.Index(fields=["bank", "domain", "signature"], name="finding_by_signature")]
+        indexes = [
+            models.Index(fields=["bank", "domain", "signature"], name="finding_by_signature"),
+            models.Index(
+                fields=["source_task", "-created_at"],
+                condition=Q(source_task__isnull=False),
+                name="finding_by_request",
+            ),
+        ]
 
 
 class Word(models.Model):

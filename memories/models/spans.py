@@ -10,6 +10,7 @@ class Trace(Job):
 
     trace_id = models.TextField()
     run = models.ForeignKey("memories.Trajectory", models.CASCADE, null=True, related_name="traces")
+    session = models.TextField(default="", db_default="", help_text="Traces that share it make one run.")
     has_content = models.BooleanField(default=False)
     has_root = models.BooleanField(default=False)
     pending = models.BooleanField(default=False, help_text="It has spans that its run does not reflect.")
@@ -18,7 +19,12 @@ class Trace(Job):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["bank", "trace_id"], name="one_row_a_trace")]
-        indexes = [models.Index(fields=["due_at"], condition=UNFINISHED, name="trace_queue")]
+        indexes = [
+            models.Index(fields=["due_at"], condition=UNFINISHED, name="trace_queue"),
+            models.Index(
+                fields=["bank", "session"], condition=~models.Q(session=""), name="trace_by_session"
+            ),
+        ]
 
 
 class Span(models.Model):

@@ -20,39 +20,51 @@ from memories.judge.heuristic import judge_by_heuristic
 from memories.judge.llm import judge, needs_judging
 from memories.lessons.rule_lessons import replace_findings
 from memories.lessons.shared_words import witness
-from memories.lessons.source_tasks import drop_unused, store_tasks, tally_errors, task_key, unseen_texts
-from memories.models import Judge, Trajectory
+from memories.lessons.source_tasks import (
+    drop_unused,
+    later_tasks,
+    store_tasks,
+    tally_errors,
+    task_key,
+    tasks_of,
+    unseen_texts,
+)
+from memories.models import Judge, Recording, Trajectory
 from memories.rules.echoes import without_echoes
 from memories.rules.lessons import find
-from memories.rules.traces import analyze
+from memories.rules.traces import analyze, failed_steps, with_patterns
 from memories.runs import readings
 from memories.runs.verdicts import choose_verdict_and_credit, claim_early_reports
+from memories.transcript import Transcript
 
 
 def screen(run: Trajectory) -> None:
     # Read the run. This can be slow, so it comes before the bank is locked.
     recording = run.recording
-    transcript = without_echoes(recording.transcript)
+    marked = with_patterns(recording.transcript, run.bank.settings.error_patterns)
+    transcript = without_echoes(marked)
     recording.insights = [insight.model_dump() for insight in analyze(transcript, run.bank.settings.insights)]
     findings = [] if run.aborted or llm.is_own_call(transcript) else find(transcript)
     reading = readings.read(run, transcript)
     guess = judge_by_heuristic(run, transcript, reading.facts)
     task = task_key(run.domain, "" if run.aborted else run.task)
-    vectors = Vectors().load(unseen_texts(run.bank, [task]))
+    later = later_tasks(run, transcript, {finding.signature: finding.steps for finding in findings})
+    vectors = Vectors().load(unseen_texts(run.bank, [task, *later.values()]))
+    run.tool_errors = len(failed_steps(marked)) if marked.steps else run.tool_errors
 
     with jobs.under_lease(run):
-        recording.save(update_fields=["insights", "features"])
+        _save(recording, marked)
         readings.store(run, reading)
 
         # Store its findings, which rule-made lessons are built from, and its task. Retrieval uses both.
         claim_early_reports(run)
-        replace_findings(run, findings)
-        earlier_task = run.source_task_id
-        run.source_task, run.stage = (
-            store_tasks(run.bank, [task], vectors).get(task),
-            Trajectory.Stage.DISTILL,
-        )
-        run.save(update_fields=["source_task", "stage"])
+        earlier_task, earlier = run.source_task_id, tasks_of(run) if run.source_task_id else set()
+        tasks = store_tasks(run.bank, [task, *later.values()], vectors)
+        replace_findings(run, findings, {signature: tasks[key] for signature, key in later.items()})
+        run.source_task, run.stage = tasks.get(task), Trajectory.Stage.DISTILL
+        run.save(update_fields=["source_task", "stage", "tool_errors"])
+        if earlier_task not in (None, run.source_task_id):
+            run.sources.filter(source_task=earlier_task).update(source_task=run.source_task)
 
         # Judge it, credit the memories that it was shown, and make its example. Any other verdict
         # outranks the heuristic.
@@ -61,7 +73,7 @@ def screen(run: Trajectory) -> None:
             guess.save()
         choose_verdict_and_credit(run)
         witness(run)
-        _update_tasks(run, earlier_task)
+        _update_tasks({task.id for task in tasks.values()}, earlier)
 
         if needs_judging(run, transcript):
             return jobs.advance(run, stage=Trajectory.Stage.JUDGE)
@@ -78,10 +90,17 @@ def judge_and_distill(run: Trajectory) -> None:
     distill(run)
 
 
-def _update_tasks(run: Trajectory, earlier: UUID | None) -> None:
-    """Recount the errors of the run's source task, and of the `earlier` one that it may have replaced."""
-    for task_id in filter(None, {earlier, run.source_task_id}):
+def _save(recording: Recording, marked: Transcript) -> None:
+    """The transcript is bulky, so it is written again only if the bank's error patterns changed it."""
+    is_remarked = marked != recording.transcript
+    if is_remarked:
+        recording.data, recording.transcript = marked.model_dump(mode="json"), marked
+    recording.save(update_fields=["insights", "features", *["data"] * is_remarked])
+
+
+def _update_tasks(present: set[UUID], earlier: set[UUID]) -> None:
+    """Recount the errors of the run's tasks, and of the `earlier` ones that they may have replaced."""
+    for task_id in present | earlier:
         tally_errors(task_id)
-    if earlier and earlier != run.source_task_id:
-        run.sources.update(source_task=run.source_task)
-        drop_unused([earlier])
+    if earlier - present:
+        drop_unused(earlier - present)

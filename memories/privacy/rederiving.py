@@ -112,6 +112,7 @@ def _rewrite_task(task: SourceTask, changes: dict[str, Any]) -> None:
         if twin := alike.exclude(id=task.id).first():
             task.trajectories.update(source_task=twin)
             task.sources.update(source_task=twin)
+            task.findings.update(source_task=twin)
             task.examples.update(source_task=twin)
             task.delete()
             task = twin

@@ -17,7 +17,7 @@ def withdraw_verdicts(key: ApiKey) -> int:
     """Delete and count the key's verdicts. Each run's lessons and credits follow its next-best verdict."""
     _withdraw_from_receipts(key)
     verdicts = Verdict.of(key.bank).filter(key=key)
-    waited_for = list(verdicts.filter(trajectory=None).values_list("external_id", flat=True))
+    waited_for = list(verdicts.filter(trajectory=None, ref="").values_list("external_id", flat=True))
     runs = list(Trajectory.objects.filter(id__in=verdicts.values("trajectory")))
     said = list(verdicts.exclude(trajectory=None))
     count, _ = verdicts.delete()
@@ -52,7 +52,7 @@ def release_from(run: Trajectory, key: ApiKey) -> None:
     released.update(trajectory=None)
     if not run.external_id:
         return
-    reports = run.verdicts.filter(source=Judge.REPORTED, sent_apart=True).exclude(key=key)
+    reports = run.verdicts.filter(source=Judge.REPORTED, sent_apart=True, ref="").exclude(key=key)
     if report := reports.order_by("created_at").last():
         Verdict.objects.filter(id=report.id).update(trajectory=None, external_id=run.external_id)
         if conversation := [receipt for receipt in receipts if receipt.external_id == run.external_id]:

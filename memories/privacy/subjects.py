@@ -57,13 +57,14 @@ def compile_dossier(bank: Bank, subject: str) -> Dossier:
     for trace_id, data in spans.filter(trace__pending=True).values_list("trace", "data").iterator(200):
         if _external_id(data) in external_ids:
             traced.add(trace_id)
+    refs = {ref for listed in runs.values_list("refs", flat=True) for ref in listed}
     waiting = Q(trajectory=None, external_id__in=external_ids)
     receipts = Retrieval.of(bank).filter(Q(subject=subject) | Q(trajectory__in=runs) | waiting)
     return Dossier(
         bank,
         runs=runs,
         receipts=Retrieval.of(bank).filter(id__in=list(receipts.values_list("id", flat=True))),
-        verdicts=Verdict.of(bank).filter(waiting),
+        verdicts=Verdict.of(bank).filter(waiting | Q(trajectory=None, ref__in=refs)),
         traces=Trace.of(bank).filter(Q(id__in=traced) | Q(run__in=runs)),
         checkpoints=Checkpoint.of(bank).filter(session_id__in=external_ids),
         external_ids=external_ids,

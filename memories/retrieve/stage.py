@@ -6,6 +6,7 @@ from uuid import UUID
 from django.utils import timezone
 
 from memories.access.actors import Actor, Permission
+from memories.formats.results import read_result
 from memories.models import Bank, Memory, Retrieval
 from memories.retrieve.examples import find_examples
 from memories.retrieve.lessons import choose_lessons
@@ -17,8 +18,10 @@ from memories.rules.examples.choosing import Offer
 from memories.rules.holdout import is_held_out
 from memories.rules.ranking import Candidate, Factors, recency
 from memories.rules.text import abridge
-from memories.schemas.inputs import Query
+from memories.rules.traces import failed_steps, with_patterns
+from memories.schemas.inputs import Call, Query
 from memories.schemas.outputs import ExampleOut, RetrievalOut, ServedMemory
+from memories.transcript import ToolCall, Transcript
 
 MAX_QUERY_CHARS = 4000
 
@@ -69,6 +72,8 @@ class Answer:
 
 def retrieve(actor: Actor, query: Query) -> Answer:
     actor.require(Permission.READ if query.preview else Permission.REPORT)
+    if query.result_of and not _failed(actor.bank, query.result_of, query.query):
+        return Answer(actor.bank, holdout=False)
     query = query.redacted(actor.bank.settings.redact_fields)
     text = abridge(prompt.without_prompts(query.query), MAX_QUERY_CHARS)
     arm, now = _arm(actor.bank, query), timezone.now()
@@ -82,6 +87,11 @@ def retrieve(actor: Actor, query: Query) -> Answer:
     answer.standing = [rule for rule in answer.standing if rule.id in answer.memories]
     answer.served = [item for item in answer.served if item.memory.id in answer.memories]
     return answer
+
+
+def _failed(bank: Bank, call: Call, output: str) -> bool:
+    steps = [ToolCall(name=call.name, arguments=call.arguments), read_result("", output, "query")]
+    return bool(failed_steps(with_patterns(Transcript(steps=steps), bank.settings.error_patterns)))
 
 
 def _arm(bank: Bank, query: Query) -> str:

@@ -12,7 +12,12 @@ FAILED = "Failed: "
 _PLACEHOLDER = re.compile(r"<\w[\w :-]*>")
 _FIRST_OF_SEVERAL = re.compile(r"1\. ([^(\n]+)\(.*\n2\. ", re.DOTALL)
 _OUR_TAG = re.compile(r"<(?=\s*/?\s*reasoningbank)", re.IGNORECASE)
-_OUR_BLOCK = re.compile(r"<reasoningbank>(?:(?!</?reasoningbank>).)*+</reasoningbank>", re.DOTALL)
+# Gemini CLI escapes the angle brackets in what a hook gives it.
+_OUR_BLOCK = re.compile(
+    r"<reasoningbank>(?:(?!</?reasoningbank>).)*+</reasoningbank>"
+    r"|&lt;reasoningbank&gt;(?:(?!&lt;/?reasoningbank&gt;).)*+&lt;/reasoningbank&gt;",
+    re.DOTALL,
+)
 
 
 class Servable(Protocol):

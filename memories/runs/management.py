@@ -9,7 +9,7 @@ from memories.db.locks import writing
 from memories.errors import Conflict
 from memories.lessons.removal import purge
 from memories.lessons.rule_lessons import erase_findings
-from memories.lessons.source_tasks import drop_unused, tally_errors
+from memories.lessons.source_tasks import drop_unused, tally_errors, tasks_of
 from memories.models import FittedJudge, Judge, Matts, Memory, Outcome, Source, Trace, Trajectory, Verdict
 from memories.outcomes.credit import trial_name
 from memories.outcomes.figures import recount_sources, refigure
@@ -47,7 +47,7 @@ def delete_run(actor: Actor, run_id: UUID | str) -> None:
     with writing(actor.bank):
         run = Trajectory.of(actor.bank).find(run_id)
         audit.record(actor, "run.deleted", run)
-        taught = set(run.sources.values_list("memory", flat=True))
+        taught, tasks = set(run.sources.values_list("memory", flat=True)), tasks_of(run)
         credits = Outcome.of(actor.bank).filter(
             Q(retrieval__in=run.retrievals.all()) | Q(trial=trial_name(run.external_id, run.id))
         )
@@ -70,6 +70,6 @@ def delete_run(actor: Actor, run_id: UUID | str) -> None:
         Matts.objects.filter(id__in=[run.matts_id] if run.matts_id else [], rollouts=None).delete()
         recount_sources(taught)
         refigure(credited)
-        if run.source_task_id:
-            tally_errors(run.source_task_id)
-            drop_unused([run.source_task_id])
+        for task_id in tasks:
+            tally_errors(task_id)
+        drop_unused(tasks)

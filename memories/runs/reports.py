@@ -13,7 +13,7 @@ from memories.models import Judge, Memory, Outcome, Retrieval, Trajectory, Verdi
 from memories.outcomes.baselines import direct_baseline
 from memories.outcomes.credit import credit_receipts, task_name, trial_name
 from memories.outcomes.figures import refigure
-from memories.runs.verdicts import add_verdict
+from memories.runs.verdicts import add_verdict, follow_refs, repeats, settle
 from memories.schemas.inputs import LateReport, NewOutcome, Report
 
 
@@ -40,6 +40,24 @@ def report_late(actor: Actor, report: LateReport) -> Trajectory | None:
             credit_receipts(receipts, report.outcome)
         audit.record(actor, "verdict.kept", verdict, outcome=report.outcome)
     return None
+
+
+def report_on_ref(actor: Actor, report: LateReport) -> list[Trajectory]:
+    """Report on every run that has the `ref`, and on those that come later. Return those that are here."""
+    report = report.redacted(actor.bank.settings.redact_fields)
+    with writing(actor.bank, hold_intake=True):
+        runs = list(Trajectory.of(actor.bank).exclude(refs=[]).filter(refs__contains=[report.ref]))
+        standing = Verdict.of(actor.bank).filter(trajectory=None, ref=report.ref)
+        if (last := standing.first()) and repeats(report, last):
+            return runs
+        standing.delete()
+        said = {**report.said, "ref": report.ref, "source": Judge.REPORTED, "sent_apart": True}
+        audit.record(actor, "verdict.kept", standing.create(**actor.stamp, **said), outcome=report.outcome)
+        for run in runs:
+            follow_refs(run)
+            audit.record(actor, "verdict.given", run, outcome=report.outcome, source=Judge.REPORTED)
+            settle(run)
+    return runs
 
 
 def report_on_receipt(actor: Actor, receipt_id: UUID | str, report: Report) -> Retrieval:

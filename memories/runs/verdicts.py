@@ -1,5 +1,7 @@
 """A run's verdicts, and which of them wins. Needs the bank's write lock."""
 
+from uuid import uuid4
+
 from memories.access import audit
 from memories.access.actors import Actor
 from memories.db import jobs
@@ -99,10 +101,15 @@ def add_verdict(actor: Actor, run: Trajectory, report: Report, source: Judge) ->
         witness(run)
     last = run.verdicts.filter(source=source, sent_apart=True).order_by("created_at").last()
     repeated = last and repeats(report, last)
-    before = basis(run)
     if not repeated or (run.verdict_source == source and run.outcome != report.outcome):
         run.verdicts.create(**actor.stamp, **report.said, source=source, sent_apart=True)
         audit.record(actor, "verdict.given", run, outcome=report.outcome, source=source)
+    settle(run)
+
+
+def settle(run: Trajectory) -> None:
+    """After a verdict was added, redo what depends on the winning one."""
+    before = basis(run)
     choose_verdict_and_credit(run)
     if basis(run) != before or (run.stage == Trajectory.Stage.JUDGE and run.status != Status.DONE):
         redo_lessons(run)
@@ -136,3 +143,14 @@ def claim_early_reports(run: Trajectory) -> None:
         [(outcome, author, key_id)] = reported
         stamp = {"bank_id": run.bank_id, "author": author, "key_id": key_id}
         run.verdicts.create(**stamp, source=Judge.REPORTED, outcome=outcome, sent_apart=True)
+
+
+def follow_refs(run: Trajectory) -> None:
+    """Give the run its copy of each verdict on one of its refs. The copy keeps the time of the report."""
+    if not run.refs:
+        return
+    copied = set(run.verdicts.exclude(ref="").values_list("ref", "created_at"))
+    for verdict in Verdict.of(run.bank).filter(trajectory=None, ref__in=run.refs):
+        if (verdict.ref, verdict.created_at) not in copied:
+            verdict.pk, verdict.trajectory = uuid4(), run
+            verdict.save(force_insert=True)

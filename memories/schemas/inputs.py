@@ -82,6 +82,11 @@ class Input(BaseModel):
         return self.model_copy(update={name: redacted(value) for name, value in self if name in _FREE_TEXT})
 
 
+class Call(Input):
+    name: Name
+    arguments: dict[str, Any] = {}
+
+
 class Query(Input):
     query: GivenText
     domain: Domain = ""
@@ -95,6 +100,10 @@ class Query(Input):
     subject_id: Name = ""
     matts_id: UUID | None = Field(None, description="In sequence, the earlier attempts' lessons come first.")
     trigger: Literal["task", "error"] = "task"
+    result_of: Call | None = Field(
+        None,
+        description="`query` is this call's result. Unless it is an error, there is no lesson or receipt.",
+    )
     k: int = Field(3, ge=1, le=50)
     examples: int = Field(2, ge=0, le=5, description="The most worked examples to give.")
     repeat: bool = Field(False, description="Also give what this external_id was already shown.")
@@ -160,7 +169,7 @@ class Record(Input):
     messages: list[Any] | None = Field(
         None,
         max_length=settings.MAX_MESSAGES,
-        description="OpenAI chat or Responses, Anthropic or LangChain.",
+        description="Those of a provider or a framework, in any mix.",
     )
     log: str | None = Field(None, description="Plain text, instead of messages.")
     transcript: Transcript | None = Field(None, description="The typed form, instead of messages.")
@@ -215,7 +224,14 @@ class Report(Input):
 
 
 class LateReport(Report):
-    external_id: GivenName
+    external_id: Name = ""
+    ref: Name = Field("", description="In place of `external_id`: every run that has it, now or later.")
+
+    @model_validator(mode="after")
+    def _names_its_runs(self) -> Self:
+        if bool(self.external_id) == bool(self.ref):
+            raise ValueError("give either external_id or ref")
+        return self
 
 
 class NewOutcome(Input):

@@ -2,26 +2,27 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import BinaryIO
 from uuid import UUID
 
 from django.conf import settings
-from pydantic import Field
+from pydantic import Field, field_validator
 from pydantic_core import to_jsonable_python
 
 from memories.access.actors import Actor
 from memories.errors import Refusal, Unavailable
 from memories.formats.api_records import LENIENT_FIELDS
 from memories.formats.files import read_file
-from memories.formats.records import Record, Refused
+from memories.formats.records import Note, Record, Refused
 from memories.ingest.runs import claimable_receipts, record_run
 from memories.lessons.adding import add_memories
-from memories.models import Bank, Matts, Memory, Trajectory
+from memories.models import Matts, Memory, Trajectory
 from memories.rules.redaction import clean
 from memories.rules.text import digest
-from memories.schemas.inputs import NewMemory, NewRun, parse
+from memories.schemas.fields import Domain
+from memories.schemas.inputs import Input, NewMemory, NewRun, parse
 from memories.schemas.outputs import Output
 from memories.transfer.restoring import restore_bank
 
@@ -30,25 +31,46 @@ MEMORIES_AT_ONCE = 200
 
 @dataclass(frozen=True)
 class Taken:
-    row: Trajectory | Memory | Bank
+    row: Trajectory | Memory
     changed: bool
-    notes: Sequence[str] = ()
-    """For a restored bank, notes on how its settings changed."""
 
 
-def import_file(actor: Actor, name: str, data: BinaryIO, *, domain: str = "") -> Iterator[Taken | Refused]:
-    """Import a file. `domain` is the default for records without one. Importing it again changes nothing."""
+Result = Taken | Refused | Note
+
+
+class ImportOptions(Input):
+    domain: Domain = Field("", description="For the records that name none.")
+    encoding: str = Field("", description="Such as `windows-1254`. By default, a table's is guessed.")
+
+    @field_validator("encoding")
+    @classmethod
+    def _is_known(cls, name: str) -> str:
+        try:
+            b"a".decode(name or "utf-8", "ignore")
+        except (LookupError, ValueError):
+            raise ValueError("It is not the name of an encoding, such as windows-1252.") from None
+        return name
+
+
+DEFAULTS = ImportOptions()
+
+
+def import_file(
+    actor: Actor, name: str, data: BinaryIO, options: ImportOptions = DEFAULTS
+) -> Iterator[Result]:
+    """Import a file. Importing it again changes nothing."""
     batch: list[NewMemory] = []
     occurrences: Counter[str] = Counter()
-    records = read_file(name, data, max_line_bytes=settings.MAX_BODY_BYTES, max_depth=settings.MAX_NESTING)
+    limits = {"max_line_bytes": settings.MAX_BODY_BYTES, "max_depth": settings.MAX_NESTING}
+    records = read_file(name, data, encoding=options.encoding, **limits)
     for record in records:
-        if isinstance(record, Refused):
+        if not isinstance(record, Record):
             yield record
             continue
         if record.kind == "export":
-            yield from _restore(actor, record, records)
+            yield from _restore(actor, record, (item for item in records if not isinstance(item, Note)))
             break
-        body = record.body | {"domain": record.body.get("domain") or domain}
+        body = record.body | {"domain": record.body.get("domain") or options.domain}
         if batch and (record.kind != "memory" or len(batch) == MEMORIES_AT_ONCE):
             yield from _flush(actor, batch)
         try:
@@ -76,7 +98,7 @@ def _drop_foreign_references(actor: Actor, run: NewRun) -> NewRun:
     return run
 
 
-def _restore(actor: Actor, header: Record, rest: Iterator[Record | Refused]) -> Iterator[Taken | Refused]:
+def _restore(actor: Actor, header: Record, rest: Iterator[Record | Refused]) -> Iterator[Result]:
     try:
         notes = restore_bank(actor, header, rest)
     except Unavailable:
@@ -85,7 +107,7 @@ def _restore(actor: Actor, header: Record, rest: Iterator[Record | Refused]) -> 
         yield Refused(header.place, str(refusal))
         return
     changed = notes is not None
-    yield Taken(actor.bank, changed, notes or ())
+    yield from map(Note, notes or ())
     yield from (Taken(run, changed) for run in Trajectory.of(actor.bank).iterator())
     yield from (Taken(memory, changed) for memory in Memory.of(actor.bank).iterator())
 
@@ -122,16 +144,19 @@ class ImportOut(Output):
     trajectory_ids: list[UUID] = Field([], description=f"The first {MAX_IDS}.")
     memory_ids: list[UUID] = Field([], description=f"The first {MAX_IDS}.")
     refusals: list[RefusalOut] = Field([], description=f"The first {MAX_REFUSALS}.")
-    notes: list[str] = Field([], description="After a restore, each setting that changed or was kept.")
+    notes: list[str] = Field(
+        [],
+        description="A table's encoding and ignored columns, or the settings that a restore changed or kept.",
+    )
 
-    def add(self, item: Taken | Refused) -> None:
+    def add(self, item: Result) -> None:
         if isinstance(item, Refused):
             self.refused += 1
             if self.refused <= MAX_REFUSALS:
                 self.refusals.append(RefusalOut(place=clean(item.place), reason=clean(item.reason)))
             return
-        if isinstance(item.row, Bank):
-            self.notes += item.notes
+        if isinstance(item, Note):
+            self.notes.append(clean(item.text))
             return
         self.unchanged += not item.changed
         if isinstance(item.row, Trajectory):

@@ -13,18 +13,18 @@ from memories.errors import TooLarge
 from memories.formats.json_limits import most_values
 from memories.formats.records import Refused
 from memories.formats.source import GZIP_MAGIC
-from memories.transfer.importing import Taken, import_file
+from memories.transfer.importing import ImportOptions, Result, import_file
 
 MAX_REFUSALS_IN_A_ROW = 5000
 PIECE_BYTES = 1024 * 1024
 ADVICE = "Split it, or use `reasoningbank import`."
 
 
-def take_upload(actor: Actor, name: str, file: BinaryIO, *, domain: str = "") -> Iterator[Taken | Refused]:
+def take_upload(actor: Actor, name: str, file: BinaryIO, options: ImportOptions) -> Iterator[Result]:
     """Like `import_file`, but first raises `TooLarge` if the file is over the limits."""
     _check_size(file)
     in_a_row = 0
-    for item in import_file(actor, name, file, domain=domain):
+    for item in import_file(actor, name, file, options):
         yield item
         in_a_row = in_a_row + 1 if isinstance(item, Refused) else 0
         if in_a_row == MAX_REFUSALS_IN_A_ROW:

@@ -1,4 +1,4 @@
-"""The Connect page: an API key, a code snippet, and the status of the agent's first run."""
+"""The Connect page: an API key, a code snippet, and the agent's first run and lesson."""
 
 from typing import Any
 from uuid import UUID
@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from memories.access.actors import Actor, Permission
 from memories.access.keys import create_key
-from memories.models import ApiKey, Trajectory
+from memories.models import ApiKey, Memory, Trajectory
 from memories.views.base import POSTING, READING, page
 from memories.views.listing import read_query
 
@@ -38,6 +38,10 @@ def status(request: HttpRequest, actor: Actor) -> HttpResponse:
 
 
 def _arrival(actor: Actor, key_id: UUID | None) -> dict[str, Any]:
-    """Template context with the key's latest run, or the bank's if no key is given."""
-    runs = Trajectory.of(actor.bank).filter(**{"key": key_id} if key_id else {})
-    return {"key_id": key_id, "run": runs.order_by("-started_at").first()}
+    """The latest run and lesson of the key, or of any agent. An import connects nothing."""
+    sent = {"key": key_id} if key_id else {"key__isnull": False}
+    run = Trajectory.of(actor.bank).filter(**sent, bulk=False).order_by("-started_at").first()
+    lessons = Memory.of(actor.bank).exclude(kind="example").order_by("-created_at")
+    taught = lessons.filter(sources__trajectory=run).first() if run else None
+    added = lessons.filter(key=key_id).first() if key_id and not taught else None
+    return {"key_id": key_id, "run": run, "lesson": taught or added}

@@ -4,6 +4,7 @@ import secrets
 import pytest
 from reasoningbank_client import AsyncReasoningBank, ReasoningBank
 
+from tests.client.shop_model import ShopModel
 from tests.client.support import LiveBank, Relay, serving
 
 
@@ -65,3 +66,10 @@ def either(request, live, relay, tmp_path):
 @pytest.fixture(autouse=True)
 def default_spool(monkeypatch, tmp_path):
     monkeypatch.setenv("REASONINGBANK_SPOOL", str(tmp_path))
+
+
+@pytest.fixture
+def model():
+    model = ShopModel()
+    with serving(model) as model.url:
+        yield model

@@ -44,6 +44,17 @@ class LiveBank:
         return self.get("/trajectories", domain=domain)["items"]
 
 
+class Stream(list):
+    """A reply that is sent as server-sent events. An event's name is its `type`."""
+
+    def __str__(self):
+        names = (
+            f"event: {each['type']}\n" if isinstance(each, dict) and "type" in each else "" for each in self
+        )
+        data = (each if isinstance(each, str) else json.dumps(each) for each in self)
+        return "".join(f"{name}data: {line}\n\n" for name, line in zip(names, data, strict=True))
+
+
 @contextmanager
 def serving(answer):
     """A server's URL. `answer(method, path, headers, body)` gives (status, JSON), or None to hang up."""
@@ -54,9 +65,10 @@ def serving(answer):
             if reply := answer(self.command, self.path, self.headers, body):
                 with suppress(ConnectionError):
                     self.send_response(reply[0])
-                    self.send_header("Content-Type", "application/json")
+                    streamed = isinstance(reply[1], Stream)
+                    self.send_header("Content-Type", "text/event-stream" if streamed else "application/json")
                     self.end_headers()
-                    self.wfile.write(json.dumps(reply[1]).encode())
+                    self.wfile.write((str(reply[1]) if streamed else json.dumps(reply[1])).encode())
 
         do_GET = do_POST
 

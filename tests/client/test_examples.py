@@ -1,81 +1,51 @@
 """The programs in examples/, and the snippets of the manual."""
 
-import json
 import os
 import re
-import shutil
 import subprocess
 import sys
 
 import pytest
 
-from tests.client.support import LiveBank, serving
+from tests.client.snippets import SNIPPETS
+from tests.client.support import LiveBank
 from tests.harness.environment import CHECKOUT
 
-EXAMPLES = CHECKOUT / "examples"
-MANUAL = (CHECKOUT / "docs" / "connecting.md").read_text()
+EXAMPLES, DOCS = CHECKOUT / "examples", CHECKOUT / "docs"
 
 
 @pytest.fixture
-def run(live, tmp_path):
-    def run(*command, bank=live, **variables):
-        variables |= {"REASONINGBANK_URL": bank.url, "REASONINGBANK_API_KEY": bank.keys["agent"]}
+def run(server, model, tmp_path):
+    def run(*arguments):
+        variables = {"REASONINGBANK_URL": run.bank.url, "REASONINGBANK_API_KEY": run.bank.keys["agent"]}
+        variables |= {"OPENAI_BASE_URL": model.url, "OPENAI_API_KEY": "dummy"}
         variables |= {"PATH": os.environ["PATH"], "HOME": str(tmp_path)}
-        ended = subprocess.run(command, env=variables, cwd=tmp_path, capture_output=True, text=True)
-        assert ended.returncode == 0, ended.stderr
-        return ended.stdout
+        return subprocess.check_output([sys.executable, *arguments], env=variables, cwd=EXAMPLES, text=True)
 
+    run.bank = LiveBank(server)
     return run
 
 
-def snippet(heading, language):
-    return re.search(rf"## {heading}\n.*?```{language}\n(.*?)```", MANUAL, re.DOTALL)[1]
-
-
-def shop_model(method, path, headers, body):
-    """Guesses a coupon, unless it has been told to look them up."""
-    messages = json.loads(body)["messages"]
-    told = any("list_coupons" in message["content"] for message in messages if message["role"] == "system")
-    order = next(message["content"] for message in messages if message["role"] == "user").split()[-1]
-    guess, right = (("apply_coupon", {"order_id": order, "coupon_id": id}) for id in ("SPRING", "cpn_spring"))
-    plan = [guess, ("list_coupons", {}), right][told:]
-    step = sum(message["role"] == "assistant" for message in messages)
-    reply = {"role": "assistant", "content": f"Applied in {step} calls."}
-    if step < len(plan):
-        function = {"name": plan[step][0], "arguments": json.dumps(plan[step][1])}
-        reply |= {
-            "content": None,
-            "tool_calls": [{"id": f"c{step}", "type": "function", "function": function}],
-        }
-    choice = {"index": 0, "message": reply, "finish_reason": "tool_calls" if step < len(plan) else "stop"}
-    return 200, {"id": "1", "object": "chat.completion", "created": 1, "model": "mock", "choices": [choice]}
-
-
-@pytest.mark.parametrize("program", ["tool_loop.py", "pydantic_ai_agent.py"])
-def test_an_example_agent_avoids_its_mistake_the_second_time(program, run, server):
-    bank = LiveBank(server)
-    with serving(shop_model) as url:
-        options = {"bank": bank, "OPENAI_BASE_URL": url, "OPENAI_API_KEY": "dummy"}
-        first, second = (run(sys.executable, EXAMPLES / program, "mock", n, **options) for n in ("A1", "A2"))
+def test_the_example_agent_avoids_its_mistake_the_second_time(run):
+    first, second = (run("tool_loop.py", "mock", order) for order in ("A1", "A2"))
     assert "in 3 calls" in first and "Used: []" in first
     assert "in 2 calls" in second
 
 
-def test_the_quickstart_learns_a_lesson(run):
-    assert (EXAMPLES / "quickstart.py").read_text() == snippet("Python", "python")
-    assert "pip install pyyaml" in run(sys.executable, EXAMPLES / "quickstart.py")
+def test_the_support_guide_makes_one_run_with_its_outcome(run):
+    programs = re.findall(r"```python\n(.*?)```", (DOCS / "support-agent.md").read_text(), re.DOTALL)
+    run("-c", "\n".join(programs))
+    [stored] = run.bank.get("/trajectories", subject_id="customer-42")["items"]
+    assert (stored["refs"], stored["stats"]["tool_calls"]) == (["ticket-7"], 3)
+    assert (stored["verdict"]["outcome"], stored["verdict"]["source"]) == ("success", "reported")
 
 
-@pytest.mark.skipif(not shutil.which("curl"), reason="curl is not installed")
-def test_the_manuals_curl_closes_the_loop(run, live):
-    run("sh", "-ec", snippet("curl", "sh"))
-    [stored] = live.runs("support")
-    assert stored["verdict"]["outcome"] == "success"
-    assert len(live.get(f"/trajectories/{stored['id']}")["retrieval_ids"]) == 1
+@pytest.mark.parametrize("snippet", sorted(SNIPPETS.iterdir()), ids=lambda path: path.name)
+def test_the_manual_has_each_snippet_of_the_connect_page(snippet):
+    manual = "".join(page.read_text() for page in DOCS.glob("*.md"))
+    fixed_parts = map(re.escape, re.split(r"\{\{ \w+ \}\}", snippet.read_text()))
+    assert re.search(".*".join(fixed_parts), manual)
 
 
-@pytest.mark.skipif(not shutil.which("node"), reason="Node is not installed")
-def test_the_manuals_fetch_closes_the_loop(run, live):
-    run("node", "--input-type=module", "--eval", snippet("TypeScript", "ts"))
-    [stored] = live.runs("travel")
-    assert len(live.get(f"/trajectories/{stored['id']}")["retrieval_ids"]) == 1
+def test_the_quickstart_is_the_python_snippet():
+    assert (EXAMPLES / "quickstart.py").read_text() == (SNIPPETS / "python.txt").read_text()

@@ -5,7 +5,7 @@ from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 DOWNLOADS = CHECKOUT / ".cache"
-FOREIGN = ("REASONINGBANK_", "ANTHROPIC_", "OPENAI_", "CELERY_", "PG")
+FOREIGN = ("REASONINGBANK_", "ANTHROPIC_", "OPENAI_", "LANGSMITH_", "LANGCHAIN_", "OTEL_", "CELERY_", "PG")
 
 
 def isolate(home):
@@ -15,4 +15,5 @@ def isolate(home):
         DJANGO_SETTINGS_MODULE="reasoningbank.settings",
         REASONINGBANK_HOME=str(home),
         REASONINGBANK_CACHE=str(DOWNLOADS),
+        OPENAI_AGENTS_DISABLE_TRACING="1",
     )

@@ -37,12 +37,16 @@ def replace(path: str, text: str, *, mode: int = 0o600) -> None:
         remove(draft)
 
 
-def save(path: str, value: object) -> None:
-    """Write JSON in a folder that git ignores, as many people commit their home folder."""
+def make_folder(path: str) -> None:
+    """Make the file's folder, and have git ignore it, as many people commit their home folder."""
     folder = os.path.dirname(path)
     if not os.path.exists(ignore := os.path.join(folder, ".gitignore")):
         os.makedirs(folder, mode=0o700, exist_ok=True)
         replace(ignore, "*\n")
+
+
+def save(path: str, value: object) -> None:
+    make_folder(path)
     replace(path, json.dumps(value))
 
 
@@ -68,7 +72,7 @@ def listed(folder: str, suffix: str) -> list[str]:
 
 
 def note_problem(problem: str) -> None:
-    """For Claude Code's debug log, and for `status`."""
+    """For the agent's debug log, and for `status`."""
     with suppress(OSError):
         print(f"{NAME}: {problem}", file=sys.stderr)
         save(state_path("problem.json"), f"{time.strftime('%Y-%m-%d %H:%M')}: {problem}")
@@ -94,8 +98,8 @@ class Marks:
         return state_path("marks", f"{digest(self._session_id, name)}.json")
 
 
-def forget_old_marks() -> None:
-    for path in listed(state_path("marks"), ".json"):
+def forget_old_conversations() -> None:
+    for path in (*listed(state_path("marks"), ".json"), *listed(state_path("journals"), ".jsonl")):
         with suppress(OSError):
             if os.path.getmtime(path) < time.time() - KEEP_SECONDS:
                 os.remove(path)

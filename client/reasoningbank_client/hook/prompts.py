@@ -5,12 +5,13 @@ The answer rests on the text alone, so that an event and the transcript, read la
 
 import re
 
-_ADDED = "reasoningbank|system-reminder|ide_opened_file|ide_selection|user-prompt-submit-hook"
+_ADDED = "reasoningbank|system-reminder|ide_opened_file|ide_selection|user-prompt-submit-hook|hook_context"
 _NOT_TYPED = (
     "<local-command-",
     "<bash-",
     "<task-notification",
     "<teammate-message",
+    "<channel ",
     "<user-memory-input",
     "[Request interrupted by user",
     "Caveat: The messages below were generated",
@@ -44,9 +45,10 @@ _SHORT_WORDS = 15
 
 
 def typed(text: str) -> str:
-    """The user's own words, or a slash command as it was typed. Empty for what Claude Code wrote."""
+    """The user's own words, or a slash command as it was typed. Empty for what the agent's program wrote."""
     if "<" in text:
         text = re.sub(rf"(?s)<({_ADDED})>(?:(?!<\1>).)*?</\1>", "", text)
+        text = re.sub(r"</?pasted_content\b[^<>]*>", "", text)
     text = text.strip()
     if text.startswith("<command-"):
         text = f"{_inside(text, 'command-name')} {_inside(text, 'command-args')}".strip()

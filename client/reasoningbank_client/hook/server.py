@@ -117,9 +117,15 @@ def _split(reply: bytes) -> tuple[int, bytes]:
 
 
 def installation() -> dict[str, Any]:
-    """What `install` saved: `url`, `key` and the `settings` files that it edited."""
+    """What `install` saved: `url`, `key`, the `settings` files that it edited, and their `agents`."""
     saved = load(config_path("config.json"))
     return saved if isinstance(saved, dict) else {}
+
+
+def installed_agents() -> dict[str, str]:
+    """The name of the agent for each settings file. Release 0.1.0 saved only Claude Code's files."""
+    saved = installation()
+    return {path: saved.get("agents", {}).get(path, "claude-code") for path in saved.get("settings", [])}
 
 
 def configured(*, seconds: float) -> Server | None:

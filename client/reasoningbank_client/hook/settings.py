@@ -1,4 +1,4 @@
-"""Our entries in Claude Code's files. All else in them is kept."""
+"""Our entries in the coding agents' files. All else in them is kept."""
 
 import json
 import os
@@ -7,18 +7,18 @@ import stat
 from pathlib import Path
 from typing import Any
 
-from .events import EVENTS
+from .agents import AGENTS, Agent
 from .files import replace
 
 MCP_NAME = "reasoningbank"
-TIMEOUT_SECONDS = 10
-_OUR_COMMAND = re.compile(r"""(?:^|[/\\\s'"])reasoningbank-hook(?:\.exe)?['"]?(?: headers)?$""")
+_EVENTS = {event for agent in AGENTS.values() for event in agent.events}
+_OUR_COMMAND = re.compile(r"""(?:^|[/\\\s'"])reasoningbank-hook(?:\.exe)?['"]?(?: headers| --agent \S+)?$""")
 
 Object = dict[str, Any]
 
 
-def user_settings() -> Path:
-    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude") / "settings.json"
+def user_settings(agent: Agent) -> Path:
+    return Path(os.environ.get(agent.home_variable) or Path.home() / agent.home) / agent.settings
 
 
 def mcp_settings() -> Path:
@@ -37,7 +37,7 @@ def read(path: Path) -> Object:
     for section in ("hooks", "mcpServers"):
         if not isinstance(data.get(section, {}), dict):
             raise ValueError(f"In {path}, {section} is not an object.")
-    for event in EVENTS:
+    for event in _EVENTS:
         if not isinstance(data.get("hooks", {}).get(event, []), list):
             raise ValueError(f"In {path}, hooks.{event} is not a list.")
     return data
@@ -62,18 +62,18 @@ def hook_commands(data: Object, event: str) -> list[str]:
     return [hook["command"] for group in groups for hook in _hooks(group) if _is_ours(hook, "command")]
 
 
-def with_hooks(data: Object, command: str) -> Object:
+def with_hooks(data: Object, agent: Agent, command: str) -> Object:
     hooks = dict(data.get("hooks", {}))
-    for event in EVENTS:
+    for event in agent.events:
         if hook_commands(data, event) != [command]:
-            ours = {"hooks": [{"type": "command", "command": command, "timeout": TIMEOUT_SECONDS}]}
+            ours = {"hooks": [{"type": "command", "command": command, "timeout": agent.timeout_of(event)}]}
             hooks[event] = [*_others(hooks.get(event, [])), ours]
     return data | {"hooks": hooks}
 
 
 def without_hooks(data: Object) -> Object:
     hooks = dict(data.get("hooks", {}))
-    for event in EVENTS:
+    for event in _EVENTS:
         if hook_commands(data, event):
             hooks[event] = _others(hooks[event])
             if not hooks[event]:

@@ -7,13 +7,15 @@ from functools import partial
 from pathlib import Path
 
 from . import settings, spool
-from .events import EVENTS
+from .agents import AGENTS, CLAUDE_CODE, Agent
 from .files import listed, load, state_path
 from .repository import domain_of
-from .server import Server, ServerError, configured, installation
+from .server import Server, ServerError, configured, installed_agents
 
 PATIENCE_SECONDS = 10
 REINSTALL = "Run `reasoningbank-hook install --url URL --key KEY`."
+# An installation by release 0.1.0 lacks these, and works without them.
+_NEWER_CLAUDE_EVENTS = {"SubagentStart", "PostToolUse", "StopFailure"}
 
 
 def check_key(server: Server) -> str:
@@ -27,10 +29,22 @@ def check_key(server: Server) -> str:
     return name
 
 
-def status(path: Path | None) -> int:
-    paths = [path] if path else [*map(Path, installation().get("settings", []))] or [settings.user_settings()]
-    checks: list[tuple[str, Callable[[], str]]] = [("Hooks", partial(_hooks, each)) for each in paths]
-    checks += [("MCP", _mcp), ("Server", _server)]
+def chosen_files(agent: Agent | None, path: Path | None) -> dict[Path, Agent]:
+    """The settings files that the options name, or else all that were installed to."""
+    known = {Path(each): AGENTS[name] for each, name in installed_agents().items()}
+    if path:
+        return {path: agent or known.get(path, CLAUDE_CODE)}
+    chosen = {each: owner for each, owner in known.items() if agent in (None, owner)}
+    return chosen or {settings.user_settings(agent or CLAUDE_CODE): agent or CLAUDE_CODE}
+
+
+def status(files: dict[Path, Agent]) -> int:
+    checks: list[tuple[str, Callable[[], str]]] = [
+        ("Hooks", partial(_hooks, *each)) for each in files.items()
+    ]
+    if CLAUDE_CODE in files.values():
+        checks.append(("MCP", _mcp))
+    checks.append(("Server", _server))
     works = True
     for label, check in checks:
         try:
@@ -44,17 +58,22 @@ def status(path: Path | None) -> int:
     return 0 if works else 1
 
 
-def _hooks(path: Path) -> str:
-    data = settings.read(path)
+def _hooks(path: Path, agent: Agent) -> str:
+    data, remark = settings.read(path), ""
+    again = (
+        REINSTALL if agent is CLAUDE_CODE else REINSTALL.replace("install", f"install --agent {agent.name}")
+    )
     if data.get("disableAllHooks"):
         raise ValueError(f"{path} sets disableAllHooks.")
-    for event in EVENTS:
+    for event in agent.events:
         commands = settings.hook_commands(data, event)
-        if not commands:
-            raise ValueError(f"{path} has no {event} hook of ours. {REINSTALL}")
-        if not shutil.which(shlex.split(commands[0])[0]):
-            raise ValueError(f"The program {commands[0]} is gone. {REINSTALL}")
-    return f"in {path}"
+        if not commands and agent is CLAUDE_CODE and event in _NEWER_CLAUDE_EVENTS:
+            remark = f", less some newer ones. {again}"
+        elif not commands:
+            raise ValueError(f"{path} has no {event} hook of ours. {again}")
+        elif not shutil.which(shlex.split(commands[0])[0]):
+            raise ValueError(f"The program {commands[0]} is gone. {again}")
+    return f"in {path}{remark}"
 
 
 def _mcp() -> str:

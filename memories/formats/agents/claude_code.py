@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from memories.formats import anthropic, jsonl
+from memories.formats import blocks, jsonl
 from memories.formats.agents.run import Run
 from memories.formats.agents.sessions import array_reader, session_reader
 from memories.formats.content import Role
@@ -17,8 +17,15 @@ from memories.transcript import Message, Step, ToolCall, ToolResult, Transcript
 # A pasted image makes the first line too long to parse from `Source.head`, so match its first key.
 _FIRST_KEY = re.compile(r'^\{\s?"parentUuid":', re.MULTILINE)
 _OWN_LINES = {"summary": "leafUuid", "file-history-snapshot": "messageId", "queue-operation": "sessionId"}
-_NOT_SAID_TO_THE_AGENT = ("<local-command-", "<bash-input>", "<bash-stdout>", "<task-notification>")
+_NOT_SAID_TO_THE_AGENT = (
+    "<local-command-",
+    "<bash-input>",
+    "<bash-stdout>",
+    "<task-notification>",
+    "<channel ",
+)
 _SPEAKERS: dict[str, Role] = {"user": "user", "assistant": "assistant"}
+_PASTE_TAG = re.compile(r"</?pasted_content\b[^<>]*>")
 _COMMAND = ("<command-name>", "<command-message>")
 
 
@@ -79,14 +86,14 @@ class _Session:
             for step, following in zip(turns, [*turns[1:], None], strict=False)
             if _role(step) == "user" and not _is_local_command(step, following)
         ]
-        self.run.task = infer_task(Transcript(steps=requests))
+        self.run.task = _PASTE_TAG.sub("", infer_task(Transcript(steps=requests))).strip()
 
 
 def _steps(entry: Object) -> Iterator[Step]:
     content = as_object(entry.get("message"), "message").get("content")
     injected = entry.get("isMeta") or entry.get("isCompactSummary") or entry.get("isApiErrorMessage")
     speaker = choice(entry, "type", "line", _SPEAKERS)
-    for step in anthropic.read_blocks(speaker, content, "message.content"):
+    for step in blocks.read_blocks(speaker, content, "message.content"):
         if isinstance(step, Message) and (injected or step.text.startswith(_NOT_SAID_TO_THE_AGENT)):
             step.role = "system"
         yield step

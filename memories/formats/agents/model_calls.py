@@ -42,4 +42,6 @@ def _read(value: object, place: str) -> Iterator[Record]:
     yield run.record(place)
 
 
-READER = DocumentReader("OpenAI, Anthropic or LangChain messages, requests and rollouts", _detect, _read)
+READER = DocumentReader(
+    "Messages, requests and rollouts of the common providers and frameworks", _detect, _read
+)

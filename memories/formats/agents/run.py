@@ -28,7 +28,10 @@ class Run:
     version: str = ""
     task: str = ""
     task_id: str = ""
+    subject_id: str = ""
+    refs: list[str] = field(default_factory=list)
     outcome: str = ""
+    feedback: str = ""
     metadata: dict[str, str] = field(default_factory=dict)
     steps: list[Step] = field(default_factory=list)
     start: datetime | None = None
@@ -74,7 +77,10 @@ class Run:
             "model": self.model[:_MAX_NAME],
             "version": self.version[:_MAX_NAME],
             "usage": _nonzero(total(self.calls.values())) | _nonzero(self.totals),
+            "subject_id": self.subject_id[:_MAX_NAME],
+            "refs": [ref[:_MAX_NAME] for ref in self.refs],
             "outcome": self.outcome,
+            "feedback": self.feedback,
             "started_at": self.start,
             "duration_ms": self.start and self.end and (self.end - self.start).total_seconds() * 1000,
             "metadata": {key: value for key, value in metadata.items() if value},

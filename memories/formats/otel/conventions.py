@@ -1,12 +1,13 @@
-"""Reads a span's kind and steps, by the GenAI conventions (old and new) and by OpenInference."""
+"""Reads a span's kind and steps, by the GenAI conventions (old and new) and those of tracing libraries."""
 
 from typing import Literal
 
-from memories.formats.content import Role, result_text, said
+from memories.formats.content import Role, said
 from memories.formats.otel.messages import flattened, read_steps
 from memories.formats.otel.spans import Span, first, mapping, mappings, structured, text
+from memories.formats.results import read_result
 from memories.formats.strict_json import Object, kind_of, read_arguments
-from memories.transcript import Step, ToolCall, ToolResult
+from memories.transcript import Step, ToolCall
 
 Kind = Literal["model", "tool", "agent", "other"]
 Content = tuple[list[Step], list[Step]]
@@ -15,13 +16,28 @@ _KINDS: dict[str, Kind] = {
     **dict.fromkeys(("chat", "generate_content", "text_completion", "llm", "completion"), "model"),
     **dict.fromkeys(("execute_tool", "tool"), "tool"),
     **dict.fromkeys(("invoke_agent", "invoke_workflow", "agent", "chain", "workflow"), "agent"),
+    **dict.fromkeys(("ai.generatetext.dogenerate", "ai.streamtext.dostream"), "model"),
+    "ai.toolcall": "tool",
 }
-_KIND_KEYS = ("gen_ai.operation.name", "openinference.span.kind", "llm.request.type", "traceloop.span.kind")
+_KIND_KEYS = (
+    *("langsmith.span.kind", "gen_ai.operation.name", "openinference.span.kind", "llm.request.type"),
+    *("traceloop.span.kind", "ai.operationId"),
+)
 _DETAILS = ("gen_ai.client.inference.operation.details", "gen_ai.content.prompt", "gen_ai.content.completion")
 _MESSAGE_EVENTS = {f"gen_ai.{role}.message": role for role in ("system", "user", "assistant", "tool")}
 _HIDDEN = "__REDACTED__"  # OpenInference's stand-in for content that it was told not to record
 _INPUT = ("input.value", "traceloop.entity.input")
 _OUTPUT = ("output.value", "traceloop.entity.output")
+_TOOL_NAME = ("gen_ai.tool.name", "tool.name", "traceloop.entity.name", "ai.toolCall.name")
+_CALL_ID = ("gen_ai.tool.call.id", "tool_call.id", "tool.id", "ai.toolCall.id")
+_ARGUMENTS = (
+    *("gen_ai.tool.call.arguments", "tool_arguments", "gcp.vertex.agent.tool_call_args", *_INPUT),
+    *("ai.toolCall.args", "gen_ai.prompt"),
+)
+_RESULT = (
+    *("gen_ai.tool.call.result", "tool_response", "gcp.vertex.agent.tool_response", *_OUTPUT),
+    *("ai.toolCall.result", "gen_ai.completion"),
+)
 _REQUEST_KEYS = ("task", "input", "question", "query", "prompt", "user_prompt", "message")
 _REPLY_KEYS = ("output", "answer", "result", "response")
 
@@ -53,7 +69,7 @@ def _conversation(span: Span, attributes: Object) -> Content:
     request = mapping(structured(attributes.get("gcp.vertex.agent.llm_request")))
     response = mapping(structured(attributes.get("gcp.vertex.agent.llm_response")))
     inputs = (
-        first(attributes, "gen_ai.input.messages", "gen_ai.prompt")
+        first(attributes, "gen_ai.input.messages", "gen_ai.prompt", "ai.prompt.messages")
         or flattened(attributes, "llm.input_messages")
         or flattened(attributes, "gen_ai.prompt")
         or _message_events(span)
@@ -65,10 +81,23 @@ def _conversation(span: Span, attributes: Object) -> Content:
         or flattened(attributes, "gen_ai.completion")
         or _choices(span)
         or response.get("content")
+        or _vercel_reply(attributes)
     )
     system = read_steps({"content": attributes.get("gen_ai.system_instructions")}, "system")
     prompt = read_steps(inputs, "user")
     return [step for step in system if step not in prompt] + prompt, read_steps(outputs, "assistant")
+
+
+def _vercel_reply(attributes: Object) -> list[Object]:
+    calls = [
+        call | {"type": "tool-call"} for call in mappings(structured(attributes.get("ai.response.toolCalls")))
+    ]
+    return [
+        {
+            "role": "assistant",
+            "content": [{"type": "text", "text": text(attributes.get("ai.response.text"))}, *calls],
+        }
+    ]
 
 
 def _message_events(span: Span) -> list[Object]:
@@ -95,22 +124,16 @@ def _payload(raw: object, role: Role, keys: tuple[str, ...]) -> list[Step]:
 
 
 def _tool(span: Span, attributes: Object) -> Content:
-    name = text(first(attributes, "gen_ai.tool.name", "tool.name", "traceloop.entity.name"))
-    given = first(
-        attributes, "gen_ai.tool.call.arguments", "tool_arguments", "gcp.vertex.agent.tool_call_args", *_INPUT
-    )
-    returned = first(
-        attributes, "gen_ai.tool.call.result", "tool_response", "gcp.vertex.agent.tool_response", *_OUTPUT
-    )
     call = ToolCall(
-        id=text(first(attributes, "gen_ai.tool.call.id", "tool_call.id", "tool.id")),
-        name=name or span.name.removeprefix("execute_tool ") or "unknown",
-        arguments=read_arguments(given, "arguments"),
+        id=text(first(attributes, *_CALL_ID)),
+        name=text(first(attributes, *_TOOL_NAME)) or span.name.removeprefix("execute_tool ") or "unknown",
+        arguments=read_arguments(first(attributes, *_ARGUMENTS), "arguments"),
     )
     failed = span.failed or bool(attributes.get("error.type"))
-    output = result_text(returned, "result") or (_error(span) if failed else "")
-    # A status of OK says only that nothing was raised: the text may still report a failure.
-    return [call], [ToolResult(call_id=call.id, text=output, is_error=failed or None)]
+    # A status of OK says only that nothing was raised: the result may still report a failure.
+    result = read_result(call.id, first(attributes, *_RESULT), "result", is_error=failed or None)
+    result.text = result.text or (_error(span) if failed else "")
+    return [call], [result]
 
 
 def _error(span: Span) -> str:

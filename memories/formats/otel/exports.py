@@ -17,6 +17,8 @@ from memories.formats.otel.spans import (
 )
 from memories.formats.strict_json import Object
 
+_OPENINFERENCE_KINDS = ("LLM", "TOOL", "CHAIN", "AGENT")
+
 
 def read_export(value: object) -> Iterator[Span]:
     """The spans in OTLP JSON, a Jaeger download or an SDK's dump, or in a list of those."""
@@ -28,7 +30,7 @@ def read_export(value: object) -> Iterator[Span]:
             yield from (_jaeger(span, processes) for span in mappings(item["spans"]))
         elif inner := first(item, "data", "spans", "trace", "result"):
             yield from read_export(inner)
-        elif item.keys() & {"span_id", "context"}:
+        elif item.keys() & {"span_id", "context", "context.span_id"}:
             yield _dumped(item)
 
 
@@ -58,7 +60,7 @@ def _tags(tags: object) -> Object:
 
 
 def _dumped(fields: Object) -> Span:
-    span = fields | mapping(fields.get("context"))
+    span = fields | mapping(fields.get("context")) | _columns(fields, "context.")
     status, resource = mapping(span.get("status")), mapping(span.get("resource"))
     return Span(
         trace_id=hex_id(span.get("trace_id"), 16),
@@ -69,10 +71,33 @@ def _dumped(fields: Object) -> Span:
         end=nanoseconds(span.get("end_time")),
         failed=is_error(first(status, "code", "status_code") or span.get("status_code")),
         status_message=text(first(status, "message", "description") or span.get("status_message")),
-        attributes=mapping(span.get("attributes")),
+        attributes=_attributes(span),
         resource=mapping(resource.get("attributes", resource)),
         events=tuple(
             Event(text(first(event, "name", "event_name")), mapping(event.get("attributes")))
             for event in mappings(first(span, "events", "span_events"))
         ),
     )
+
+
+def _attributes(span: Object) -> Object:
+    """Phoenix moves OpenInference's kind out of the attributes, and nests them or gives each a column."""
+    attributes = mapping(span.get("attributes")) | _columns(span, "attributes.")
+    if (kind := text(span.get("span_kind")).upper()) not in _OPENINFERENCE_KINDS:
+        return attributes
+    return {"openinference.span.kind": kind} | dict(_dotted(attributes))
+
+
+def _columns(row: Object, prefix: str) -> Object:
+    named = ((key.removeprefix(prefix), value) for key, value in row.items() if key.startswith(prefix))
+    return {key: value for key, value in named if value is not None}
+
+
+def _dotted(fields: Object, prefix: str = "") -> Iterator[tuple[str, object]]:
+    for key, value in fields.items():
+        if mappings(value):
+            value = dict(enumerate(value))
+        if isinstance(value, dict) and not f"{prefix}{key}".endswith((".value", "arguments")):
+            yield from _dotted(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 MAX_SPANS = 10_000
 MAX_CHARS = 64 * 1024 * 1024
 MAX_STEPS = 20_000
+MAX_TURNS = 100
 
 # Cut-offs that sort after and before every `Operation.rank`.
 UNCUT, CLOSED = "~", ""

@@ -10,10 +10,11 @@ from memories.formats import langchain, openai_responses
 from memories.formats.content import ROLES, Role, result_text, said, thought
 from memories.formats.messages import read_messages
 from memories.formats.otel.spans import first, mapping, mappings, structured, text
+from memories.formats.results import read_result
 from memories.formats.strict_json import Object, kind_of, read_arguments
 from memories.transcript import Step, ToolCall, ToolResult
 
-_SPEAKERS: dict[str, Role] = {**ROLES, "model": "assistant", "agent": "assistant"}
+_SPEAKERS: dict[str, Role] = {**ROLES, "agent": "assistant"}
 _CALLS = ("tool_call", "server_tool_call", "tool_use", "toolUse", "function_call", "functionCall")
 _RESULTS = ("tool_call_response", "server_tool_call_response", "tool_result", "toolResult")
 _RESULTS_BY_KEY = ("toolResult", "function_response", "functionResponse")
@@ -51,7 +52,10 @@ def _items(attributes: Object, prefix: str, wrapper: str) -> list[Object]:
 
 
 def _message(message: Object, default: Role) -> Iterator[Step]:
-    if "parts" not in message and (langchain.matches(message) or openai_responses.matches(message)):
+    is_vercels = any(kind_of(part).startswith("tool-") for part in mappings(message.get("content")))
+    if "parts" not in message and (
+        is_vercels or langchain.matches(message) or openai_responses.matches(message)
+    ):
         with suppress(Invalid):
             yield from read_messages([message]).steps
             return
@@ -113,8 +117,6 @@ def _call(fields: Object) -> ToolCall:
 
 
 def _result(result: Object) -> ToolResult:
-    return ToolResult(
-        call_id=text(first(result, "tool_call_id", "tool_use_id", "toolUseId", "id")),
-        text=result_text(first(result, "response", "result", "content"), "result"),
-        is_error=True if result.get("is_error") is True or result.get("status") == "error" else None,
-    )
+    call_id = text(first(result, "tool_call_id", "tool_use_id", "toolUseId", "id"))
+    is_error = result.get("is_error") is True or result.get("status") == "error" or None
+    return read_result(call_id, first(result, "response", "result", "content"), "result", is_error=is_error)

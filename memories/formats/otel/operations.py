@@ -14,6 +14,18 @@ from memories.rules.text import digest
 from memories.transcript import Step, ToolCall
 
 _MODEL = ("gen_ai.request.model", "llm.model_name", "gen_ai.response.model")
+# What names the conversation of which a trace is one turn. LangSmith's own "session" is a project.
+_SESSION = (
+    *("gen_ai.conversation.id", "session.id", "langfuse.session.id"),
+    *(
+        f"{metadata}.{name}"
+        for metadata in (
+            *("langsmith.metadata", "traceloop.association.properties"),
+            *("ai.telemetry.metadata", "ai.settings.context"),
+        )
+        for name in ("thread_id", "session_id", "conversation_id", "threadId", "sessionId", "conversationId")
+    ),
+)
 _USAGE = {
     "input_tokens": ("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt"),
     "output_tokens": (
@@ -41,6 +53,8 @@ class Operation(BaseModel):
     service: str = ""
     model: str = ""
     release: str = ""
+    session: str = ""
+    """A hash of the conversation's id."""
     usage: Usage = {}
     labels: Labels = Labels()
     resource_labels: Labels = Labels()
@@ -88,6 +102,7 @@ def _operation(span: Span, scrub: Callable[[str], str], fields: Collection[str])
         service=_name(span.resource.get("service.name")),
         model=scrub(_name(first(attributes, *_MODEL))),
         release=_name(attributes.get("gen_ai.agent.version") or span.resource.get("service.version")),
+        session=(session := text(first(attributes, *_SESSION))) and digest(session),
         usage={} if kind == "other" else _usage(attributes),
         labels=read_labels(attributes),
         resource_labels=read_labels(span.resource),

@@ -9,7 +9,7 @@ from memories.formats import jsonl
 from memories.formats.otel import limits
 from memories.formats.otel.exports import read_export
 from memories.formats.otel.operations import Operation, read_operations
-from memories.formats.otel.runs import run_body
+from memories.formats.otel.runs import conversation_of, in_parts, run_body
 from memories.formats.records import Limits, Reader, Record, Refused
 from memories.formats.source import Source
 from memories.formats.strict_json import Object
@@ -21,6 +21,7 @@ _SIGNS = (
     {"batches", "spans"},
     {"traceID", "operationName"},
     {"trace_id", "span_id", "start_time", "attributes"},
+    {"span_kind", "start_time", "status_code"},
 )
 _NO_CONTENT = "no trace holds GenAI or OpenInference content: turn on message capture in the instrumentation"
 
@@ -43,10 +44,10 @@ def read(source: Source, file_limits: Limits) -> Iterator[Record | Refused]:
         if refused := parsed if isinstance(parsed, Refused) else _take(parsed, traces):
             reported = True
             yield refused
-    for trace_id, operations in traces.items():
-        if body := _body(operations):
+    for turns in _conversations(traces):
+        if body := _body(op for trace_id in turns for op in traces[trace_id]):
             reported = True
-            yield Record("trajectory", body, f"{source.name} (trace {trace_id})")
+            yield Record("trajectory", body, f"{source.name} (trace {turns[0]})")
     if not reported:
         yield Refused(source.name, _NO_CONTENT)
 
@@ -63,8 +64,20 @@ def _take(parsed: jsonl.Parsed, traces: dict[str, list[Operation]]) -> Refused |
     return None
 
 
+def _conversations(traces: dict[str, list[Operation]]) -> Iterator[list[str]]:
+    """The ids of the traces that make each run."""
+    turns = defaultdict(list)
+    for trace_id, operations in traces.items():
+        turns[conversation_of(operations) or trace_id].append(trace_id)
+    for ids in turns.values():
+        ids.sort(key=lambda trace_id: min(op.start for op in traces[trace_id]))
+        yield from in_parts((each, sum(len(op.model_dump_json()) for op in traces[each])) for each in ids)
+
+
 def _body(operations: Iterable[Operation]) -> Object | None:
-    distinct = {op.span_id: op for op in sorted(operations, key=lambda op: op.version)}.values()
+    distinct = {
+        (op.trace_id, op.span_id): op for op in sorted(operations, key=lambda op: op.version)
+    }.values()
     cutoff = limits.cutoff((op.rank, len(op.model_dump_json())) for op in distinct)
     body = run_body((op for op in distinct if op.rank < cutoff), truncated=cutoff != limits.UNCUT)
     # A file's receipts may be another bank's, and one unknown receipt would have the run refused.

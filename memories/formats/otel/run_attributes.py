@@ -15,7 +15,7 @@ MAX_RECEIPTS = 1000
 _LONGEST = {"domain": 200, "outcome": 20} | dict.fromkeys(
     ("task_id", "external_id", "subject_id", "version"), 300
 )
-_OUTCOMES = {
+OUTCOMES = {
     **dict.fromkeys(("success", "pass", "passed"), "success"),
     **dict.fromkeys(("failure", "fail", "failed"), "failure"),
 }
@@ -41,7 +41,7 @@ def read_labels(attributes: Object) -> Labels:
         if (given := attributes.get(f"reasoningbank.{name}")) in (None, ""):
             continue
         value = clean(text(given)).strip()
-        value = _OUTCOMES.get(value.lower(), "") if name == "outcome" else value
+        value = OUTCOMES.get(value.lower(), "") if name == "outcome" else value
         if 0 < len(value) <= longest:
             labels.values[name] = value
         else:
@@ -63,7 +63,7 @@ def read_evaluations(span: Span) -> list[Evaluation]:
             explanation=text(result.get("gen_ai.evaluation.explanation")),
         )
         for result in (span.attributes, *events)
-        if (outcome := _OUTCOMES.get(text(result.get("gen_ai.evaluation.score.label")).strip().lower()))
+        if (outcome := OUTCOMES.get(text(result.get("gen_ai.evaluation.score.label")).strip().lower()))
     ]
 
 

@@ -1,23 +1,52 @@
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from datetime import timedelta
 from statistics import mode
+from typing import TypeVar
 
-from memories.formats.otel.limits import MAX_STEPS
+from memories.formats.otel.limits import MAX_CHARS, MAX_STEPS, MAX_TURNS
 from memories.formats.otel.operations import Operation
 from memories.formats.otel.run_attributes import MAX_RECEIPTS, verdict
 from memories.formats.otel.spans import EPOCH
 from memories.formats.otel.timeline import read_timeline
 from memories.formats.strict_json import Object
 from memories.formats.usage import total
+from memories.rules.text import digest
 from memories.transcript import Transcript
+
+T = TypeVar("T")
+
+
+def conversation_of(operations: Iterable[Operation]) -> str:
+    """A key that a trace shares with the other turns of its conversation, or "" if it names none.
+
+    Turns that the caller gave different `external_id`s stay apart.
+    """
+    ordered = sorted(operations, key=lambda op: (op.start, -op.end, op.span_id))
+    session = next((op.session for op in ordered if op.session), "")
+    return session and digest(session, str(_labels(ordered)[0].get("external_id", "")))
+
+
+def in_parts(turns: Iterable[tuple[T, int]]) -> Iterator[list[T]]:
+    """Split a conversation's traces, each given with its size, into runs that are within the limits."""
+    part: list[T] = []
+    room = MAX_CHARS
+    for turn, size in turns:
+        if part and (len(part) == MAX_TURNS or size > room):
+            yield part
+            part, room = [], MAX_CHARS
+        part.append(turn)
+        room -= size
+    if part:
+        yield part
 
 
 def run_body(operations: Iterable[Operation], *, truncated: bool = False) -> Object | None:
-    """Build a run's body from one trace's distinct operations, in any order. None if they have no content.
+    """Build a run's body from its traces' distinct operations, in any order. None if they have no content.
 
     Non-GenAI spans add no steps or times, so a late one does not cause the run to be judged again.
     """
-    ordered = sorted(operations, key=lambda op: (op.start, -op.end, op.span_id))
+    ordered = sorted(map(_named_apart, operations), key=lambda op: (op.start, -op.end, op.span_id))
     if not any(op.has_content for op in ordered):
         return None
     task, steps = read_timeline(ordered)
@@ -43,6 +72,12 @@ def run_body(operations: Iterable[Operation], *, truncated: bool = False) -> Obj
         **_times(work),
         **labels,
     }
+
+
+def _named_apart(op: Operation) -> Operation:
+    """A span's id is unique only within its trace."""
+    ids = {"span_id": op.trace_id + op.span_id, "parent_id": op.parent_id and op.trace_id + op.parent_id}
+    return op.model_copy(update=ids)
 
 
 def _labels(ordered: list[Operation]) -> tuple[Object, list[str]]:
@@ -83,5 +118,8 @@ def _model_and_usage(spans: list[Operation]) -> Object:
 def _times(work: list[Operation]) -> Object:
     if not (timed := [op for op in work if op.start]):
         return {}
-    start, end = timed[0].start, max(op.end for op in timed)
-    return {"started_at": EPOCH + timedelta(microseconds=start // 1000), "duration_ms": (end - start) / 1e6}
+    turns = defaultdict(list)
+    for op in timed:
+        turns[op.trace_id].append(op)
+    busy = sum(max(op.end for op in turn) - turn[0].start for turn in turns.values())
+    return {"started_at": EPOCH + timedelta(microseconds=timed[0].start // 1000), "duration_ms": busy / 1e6}

@@ -10,6 +10,7 @@ from memories.rules.examples.hazards import grave_acts, hazard_of_path, hazard_o
 from memories.rules.examples.path import Move, path_of
 from memories.rules.examples.values import Placeholders
 from memories.rules.examples.words import spelled, words_of
+from memories.rules.requests import first_task_of
 from memories.rules.text import shorten
 from memories.rules.traces import Exchange, exchanges, shell
 from memories.rules.traces.tools import is_sql, leaves, name_words
@@ -48,7 +49,7 @@ def from_run(task: str, transcript: Transcript, *, has_subject: bool) -> Worked 
     In a customer's run, every word is guarded but the names of tools and arguments. In any other run, only
     what the agent was told is.
     """
-    calls = exchanges(transcript)
+    calls = exchanges(first_task_of(transcript))
     is_short = len(calls) <= MOST_CALLS and not any(map(_is_huge, calls))
     path = path_of(calls) if is_short else []
     if not path or len(steps := _written(path)) > MOST_STEPS_CHARS:

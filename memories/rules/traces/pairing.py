@@ -3,8 +3,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from memories.rules.traces import shell
+from memories.rules.traces.failing import failed
 from memories.rules.traces.masking import mask
-from memories.rules.traces.outputs import error_line, failed, refused, unwrap
+from memories.rules.traces.outputs import error_line, refused, unwrap
 from memories.transcript import ToolCall, ToolResult, Transcript
 
 _FEW_LINES = 6
@@ -41,7 +42,9 @@ class Exchange:
     def error_line(self) -> str:
         if not self.failed:
             return ""
-        line = error_line(self.text, known_failure=True)
+        phrase = self.result.pattern.casefold() if self.result else ""
+        marked = (line for line in unwrap(self.text)[1] if phrase in line.casefold()) if phrase else iter(())
+        line = next(marked, "") or error_line(self.text, known_failure=True) or phrase
         if line:
             return line
         # The first line is taken as the error only for an API call, or for a short output flagged as an
@@ -108,13 +111,21 @@ def exchanges(transcript: Transcript) -> list[Exchange]:
     return [_exchange(index, call, answers.get(index)) for index, call in calls.items()]
 
 
+def failed_steps(transcript: Transcript) -> set[int]:
+    """The indexes of the results that are errors, also of those that answer no call."""
+    paired = {call.result_step: call.failed for call in exchanges(transcript)}
+    results = ((index, step) for index, step in enumerate(transcript.steps) if isinstance(step, ToolResult))
+    return {index for index, result in results if (paired[index] if index in paired else failed(result))}
+
+
 def count_tools(transcript: Transcript) -> ToolCounts:
-    results = [step for step in transcript.steps if isinstance(step, ToolResult)]
-    calls = sum(isinstance(step, ToolCall) for step in transcript.steps)
-    return ToolCounts(tool_calls=calls, tool_results=len(results), tool_errors=sum(map(failed, results)))
+    calls, results = (
+        sum(isinstance(step, kind) for step in transcript.steps) for kind in (ToolCall, ToolResult)
+    )
+    return ToolCounts(tool_calls=calls, tool_results=results, tool_errors=len(failed_steps(transcript)))
 
 
 def _exchange(index: int, call: ToolCall, answer: tuple[int, ToolResult] | None) -> Exchange:
     if answer is None:
         return Exchange(call, None, index, None, failed=False)
-    return Exchange(call, answer[1], index, answer[0], failed=failed(answer[1]))
+    return Exchange(call, answer[1], index, answer[0], failed=failed(answer[1], call))

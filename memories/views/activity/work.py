@@ -2,13 +2,14 @@ from typing import Literal
 from uuid import UUID
 
 from django.contrib import messages
-from django.db.models import Count, Q
+from django.db.models import Count, Max, Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 from pydantic import BaseModel
 
 from memories.access.actors import Actor, Permission
+from memories.ingest.spans import silent_traces
 from memories.lessons.schedule import request_consolidation
 from memories.models import DECIDED, Consolidation, Matts, Trajectory
 from memories.pipeline.queues import KINDS, backlog, retry_failed, survey
@@ -31,6 +32,7 @@ def work(request: HttpRequest, actor: Actor) -> HttpResponse:
         "waiting": sum(queue.waiting for queue in queues),
         "failed": sum(queue.failed for queue in queues),
         "stalled": backlog(actor.bank).stalled,
+        "silent": silent_traces(actor.bank).aggregate(count=Count("*"), latest=Max("created_at")),
     }
     return TemplateResponse(request, "activity/work.html", context)
 

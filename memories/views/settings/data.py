@@ -10,12 +10,11 @@ from django.http.response import HttpResponseBase
 from django.shortcuts import redirect
 
 from memories.access.actors import Actor, Permission
-from memories.api.transfer import ImportOptions
 from memories.errors import Invalid, Unavailable
 from memories.privacy import erasure
 from memories.schemas.inputs import parse
 from memories.transfer.exporting import FORMS, download
-from memories.transfer.importing import ImportOut
+from memories.transfer.importing import ImportOptions, ImportOut
 from memories.transfer.uploads import take_upload
 from memories.views.base import POSTING, READING, page
 from memories.views.forms import showing_refusals
@@ -33,6 +32,7 @@ EXPORTS = [
 class UploadForm(forms.Form):
     file = forms.FileField(widget=forms.FileInput({"data-most-bytes": settings.MAX_BODY_BYTES}))
     domain = forms.CharField(required=False, widget=forms.TextInput({"placeholder": "If a record has none"}))
+    encoding = forms.CharField(required=False, widget=forms.TextInput({"placeholder": "Found by itself"}))
 
 
 @page(Permission.ADMINISTER, READING + POSTING)
@@ -41,8 +41,8 @@ def data(request: HttpRequest, actor: Actor) -> HttpResponse:
     form, report = UploadForm(request.POST, request.FILES) if uploading else UploadForm(), None
     if form.is_valid():
         with showing_refusals(form):
-            file, options = form.cleaned_data["file"], parse(ImportOptions, {"domain": form["domain"].data})
-            report = _import(actor, file.name, file, options.domain)
+            file = form.cleaned_data.pop("file")
+            report = _import(actor, file.name, file, parse(ImportOptions, form.cleaned_data))
     more = {"form": form, "report": report, "exports": EXPORTS, "most_bytes": settings.MAX_BODY_BYTES}
     response = tune(request, actor, "data", "settings/data.html", [REDACTION, RETENTION], **more)
     if form.errors:
@@ -67,10 +67,10 @@ def erase(request: HttpRequest, actor: Actor) -> HttpResponse:
     return redirect("data")
 
 
-def _import(actor: Actor, name: str, file: BinaryIO, domain: str) -> dict[str, object]:
+def _import(actor: Actor, name: str, file: BinaryIO, options: ImportOptions) -> dict[str, object]:
     report, outage = ImportOut(), ""
     try:
-        for item in take_upload(actor, name, file, domain=domain):
+        for item in take_upload(actor, name, file, options):
             report.add(item)
     except Unavailable as error:
         outage = str(error)

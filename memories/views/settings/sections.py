@@ -51,6 +51,18 @@ EXAMPLES = Section(
         )
     ],
 )
+ERRORS = Section(
+    "errors",
+    "Tool errors",
+    "Flags, exit codes and common wordings are recognised. Add what only your tools say.",
+    [
+        Setting(
+            "error_patterns",
+            "Phrases that mark an error",
+            "One a line, in any case, such as: could not refund. Stored runs follow when they are relearned.",
+        )
+    ],
+)
 APPROVAL = Section(
     "approval",
     "Approval",

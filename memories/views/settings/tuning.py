@@ -89,7 +89,7 @@ def retrieval(request: HttpRequest, actor: Actor) -> HttpResponse:
         actor,
         "settings",
         "settings/retrieval.html",
-        [sections.HOLDOUT, sections.EXAMPLES, sections.RANKING],
+        [sections.HOLDOUT, sections.EXAMPLES, sections.ERRORS, sections.RANKING],
     )
 
 

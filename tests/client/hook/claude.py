@@ -34,6 +34,10 @@ class Machine:
             timeout=90,
         )
 
+    def git(self, *arguments):
+        command = ["git", "-c", "user.name=A", "-c", "user.email=a@example.com", *arguments]
+        return subprocess.check_output(command, cwd=self.home, env=self.environment, text=True).strip()
+
     def conversation(self, repository):
         (self.home / repository / ".git").mkdir(parents=True, exist_ok=True)
         return Conversation(self, self.home / repository)
@@ -43,12 +47,16 @@ class Conversation:
     def __init__(self, machine, folder):
         self.machine, self.folder, self.id = machine, folder, str(uuid4())
         self.path = machine.home / f"{self.id}.jsonl"
-        self.events = []
+        self.events, self.keeps_transcript = [], True
 
     def write(self, role, content, **fields):
         entry = {"type": role, "uuid": str(uuid4()), "sessionId": self.id, "cwd": str(self.folder), **fields}
-        with self.path.open("a") as file:
-            print(json.dumps(entry | {"message": {"role": role, "content": content}}), file=file)
+        self.append(entry | {"message": {"role": role, "content": content}})
+
+    def append(self, entry):
+        if self.keeps_transcript:
+            with self.path.open("a") as file:
+                print(json.dumps(entry), file=file)
 
     def fire(self, name, **fields):
         """What the hook printed."""
@@ -58,17 +66,19 @@ class Conversation:
         assert result.returncode == 0
         return result.stdout
 
-    def prompt(self, text):
+    def prompt(self, text, **fields):
         prompt_id = str(uuid4())
-        output = self.fire("UserPromptSubmit", prompt=text, prompt_id=prompt_id)
+        output = self.fire("UserPromptSubmit", prompt=text, prompt_id=prompt_id, **fields)
         self.write("user", text, promptId=prompt_id)
         return output
 
     def bash(self, command, result, *, fails=False):
         id, arguments = f"toolu_{uuid4().hex}", {"command": command}
         self.write("assistant", [{"type": "tool_use", "id": id, "name": "Bash", "input": arguments}])
-        event = {"tool_name": "Bash", "tool_input": arguments, "tool_use_id": id, "error": result}
-        output = self.fire("PostToolUseFailure", **event) if fails else ""
+        event = {"tool_name": "Bash", "tool_input": arguments, "tool_use_id": id}
+        output = self.fire("PostToolUseFailure", **event, error=result) if fails else ""
+        if not (fails or self.keeps_transcript):  # beside a transcript it does nothing
+            self.fire("PostToolUse", **event, tool_response={"stdout": result, "stderr": ""})
         self.write("user", [{"type": "tool_result", "tool_use_id": id, "content": result, "is_error": fails}])
         return output
 

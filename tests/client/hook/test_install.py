@@ -61,3 +61,26 @@ def test_a_refused_key_installs_nothing(settings, install, bank):
     bank.status = 401
     assert "401" in install().stderr
     assert not settings.exists()
+
+
+def test_each_agent_has_its_own_hooks_and_the_key_goes_with_the_last(machine, install):
+    codex, gemini = machine.home / ".codex/hooks.json", machine.home / ".gemini/settings.json"
+    assert "trust the new hooks" in install("--agent", "codex").stdout
+    install("--agent", "gemini")
+    [hook] = json.loads(gemini.read_text())["hooks"]["AfterTool"][0]["hooks"]
+    assert hook["command"].endswith("--agent gemini") and hook["timeout"] == 10_000
+    assert machine.run("status").returncode == 0
+    assert not (machine.home / "claude").exists()
+    assert str(gemini) in machine.run("uninstall", "--agent", "codex").stdout
+    assert (json.loads(codex.read_text()), machine.run("status").returncode) == ({}, 0)
+    assert "and the key" in machine.run("uninstall").stdout
+    assert json.loads(gemini.read_text()) == {}
+
+
+def test_an_installation_without_the_newer_hooks_still_works(machine, settings, install):
+    install()
+    data = json.loads(settings.read_text())
+    del data["hooks"]["SubagentStart"]
+    settings.write_text(json.dumps(data))
+    result = machine.run("status")
+    assert result.returncode == 0 and "less some newer ones" in result.stdout

@@ -1,6 +1,5 @@
 import json
 import shutil
-import subprocess
 
 import pytest
 from reasoningbank_client.hook.prompts import opens_task
@@ -127,8 +126,7 @@ def test_worktrees_and_subfolders_have_their_repositorys_domain(machine):
     main = machine.home / "Next.js"
     (main / "src").mkdir(parents=True)
     for command in ("init", "commit --allow-empty -m start", "worktree add ../feature"):
-        git = ["git", "-c", "user.name=A", "-c", "user.email=a@example.com", *command.split()]
-        subprocess.run(git, cwd=main, env=machine.environment, check=True, capture_output=True)
+        machine.git("-C", main, *command.split())
     assert {domain_of(str(folder)) for folder in (main, main / "src", machine.home / "feature")} == {
         "next_js"
     }
@@ -140,3 +138,78 @@ def test_an_earlier_stop_repeated_does_not_change_the_ending(talk, bank):
         talk.write("assistant", reply)
     talk.fire("Stop", last_assistant_message="Which colour?")
     assert texts(bank.runs[0]) == ["Add a footer", "Which colour?", "go on", "Added."]
+
+
+def test_what_is_typed_during_a_turn_stays_in_its_task(talk, bank):
+    talk.prompt("Add a footer")
+    talk.bash("ls", "index.html")
+    talk.append({"type": "attachment", "attachment": {"type": "queued_command", "prompt": "Make it blue"}})
+    talk.stop()
+    assert [texts(run) for run in bank.runs] == [["Add a footer", "Make it blue", "Done."]]
+
+
+@pytest.mark.parametrize(
+    ("text", "source"),
+    [("Check the deploy", "loop_wakeup"), ('<channel source="ci">Build 7 is red</channel>', None)],
+)
+def test_a_turn_that_no_person_began_is_in_no_task(talk, bank, text, source):
+    talk.prompt("Add a footer")
+    talk.stop("Which colour?")
+    assert talk.prompt(text, source=source) == ""
+    talk.bash("kubectl get pods", "Error: no cluster", fails=True)
+    talk.stop("The deploy is down.")
+    talk.prompt("the first one")
+    talk.stop()
+    assert len(bank.queries) == 1
+    assert {run["task"] for run in bank.runs} == {"Add a footer"}
+    assert texts(bank.runs[-1]) == ["Add a footer", "Which colour?", "the first one", "Done."]
+    assert "kubectl" not in json.dumps(bank.runs)
+
+
+def test_pasted_text_loses_its_tags(talk, bank):
+    talk.prompt('Explain <pasted_content id="a1">KeyError: 7</pasted_content id="a1">')
+    talk.stop()
+    assert bank.queries[0]["query"] == bank.runs[0]["task"] == "Explain KeyError: 7"
+
+
+def test_without_a_transcript_the_steps_come_from_the_events(talk, bank):
+    talk.keeps_transcript = False
+    talk.prompt("Install the dependencies")
+    talk.bash("npm install", "Exit code 1", fails=True)
+    talk.bash("pnpm install", "Done in 4s")
+    for name, fields in list(talk.events):
+        talk.fire(name, **fields)
+    talk.stop()
+    blocks = [block for message in bank.runs[-1]["messages"] for block in message["content"]]
+    results = [(block["content"], block["is_error"]) for block in blocks if block["type"] == "tool_result"]
+    assert results == [("Exit code 1", True), ("Done in 4s", False)]
+    assert texts(bank.runs[-1]) == ["Install the dependencies", "Done."]
+    talk.fire("SessionEnd")
+    assert not list(talk.machine.home.glob("state/*/journals/*.jsonl"))
+
+
+@pytest.mark.parametrize(
+    ("name", "fields"), [("SessionStart", {"source": "compact"}), ("SubagentStart", {"agent_id": "a1"})]
+)
+def test_lessons_are_shown_again_to_who_has_not_seen_them(talk, bank, name, fields):
+    bank.prompt = "Use pnpm."
+    talk.prompt("Install the dependencies")
+    assert "Use pnpm." in talk.fire(name, **fields)
+    assert bank.queries[1] == bank.queries[0] | {"repeat": True}
+
+
+@pytest.mark.parametrize("fields", [{"cursor_version": "3.1"}, {"timestamp": "2026-03-01T10:00:00Z"}])
+def test_another_program_that_reads_claudes_settings_is_not_answered(talk, bank, fields):
+    assert talk.fire("UserPromptSubmit", prompt="Add a footer", **fields) == ""
+    assert bank.queries == []
+
+
+def test_an_api_error_aborts_the_task_until_it_goes_on(talk, bank):
+    talk.prompt("Add a footer")
+    talk.fire("StopFailure", error="rate_limit", last_assistant_message="API Error: 429")
+    talk.prompt("try again")
+    talk.stop()
+    assert [(run.get("aborted"), texts(run)[-1]) for run in bank.runs] == [
+        (True, "Add a footer"),
+        (None, "Done."),
+    ]

@@ -1,4 +1,0 @@
-pip install ./client
-reasoningbank-hook install --url "{{ address }}" \
-  --key "{{ key }}"
-reasoningbank-hook status

@@ -1,0 +1,3 @@
+pip install ./client
+reasoningbank-hook install --agent {{ agent }}
+reasoningbank-hook status

@@ -1,1 +1,0 @@
-reasoningbank demo

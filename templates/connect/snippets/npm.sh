@@ -1,0 +1,2 @@
+(cd client-js && npm ci && npm pack --pack-destination ..)
+npm install ./reasoningbank-client-*.tgz{{ more }}

@@ -1,0 +1,2 @@
+export REASONINGBANK_URL="{{ address }}"
+export REASONINGBANK_API_KEY="{{ key }}"

@@ -15,7 +15,7 @@ HEAD_BYTES = 64 * 1024
 GZIP_MAGIC = b"\x1f\x8b"
 # What spreadsheets save: Unicode, or a code page of Windows.
 _SAVED_AS = (
-    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *(f"cp{page}" for page in range(1250, 1258)),
     *("cp874", "cp932", "cp949", "gb18030", "big5"),
 )

@@ -118,7 +118,7 @@ def _quoting_reason(error: csv.Error, last_line: int) -> str:
 
 
 def _notes(source: Source, cells: list[str]) -> Iterator[Note]:
-    if not source.encoding.lower().startswith("utf"):
+    if not source.encoding.lower().startswith(("utf", "ascii")):
         advice = "" if source.encoding_is_given else " If letters look wrong, give its `encoding`."
         yield Note(f"{source.name} was read as {source.encoding}.{advice}")
     columns = zip(cells, _columns(cells), strict=True)

@@ -34,10 +34,9 @@ def as_a_coding_agent(agent, task):
     failing = task.split("`")[1]
     events = [
         {"hook_event_name": "UserPromptSubmit", "prompt": task},
-        call
-        | {"tool_input": {"command": failing}, "tool_response": "fatal: unrecognized argument: --one-line"},
-        call | {"tool_input": {"command": "git log --oneline -3"}, "tool_response": "4be81c2 Add a footer"},
-        {"hook_event_name": "Stop", "last_assistant_message": "The option is --oneline."},
+        call | {"tool_input": {"command": failing}, "tool_response": "fatal: unrecognized argument: --last"},
+        call | {"tool_input": {"command": "git log -n 3"}, "tool_response": "4be81c2 Add a footer"},
+        {"hook_event_name": "Stop", "last_assistant_message": "The option is -n."},
     ]
     hook = f"REASONINGBANK_HOOK_SECONDS=60 {COMMAND} --agent {agent}"
     return "\n".join(

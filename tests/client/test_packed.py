@@ -1,6 +1,5 @@
 """Each client, packed and installed outside the checkout, runs its snippet to a first lesson."""
 
-import os
 import shutil
 import subprocess
 import sys
@@ -46,9 +45,7 @@ def test_the_npm_package(told, tmp_path):
     subprocess.run([*NPM, "pack", "--pack-destination", tmp_path], cwd=CHECKOUT / "client-js", check=True)
     (tmp_path / "package.json").write_text("{}")
     subprocess.run([*NPM, "install", *tmp_path.glob("*.tgz")], cwd=tmp_path, check=True)
-    assert [path.name for path in tmp_path.glob("node_modules/[!.]*")] == [
-        "reasoningbank-client"
-    ]
+    assert [path.name for path in tmp_path.glob("node_modules/[!.]*")] == ["reasoningbank-client"]
     assert "pnpm test" in told("typescript.txt", node)
 
     more = ["ai", "zod", "@ai-sdk/openai-compatible", "@types/node"]

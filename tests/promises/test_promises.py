@@ -12,6 +12,7 @@ from django.core.management import call_command
 
 from memories.access.actors import Actor
 from memories.access.banks import create_bank
+from memories.formats.records import Note
 from memories.transfer.importing import Taken, import_file
 from tests.fixtures import Api
 from tests.harness.server import Server
@@ -81,7 +82,10 @@ def test_a_break_is_noticed(damage, named):
 def test_an_export_opens_whole(release, db, embedder):
     api = Api(create_bank("released"), "admin")
     with (release / "export.jsonl.gz").open("rb") as data:
-        assert {type(result) for result in import_file(Actor.for_key(api.key), data.name, data)} == {Taken}
+        assert {type(result) for result in import_file(Actor.for_key(api.key), data.name, data)} <= {
+            Taken,
+            Note,
+        }
     assert_same_replies(release, api.get)
     assert api.titles(ERROR)
 

@@ -26,18 +26,17 @@ _KIND_KEYS = (
 _DETAILS = ("gen_ai.client.inference.operation.details", "gen_ai.content.prompt", "gen_ai.content.completion")
 _MESSAGE_EVENTS = {f"gen_ai.{role}.message": role for role in ("system", "user", "assistant", "tool")}
 _HIDDEN = "__REDACTED__"  # OpenInference's stand-in for content that it was told not to record
-_INPUT = ("input.value", "traceloop.entity.input")
-_OUTPUT = ("output.value", "traceloop.entity.output")
+_INPUT = ("input.value", "traceloop.entity.input", "gen_ai.prompt")
+_OUTPUT = ("output.value", "traceloop.entity.output", "gen_ai.completion")
 _TOOL_NAME = ("gen_ai.tool.name", "tool.name", "traceloop.entity.name", "ai.toolCall.name")
 _CALL_ID = ("gen_ai.tool.call.id", "tool_call.id", "tool.id", "ai.toolCall.id")
 _ARGUMENTS = (
-    *("gen_ai.tool.call.arguments", "tool_arguments", "gcp.vertex.agent.tool_call_args", *_INPUT),
-    *("ai.toolCall.args", "gen_ai.prompt"),
+    "gen_ai.tool.call.arguments",
+    "tool_arguments",
+    "gcp.vertex.agent.tool_call_args",
+    "ai.toolCall.args",
 )
-_RESULT = (
-    *("gen_ai.tool.call.result", "tool_response", "gcp.vertex.agent.tool_response", *_OUTPUT),
-    *("ai.toolCall.result", "gen_ai.completion"),
-)
+_RESULT = ("gen_ai.tool.call.result", "tool_response", "gcp.vertex.agent.tool_response", "ai.toolCall.result")
 _REQUEST_KEYS = ("task", "input", "question", "query", "prompt", "user_prompt", "message")
 _REPLY_KEYS = ("output", "answer", "result", "response")
 
@@ -124,14 +123,18 @@ def _payload(raw: object, role: Role, keys: tuple[str, ...]) -> list[Step]:
 
 
 def _tool(span: Span, attributes: Object) -> Content:
+    given = read_arguments(first(attributes, *_ARGUMENTS, *_INPUT), "arguments")
+    if {"input_str", "kwargs"} <= given.keys():  # OpenLLMetry records all that LangChain tells its callback
+        attributes = {"tool_call.id": mapping(given["kwargs"]).get("tool_call_id")} | attributes
+        given = read_arguments(given.get("inputs", given["input_str"]), "arguments")
     call = ToolCall(
         id=text(first(attributes, *_CALL_ID)),
         name=text(first(attributes, *_TOOL_NAME)) or span.name.removeprefix("execute_tool ") or "unknown",
-        arguments=read_arguments(first(attributes, *_ARGUMENTS), "arguments"),
+        arguments=given,
     )
     failed = span.failed or bool(attributes.get("error.type"))
     # A status of OK says only that nothing was raised: the result may still report a failure.
-    result = read_result(call.id, first(attributes, *_RESULT), "result", is_error=failed or None)
+    result = read_result(call.id, first(attributes, *_RESULT, *_OUTPUT), "result", is_error=failed or None)
     result.text = result.text or (_error(span) if failed else "")
     return [call], [result]
 

@@ -27,8 +27,21 @@ def read_steps(messages: object, default: Role) -> list[Step]:
     value = structured(messages)
     if isinstance(value, str):
         return said(default, value)
-    listed = mappings(value if isinstance(value, list) else [value])
-    return [step for message in listed for step in _message(message, default)]
+    return [step for message in _listed(value) for step in _message(message, default)]
+
+
+def _listed(value: object) -> list[Object]:
+    """The messages, also in a whole request or response. LangChain nests them in a batch of one."""
+    if isinstance(value, dict) and "role" not in value:
+        if replies := first(value, "generations", "choices"):
+            return [
+                mapping(reply.get("message")) or {"content": reply.get("text")}
+                for reply in _listed(replies)[:1]
+            ]
+        value = value.get("messages", value)
+    if isinstance(value, list) and value and isinstance(value[0], list):
+        value = value[0]
+    return mappings(value if isinstance(value, list) else [value])
 
 
 def flattened(attributes: Object, prefix: str) -> list[Object]:

@@ -120,7 +120,11 @@ def error_line(text: str, *, known_failure: bool = False) -> str:
         return TESTS_FAILED
     if not 0 < len(lines) <= 2:
         return next(filter(reports_failure, lines), "").strip() if known_failure else ""
-    troubled = (line for line in lines if re.search(_TROUBLE, line[:200].lower()) or is_refusal(line))
+    troubled = (
+        line
+        for line in lines
+        if re.search(_TROUBLE, line[:200].lower()) or (known_failure and is_refusal(line))
+    )
     progress = re.match(r"[A-Za-z]+ing ", lines[0])
     return next(troubled, lines[0] if (known_failure or code) and not progress else "").strip()
 

@@ -72,7 +72,7 @@ _LONGEST_SENTENCE = 240
 
 # A line of a command's output that reports a failure, whatever else is printed.
 _FAILURE = re.compile(
-    r"\W{0,4}(?:FAIL(?:ED|URE)?\b|BUILD FAIL|CONFLICT \(|E: |\[?(?:ERROR|FATAL)\b"
+    r"\W{0,4}(?:FAIL(?:ED|URE)?\b|(?:INFO\] )?BUILD FAIL|CONFLICT \(|E: |\[?(?:ERROR|FATAL)\b"
     r"|ERR(?:\b|_[A-Z])|\w+ aborted!|\(error\)|ORA-\d|Msg \d+, Level"
     r"|(?i:(?:\w+ ){0,3}(?:error|fatal|failed|exception|panic)(?: ?\[[\w/-]+\]"
     r"| \(\w+\)| [A-Z]*\d+)?[:!](?! *0\b))"
@@ -85,7 +85,8 @@ _FAILURE = re.compile(
     r"|\b(?:failed|unreachable)=[1-9]|is not recognized as|panicked at|\.go:\d+:\d+: |core dumped"
     r"|undefined reference"
     r"|(?i:\b[1-9]\d* (?:errors?|failures?|failed|failing)\b|\b(?:errors|failures|failed): +[1-9]"
-    r"|(?:exit(?:ed)?|returned|failed)(?: with)?(?: a)?(?: non-zero)?(?: exit)? (?:code|status):? [1-9]"
+    r"|(?:exit(?:ed)?|returned|failed)(?: with)?(?: a)?(?: non-zero)?(?: exit)? (?:code|status):? [1-9]\d*"
+    r"(?! ?\w)"
     r"|exited with [1-9]|\.{3} ?failed$|\bgave up after|\bis unhealthy|^5\d\d[ -]5\.\d\.\d"
     r"|\b(?:build|deploy|migration|install|compil|upgrade|release|rollout|command|job|task|push|step)\w* "
     r"(?:has |have )?(?:failed|aborted)|rolled back|rolling back))"

@@ -84,7 +84,9 @@ def test_both_late_outcomes_can_be_waited_for(server):
     assert verdict == {
         "external_id": "one",
         "outcome": "failure",
+        "ref": "",
         "trajectory_id": run["id"],
+        "trajectory_ids": [run["id"]],
         "status": "done",
     }
     credited = waited(f"/retrievals/{receipt['id']}/outcome", outcome="success")

@@ -125,7 +125,7 @@ def test_utf_16_cut_inside_a_character_loses_one_line():
         (b'{\n  "name": "left-pad"\n}', "neither a run"),
         (b'```json\n{\n  "title": "a"\n}\n```', "JSON starts on line 2"),
         (b"title,content\n", "no rows"),
-        (b"Title;Lesson\na;b\n", "no content column"),
+        (b"Title;Advice\na;b\n", "no content column"),
         (b"[]", "no runs or memories"),
     ],
     ids=lambda value: value if isinstance(value, str) else "file",

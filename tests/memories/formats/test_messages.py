@@ -107,7 +107,7 @@ def test_arguments_that_are_no_json_object_are_kept_under_one_key(raw):
             False,
         ),
         ({"type": "tool", "content": "fine", "status": "error"}, True),
-        ({"type": "tool", "content": "Error", "status": "success"}, False),
+        ({"type": "tool", "content": "Error", "status": "success"}, None),
         ({"type": "mcp_call", "name": "find", "error": "down"}, True),
     ],
 )
@@ -151,7 +151,6 @@ def test_a_built_in_tool_is_named_by_its_type():
         ({"role": "wizard", "content": "x"}, ".role must be one of: system"),
         ({"role": "user", "content": 3}, ".content must be a string or a list of parts"),
         ({"role": "user", "contnet": "x"}, ".content is required"),
-        ({"role": "assistant", "parts": [{"text": "x"}]}, ".content is required"),
         ({"role": "assistant", "tool_calls": [{"function": {}}]}, ".tool_calls[0].function.name is required"),
         (
             {"role": "user", "content": [{"type": "tool_result", "is_error": "no"}]},

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memories.formats.records import Record
+from memories.formats.records import Note, Record
 from tests.memories.formats.samples import read
 
 CLEAN = 'title,content,tags\nCafé,"Wait, then\nretry – once","a, b"\n'
@@ -24,7 +24,7 @@ BODY = {"title": "Café", "content": "Wait, then\nretry – once", "tags": ["a",
     ],
 )
 def test_a_table_is_read_however_it_was_saved(data):
-    assert [item.body for item in read(data)] == [BODY]
+    assert [item.body for item in read(data) if not isinstance(item, Note)] == [BODY]
 
 
 @pytest.mark.parametrize(
@@ -41,7 +41,6 @@ def test_only_the_formula_guard_is_dropped(cell, text):
         (b'a,"b"c\n', "text follows a closing quote"),
         (b'a,"b', "cut off"),
         (b"a,b", "cut off"),
-        ("a,Привет\n".encode("cp1251"), "unknown encoding"),
         (b"a," + b"b" * 200_000, "too long"),
     ],
     ids=lambda value: value if isinstance(value, str) else "row",
@@ -71,4 +70,29 @@ def test_what_csv_writes_is_read_back(rows, delimiter):
 @settings(deadline=None, max_examples=50)
 @given(st.binary())
 def test_any_bytes_after_good_rows_spare_them(junk):
-    assert read(CLEAN.encode() + junk)[0] == Record("memory", BODY, "f:2")
+    assert read(CLEAN.encode() + junk, encoding="utf-8")[0] == Record("memory", BODY, "f:2")
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("Değişiklikten önce veritabanının yedeğini alın, sonra dağıtımı yapın.", "cp1254"),
+        ("Перед изменением схемы сделайте резервную копию базы данных.", "cp1251"),
+        ("Vérifiez la clé avant de déployer – ça évite l’erreur.", "cp1252"),
+    ],
+)
+def test_a_code_page_is_guessed_and_named(text, encoding):
+    note, record = read(f'title,content\nBackup,"{text}"\n'.encode(encoding))
+    assert record.body["content"] == text
+    assert encoding[2:] in str(note) and "give its `encoding`" in str(note)
+
+
+def test_a_given_encoding_is_not_guessed():
+    _, record = read("title,content\nA,ı\n".encode("cp1254"), encoding="cp1254")
+    assert record.body["content"] == "ı"
+
+
+def test_the_forms_labels_are_columns_and_others_are_named():
+    note, record = read("Title,Lesson,When it applies,Owner\nA,b,On Fridays,Ada\n")
+    assert record.body == {"title": "A", "content": "b", "context": "On Fridays"}
+    assert "ignored: Owner" in str(note)

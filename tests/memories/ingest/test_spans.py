@@ -13,7 +13,7 @@ from memories.formats.otel import limits
 from memories.models import Span, Trace, Trajectory
 from memories.transfer.importing import import_file
 from tests.fixtures import drain
-from tests.memories.formats.traces import TASK, refund, request, span, tool
+from tests.memories.formats.traces import TASK, model, refund, request, says, span, tool
 
 
 def post(api, body, content_type="application/json"):
@@ -38,7 +38,7 @@ def runs(api):
 def test_spans_in_any_order_make_the_run_that_a_file_makes(agent, outsider):
     spans = refund(outcome="success", domain="billing")
     for one in [*reversed(spans), *spans]:
-        assert send(agent, [one]) == {}
+        assert "rejectedSpans" not in str(send(agent, [one]))
     wait(seconds=3)
     file = io.BytesIO(json.dumps(request(spans)).encode())
     (imported,) = import_file(Actor.operator(outsider.bank), "trace.json", file)
@@ -143,3 +143,25 @@ def test_answers_follow_otlp(agent, reader, monkeypatch):
     monkeypatch.setattr("memories.api.traces.receive", fail)
     outage = post(agent, {})
     assert (outage.status_code, outage["Retry-After"]) == (503, "5")
+
+
+def test_a_trace_without_content_is_warned_of_and_counted(agent):
+    reply = send(agent, [span(1, {"gen_ai.operation.name": "chat"})])
+    assert "content capture" in reply["partialSuccess"]["errorMessage"]
+    wait(seconds=3)
+    assert not runs(agent)
+
+
+def test_the_turns_of_a_session_are_one_run_in_any_order(agent):
+    history, turns = [], []
+    for number, words in enumerate(["Where is order 77?", "Cancel it", "Thanks"], start=1):
+        history += [says("user", words), says("assistant", f"Reply {number}")]
+        attributes = model(history[:-1], history[-1]) | {"session.id": "chat-1"}
+        turns.append(span(1, attributes, at=number, traceId=f"{number:032x}"))
+    for turn in (turns[1], turns[2], turns[0]):
+        send(agent, [turn])
+        wait(seconds=3)
+    (run,) = runs(agent)
+    assert [step["text"] for step in run["transcript"]["steps"]] == [
+        each["parts"][0]["content"] for each in history
+    ]

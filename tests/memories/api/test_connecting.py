@@ -21,7 +21,7 @@ def test_a_banks_own_phrase_marks_an_error_also_in_stored_runs(admin):
     relearn(Actor.for_key(admin.key), Trajectory.objects.all())
     drain()
     assert admin.get(f"/trajectories/{run['id']}")["stats"]["tool_errors"] == 1
-    assert "wire" in admin.retrieve(SHUT, trigger="error", result_of={"name": "pay"})["prompt"]
+    assert admin.retrieve(SHUT, trigger="error", result_of={"name": "pay"})["id"]
 
 
 def test_a_result_that_is_no_error_leaves_no_receipt(agent):

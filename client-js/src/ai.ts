@@ -6,10 +6,11 @@ import type {
   ModelMessage,
   PrepareStepFunction,
   StepResult,
+  StopCondition,
   ToolSet,
 } from "ai";
 import { generateText, streamText, ToolLoopAgent } from "ai";
-import { ReasoningBank, type Run } from "./bank.ts";
+import { ReasoningBank, type Run, toJson } from "./bank.ts";
 import { endedBy } from "./errors.ts";
 import { type Options, type Result, Turn } from "./turn.ts";
 
@@ -22,6 +23,7 @@ type Callback<Event> = (event: Event) => unknown;
 /** The settings that this adapter stands in front of. */
 interface Hooks {
   prepareStep?: Prepare;
+  stopWhen?: StopCondition<ToolSet> | StopCondition<ToolSet>[];
   onEnd?: Callback<GenerateTextEndEvent>;
   onFinish?: Callback<GenerateTextEndEvent>;
   onError?: Callback<{ error: unknown }>;
@@ -112,7 +114,11 @@ class Work {
         // A stream also ends after an error, and after a retry that got past one.
         if (event.finishReason !== "error" && event.steps.length > this.#failedStep) {
           this.#done = event;
-          await this.#record(isCutShort(event) ? endedBy(new RangeError("The step limit was reached.")) : {});
+          await this.#record(
+            (await isCutShort(event, this.#theirs))
+              ? endedBy(new RangeError("The step limit was reached."))
+              : {},
+          );
         }
         return onEnd?.(event);
       },
@@ -133,7 +139,7 @@ class Work {
     this.#instructions = prepared?.instructions ?? prepared?.system ?? this.#instructions;
     const model = prepared?.model ?? step.model;
     this.#model = typeof model === "string" ? model : model.modelId;
-    const memory = await this.#turn.prompt(resultsOf(step.steps.at(-1)));
+    const memory = await this.#turn.prompt(resultsOf(step));
     return memory ? { ...prepared, instructions: told(this.#instructions, memory) } : prepared;
   }
 
@@ -141,6 +147,8 @@ class Work {
     const { steps, responseMessages } = this.#done;
     const sum = (side: "inputTokens" | "outputTokens") =>
       steps.reduce((total, { usage }) => total + (usage[side] ?? 0), 0);
+    // A later turn that an outage stopped at once must not void the earlier ones.
+    if (ending.aborted && !steps.length && this.#history.some(({ role }) => role === "assistant")) return;
     await this.#turn?.finish(
       { messages: [...this.#history, ...responseMessages], model: this.#model, ...ending },
       { input_tokens: sum("inputTokens"), output_tokens: sum("outputTokens") },
@@ -148,11 +156,16 @@ class Work {
   }
 }
 
-/** Whether a stop condition ended a loop. A tool that ends the work on purpose is called only once. */
-function isCutShort({ stoppedBy, steps }: GenerateTextEndEvent): boolean {
-  const names = steps.map(({ toolCalls }) => toolCalls.map(({ toolName }) => toolName));
-  const last = names.pop() ?? [];
-  return stoppedBy === "stop-condition" && last.every((name) => names.flat().includes(name));
+/** Whether a limit on the number of steps ended the work: a condition that as many blank steps meet too. */
+async function isCutShort({ stoppedBy, steps }: GenerateTextEndEvent, { stopWhen }: Hooks): Promise<boolean> {
+  if (stoppedBy !== "stop-condition" || steps.length === 1) return false;
+  const blank = {
+    steps: steps.map(() => ({ toolCalls: [], toolResults: [], content: [] }) as unknown as Step),
+  };
+  const answers = await Promise.allSettled(
+    [stopWhen ?? (() => true)].flat().map(async (stops) => stops(blank)),
+  );
+  return answers.some((answer) => answer.status === "fulfilled" && answer.value);
 }
 
 function isRequest(message: ModelMessage): boolean {
@@ -165,13 +178,15 @@ function textOf({ content }: ModelMessage): string {
     : content.map((part) => (part.type === "text" ? part.text : "")).join("\n");
 }
 
-function resultsOf(step: Step | undefined): Result[] {
-  return (step?.content ?? []).flatMap((part) => {
-    if (part.type !== "tool-result" && part.type !== "tool-error") return [];
-    const given = part.type === "tool-error" ? part.error : part.output;
-    const text =
-      given instanceof Error ? given.message : typeof given === "string" ? given : JSON.stringify(given);
-    return [{ name: part.toolName, input: part.input, text: text ?? "", failed: part.type === "tool-error" }];
+/** The last step's results, as the model is shown them. */
+function resultsOf({ steps, responseMessages }: Parameters<Prepare>[0]): Result[] {
+  const last = responseMessages.at(-1);
+  return (last?.role === "tool" ? last.content : []).flatMap((part) => {
+    if (part.type !== "tool-result" || !("value" in part.output)) return [];
+    const { type, value } = part.output;
+    const input = steps.at(-1)?.toolCalls.find(({ toolCallId }) => toolCallId === part.toolCallId)?.input;
+    const text = typeof value === "string" ? value : (toJson(value) ?? "");
+    return [{ name: part.toolName, input, text, failed: type.startsWith("error") }];
   });
 }
 

@@ -39,10 +39,12 @@ interface Letter {
   path: string;
   body: string;
   subject: string;
+  failures?: number;
 }
 
 const MOST_QUEUED_CHARS = 32 * 1024 * 1024;
 const CHARS_A_MILLISECOND = 250;
+const MOST_FAILURES = 5;
 const CATCH_UP_MS = 1000;
 
 /** A connection to one bank. In an outage there is no memory, and reports wait in this object. */
@@ -169,8 +171,10 @@ export class ReasoningBank {
       try {
         await this.#post(letter.path, letter.body);
       } catch (error) {
-        // A 500 may be this one letter's doing, and must not hold up the others.
-        if (error instanceof Unavailable && error.status !== 500) return;
+        // A 500 may be this one letter's doing, and must not hold up the others for ever.
+        if (error instanceof Unavailable && error.status === 500)
+          letter.failures = (letter.failures ?? 0) + 1;
+        if (error instanceof Unavailable && (letter.failures ?? 0) < MOST_FAILURES) return;
         this.warn(`The queued report on ${letter.subject} is lost: ${(error as Error).message}`);
       }
       this.#queue.shift();
@@ -205,7 +209,7 @@ function nothing(asked: Query): Recalled {
 }
 
 /** Images and files are left out: the server keeps only a mark for each. */
-function toJson(value: unknown): string {
+export function toJson(value: unknown): string {
   return JSON.stringify(value, function (this: Record<string, unknown>, key, item) {
     if (ArrayBuffer.isView(this[key]) || item instanceof ArrayBuffer) return "";
     return typeof item === "bigint" ? String(item) : item;

@@ -79,3 +79,10 @@ test("an image's bytes are not sent", async (context) => {
   });
   assert.ok(JSON.stringify(state.taken).length < 200);
 });
+
+test("a server's error does not empty the queue", async (context) => {
+  const { state, bank } = await serving(context);
+  state.status = 500;
+  await bank.record({ log: "Done." });
+  assert.equal(await bank.flush(), 1);
+});

@@ -1,9 +1,10 @@
 """Memory for LangChain's `create_agent`, and for any LangGraph graph. It needs the extra `langchain`."""
 
 from collections import Counter
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from threading import Lock
 from typing import Any, Unpack
 from uuid import UUID
 
@@ -18,9 +19,12 @@ from langchain_core.messages import (
     ToolMessage,
     convert_to_messages,
 )
+from langchain_core.runnables import RunnableConfig
 from langchain_core.tracers.context import register_configure_hook
 from langgraph.config import get_config
+from langgraph.constants import CONFIG_KEY_CHECKPOINTER
 from langgraph.errors import GraphBubbleUp
+from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.types import Command
 
 from reasoningbank_client.turns import Adapter, Options, Result, Turn, described, off_the_loop
@@ -35,24 +39,8 @@ class ReasoningBankMiddleware(AgentMiddleware[Any, Any, Any]):
 
     def prompt(self, messages: Sequence[Any]) -> str:
         """The text to add to the system prompt, given the state's messages. The graph's run is recorded."""
-        config, history = get_config(), convert_to_messages(messages)
-        graph = _WATCHER.graphs[getattr(config["callbacks"], "parent_run_id")]  # noqa: B009
-        opening = next((each.id for each in history if not isinstance(each, SystemMessage)), None)
-        work = _WATCHER.works.get(graph)
-        if work and work.turn.opening != opening:  # the history was trimmed, so a new run begins
-            _WATCHER.finish(graph, None)
-            work = None
-        if not work:
-            turn = Turn(
-                self._adapter,
-                [each.text for each in history if isinstance(each, HumanMessage)],
-                conversation=config.get("configurable", {}).get("thread_id"),
-                opening=opening,
-                metadata={**config.get("configurable", {}), **config.get("metadata", {})},
-            )
-            work = _WATCHER.works[graph] = _Work(turn)
-        work.messages = history
-        return work.turn.prompt(_latest_results(history))
+        history = convert_to_messages(messages)
+        return self._work(history).turn.prompt(_latest_results(history))
 
     async def aprompt(self, messages: Sequence[Any]) -> str:
         return await off_the_loop(lambda: self.prompt(messages))
@@ -69,12 +57,64 @@ class ReasoningBankMiddleware(AgentMiddleware[Any, Any, Any]):
     ) -> ModelResponse[Any]:
         return await handler(_told(request, await self.aprompt(request.state["messages"])))
 
+    def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Any]) -> Any:
+        self._work(request.state["messages"])  # after an approval, a tool runs before any model
+        return handler(request)
+
+    async def awrap_tool_call(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Any]
+    ) -> Any:
+        self._work(request.state["messages"])
+        return await handler(request)
+
+    def _work(self, history: list[BaseMessage]) -> "_Work":
+        config = get_config()
+        graph = _WATCHER.graphs[getattr(config["callbacks"], "parent_run_id")]  # noqa: B009
+        with _WATCHER.lock:
+            if work := _WATCHER.works.get(graph):
+                # The history may have been trimmed since, and a summary is not the user's word.
+                work.keep(each for each in history if not isinstance(each, HumanMessage))
+                return work
+            work = _WATCHER.works[graph] = _Work(turn := self._begin(history, config))
+            work.keep(turn.own(history, lambda message: isinstance(message, HumanMessage)))
+        return work
+
+    def _begin(self, history: list[BaseMessage], config: RunnableConfig) -> Turn:
+        given = config.get("configurable", {})
+        asked = [each for each in history if isinstance(each, HumanMessage)]
+        replies = [each for each in history if isinstance(each, AIMessage)]
+        # Messages keep their ids in a checkpointer, or if they are passed back. Rebuilt ones get new ids.
+        opening: str | None
+        if not asked:
+            opening = None
+        elif given.get("thread_id") and not given.get(CONFIG_KEY_CHECKPOINTER):
+            opening = asked[0].text
+        else:
+            opening = (
+                asked[0].id if given.get("thread_id") or all(r.response_metadata for r in replies) else None
+            )
+        return Turn(
+            self._adapter,
+            [each.text for each in asked],
+            conversation=given.get("thread_id"),
+            opening=opening,
+            is_first=not replies,
+            metadata={**given, **config.get("metadata", {})},
+        )
+
 
 @dataclass
 class _Work:
     turn: Turn
-    messages: list[BaseMessage] = field(default_factory=list)
+    kept: dict[object, BaseMessage] = field(default_factory=dict)
+    """The messages that the state has had, by id."""
+    added: list[BaseMessage] = field(default_factory=list)
+    """What nodes have given since."""
     raised: dict[str, str] = field(default_factory=dict)
+
+    def keep(self, messages: Iterable[BaseMessage]) -> None:
+        self.kept |= {each.id or repr(each): each for each in messages}
+        self.added = []
 
 
 class _Watcher(BaseCallbackHandler):
@@ -87,6 +127,7 @@ class _Watcher(BaseCallbackHandler):
         """For each run in progress, that of the innermost graph around it."""
         self.nodes: set[UUID] = set()
         self.works: dict[UUID, _Work] = {}
+        self.lock = Lock()
 
     def on_chain_start(
         self,
@@ -106,7 +147,8 @@ class _Watcher(BaseCallbackHandler):
 
     def on_chain_end(self, outputs: Any, *, run_id: UUID, **_: Any) -> None:
         if run_id in self.nodes and (work := self.works.get(self.graphs[run_id])):
-            work.messages += _messages_in(outputs)
+            with self.lock:
+                work.added += _messages_in(outputs)
         self.finish(run_id, None)
         self._forget(run_id)
 
@@ -122,7 +164,14 @@ class _Watcher(BaseCallbackHandler):
     def finish(self, graph: UUID, error: BaseException | None) -> None:
         if not (work := self.works.pop(graph, None)):
             return
-        messages = list({each.id or id(each): each for each in work.messages}.values())
+        work.keep(work.added)
+        messages = list(work.kept.values())
+        if (
+            isinstance(error, GeneratorExit)
+            and isinstance(messages[-1], AIMessage)
+            and not messages[-1].tool_calls
+        ):
+            error = None  # the caller stopped reading a stream once it had the answer
         answered = {each.tool_call_id for each in messages if isinstance(each, ToolMessage)}
         messages += [
             ToolMessage(text, tool_call_id=call_id, status="error")
@@ -146,15 +195,17 @@ register_configure_hook(ContextVar("reasoningbank", default=_WATCHER), inheritab
 
 
 def _messages_in(update: object) -> Iterator[BaseMessage]:
-    """The messages that a node adds to the state."""
+    """The messages that a node adds to the state, under whatever key."""
     match update:
         case Command():
             yield from _messages_in(update.update)
         case {"messages": added}:
             messages = convert_to_messages(added if isinstance(added, list) else [added])
             yield from (each for each in messages if not isinstance(each, RemoveMessage))
-        case list():
-            for each in update:
+        case AIMessage() | ToolMessage():
+            yield update
+        case list() | dict():
+            for each in update.values() if isinstance(update, dict) else update:
                 yield from _messages_in(each)
 
 

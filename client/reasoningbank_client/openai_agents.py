@@ -17,6 +17,7 @@ from agents import (
     RunResultStreaming,
     StreamEvent,
 )
+from agents.items import ToolCallOutputItem
 from agents.models import get_default_model
 from agents.run_config import CallModelData, ModelInputData, ToolErrorFormatterArgs
 
@@ -114,7 +115,8 @@ class _Work(RunHooks[Any]):
         if not (turn := self._turn):
             return
         self._turn = None
-        self._answer(plain(item.to_input_item()) for item in getattr(ended, "new_items", ()))
+        outputs = (item for item in getattr(ended, "new_items", ()) if isinstance(item, ToolCallOutputItem))
+        self._answer(plain(item.to_input_item()) for item in outputs)
         errors = turn.past.errors
         messages = [
             failed_result(item["call_id"], errors[item["call_id"]])
@@ -152,14 +154,17 @@ class _Work(RunHooks[Any]):
         return await _settled(theirs(failure)) if theirs else None
 
     def _begin(self, items: list[Item]) -> Turn:
-        asked = [index for index, item in enumerate(items) if item.get("role") == "user"]
-        requests = [_text(items[index].get("content")) for index in asked]
-        is_known = bool(self._conversation and self._has_history and requests)
-        self._items = items[asked[-1] if asked and not is_known else 0 :]
-        opening = requests[0] if is_known else None
-        return Turn(
-            self._adapter, requests, conversation=self._conversation, opening=opening, metadata=self._metadata
+        requests = [_text(item.get("content")) for item in items if _is_request(item)]
+        turn = Turn(
+            self._adapter,
+            requests,
+            conversation=self._conversation,
+            opening=requests[0] if self._conversation and self._has_history and requests else None,
+            is_first=not any(item.get("role") == "assistant" or "call_id" in item for item in items),
+            metadata=self._metadata,
         )
+        self._items = turn.own(items, _is_request)
+        return turn
 
     def _open_calls(self) -> dict[str, Item]:
         calls: dict[str, Item] = {}
@@ -176,6 +181,10 @@ class _Work(RunHooks[Any]):
         pairs = [(call, outputs[id]) for id, call in self._open_calls().items() if id in outputs]
         self._items += [output for _, output in pairs]
         return pairs
+
+
+def _is_request(item: Item) -> bool:
+    return item.get("role") == "user"
 
 
 def _is_output(item: Item) -> bool:

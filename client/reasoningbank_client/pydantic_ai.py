@@ -41,9 +41,7 @@ class ReasoningBankCapability(AbstractCapability[Any]):
     async def before_model_request(
         self, ctx: RunContext[Any], request_context: ModelRequestContext
     ) -> ModelRequestContext:
-        self._messages = ctx.messages
-        turn = self._turn = self._turn or self._begin(ctx)
-        results = list(_latest_results(ctx.messages))
+        turn, results = self._follow(ctx), list(_latest_results(ctx.messages))
         if memory := await off_the_loop(lambda: turn.prompt(results)):
             given = request_context.model_request_parameters
             parts = [*(given.instruction_parts or ()), InstructionPart(memory, dynamic=True)]
@@ -53,6 +51,7 @@ class ReasoningBankCapability(AbstractCapability[Any]):
     async def on_tool_execute_error(
         self, ctx: RunContext[Any], *, call: ToolCallPart, error: Exception, **_: Any
     ) -> Any:
+        self._follow(ctx)  # after an approval, a tool runs before any model
         self._raised[call.tool_call_id] = described(error)
         raise error
 
@@ -65,19 +64,26 @@ class ReasoningBankCapability(AbstractCapability[Any]):
         await self._finish(result.all_messages(), None)
         return result
 
-    def _begin(self, ctx: RunContext[Any]) -> Turn:
-        asked = [part for each in ctx.messages for part in each.parts if isinstance(part, UserPromptPart)]
-        return Turn(
-            self._adapter,
-            [_text(part) for part in asked],
-            conversation=ctx.conversation_id,
-            opening=asked[0].timestamp if asked else None,
-            metadata=ctx.metadata,
-        )
+    def _follow(self, ctx: RunContext[Any]) -> Turn:
+        self._messages = ctx.messages
+        if not self._turn:
+            requests = [
+                _text(p) for each in ctx.messages for p in each.parts if isinstance(p, UserPromptPart)
+            ]
+            self._turn = Turn(
+                self._adapter,
+                requests,
+                conversation=ctx.conversation_id,
+                opening=next(iter(requests), None),
+                is_first=not any(isinstance(each, ModelResponse) for each in ctx.messages),
+                metadata=ctx.metadata,
+            )
+        return self._turn
 
     async def _finish(self, history: Sequence[ModelMessage], error: BaseException | None) -> None:
         if not (turn := self._turn):
             return
+        history = turn.own(history, lambda each: any(isinstance(p, UserPromptPart) for p in each.parts))
         answered = {p.tool_call_id for each in history for p in each.parts if isinstance(p, ToolReturnPart)}
         messages = ModelMessagesTypeAdapter.dump_python(list(history), mode="json", fallback=str)
         messages += [failed_result(id, text) for id, text in self._raised.items() if id not in answered]

@@ -53,6 +53,7 @@ class Result(NamedTuple):
 class Past:
     """What this process knows of a conversation, and its messages do not say."""
 
+    external_id: str
     is_whole: bool
     """False if another process had some of its turns, so that the sums would be too low."""
     spent: Counter[str] = field(default_factory=Counter)
@@ -72,10 +73,10 @@ class Adapter:
     def chosen(self, *names: str) -> dict[str, Any]:
         return {name: value for name, value in self.options.items() if name in names}
 
-    def past_of(self, external_id: str, *, earlier_turns: bool) -> Past:
+    def past_of(self, name: str, external_id: str, *, is_first: bool) -> Past:
         with self._lock:
-            past = self._pasts.pop(external_id, None) if earlier_turns else None
-            self._pasts[external_id] = past = past or Past(is_whole=not earlier_turns)
+            past = self._pasts.pop(name, None)
+            self._pasts[name] = past = Past(external_id, is_first) if is_first or not past else past
             if len(self._pasts) > MOST_CONVERSATIONS:
                 self._pasts.popitem(last=False)
         return past
@@ -91,24 +92,31 @@ class Turn:
         *,
         conversation: object,
         opening: object,
+        is_first: bool,
         metadata: Mapping[str, Any] | None,
     ) -> None:
         """`requests` are the user's messages so far. `opening` identifies the first, or is None.
 
-        It is part of the run's id, so that a conversation's id may be used again without loss of a run.
+        It is part of the run's id, so that a conversation's name may be used again without loss of a run.
         """
-        self.adapter, self.opening = adapter, opening
-        self.refs = [str(conversation)[:150]] if conversation else []
+        self.adapter, self.refs = adapter, [str(conversation)[:150]] if conversation else []
         whose = ascii([adapter.options.get("domain"), adapter.options.get("agent"), str(opening)])
-        own = uuid.uuid4().hex if opening is None else sha256(whose.encode()).hexdigest()
-        self.external_id = ":".join([*self.refs, own[:16]])
-        self.past = adapter.past_of(self.external_id, earlier_turns=opening is not None and len(requests) > 1)
+        shared_id = ":".join([*self.refs, sha256(whose.encode()).hexdigest()[:16]])
+        past = None
+        if opening is not None:
+            past = adapter.past_of(str(conversation or shared_id), shared_id, is_first=is_first)
+        self.is_alone = not past or past.external_id != shared_id
+        """The conversation is unknown, or its history was trimmed. Only this turn is to be recorded."""
+        self.past = (
+            past if past and not self.is_alone else Past(":".join([*self.refs, uuid.uuid4().hex]), True)
+        )
+        self.external_id, self._follows = self.past.external_id, not (is_first or self.is_alone)
         given = {name: str(value) for name in PER_CONVERSATION if (value := (metadata or {}).get(name))}
         self._about: dict[str, Any] = (
             adapter.chosen("domain", "agent") | given | {"external_id": self.external_id}
         )
         # Nothing was shown under a new id, so a mere "yes" needs the requests before it.
-        self._query = "\n".join(requests if opening is None else requests[-1:]).strip()
+        self._query = "\n".join(requests if self.is_alone else requests[-1:]).strip()
         self._recalled: Recalled | None = None
         self._seen: set[str] = set()
         self._started = time.monotonic()
@@ -135,6 +143,8 @@ class Turn:
         self.past.spent["ms"] += round(1000 * (time.monotonic() - self._started))
         # A cancellation is no Exception. Like an outage, it says nothing about the agent.
         aborted = error is not None and (not isinstance(error, Exception) or is_outage(error))
+        if aborted and self._follows and not self._seen:
+            return  # this turn did nothing, and must not void the earlier ones
         with _going_on("The run is not recorded."):
             self.adapter.bank.record(
                 messages,
@@ -163,6 +173,11 @@ class Turn:
         call = None if result.failed else {"name": result.name, "arguments": arguments}
         with _going_on("Going on without lessons for the error."):
             self.adapter.bank.on_error(recalled, _both_ends(result.text), result_of=call)
+
+    def own(self, history: Sequence[T], is_request: Callable[[T], bool]) -> list[T]:
+        """The part of the history that belongs in this run."""
+        starts = [index for index, message in enumerate(history) if self.is_alone and is_request(message)]
+        return list(history[max(starts, default=0) :])
 
 
 def described(error: BaseException) -> str:

@@ -83,7 +83,7 @@ class Source:
             return self
         data = bytes(self.text.buffer.read())
         guess = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_SAVED_AS)
-        encoding = str(guess["encoding"])
+        encoding = guess["encoding"] or self.encoding
         return replace(self, encoding=encoding, text=io.TextIOWrapper(io.BytesIO(data), encoding, _MARK))
 
 

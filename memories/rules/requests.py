@@ -7,7 +7,12 @@ from memories.rules.text import wordset
 from memories.transcript import Message, ToolCall, Transcript
 
 _ASKING = re.compile(r"[?？]|\b(?:please|let me know|confirm|provide)\b", re.IGNORECASE)
-_OFFERING = re.compile(r"[^.!?]*\b(?:anything|something|what) else\b[^.!?]*[.!?]?", re.IGNORECASE)
+_OFFERING = re.compile(
+    r"[^.!?]*\b(?:(?:anything|something|what) else"
+    r"|(?:more|other|further|any) (?:questions|help|assistance))\b"
+    r"[^.!?]*[.!?]?",
+    re.IGNORECASE,
+)
 _CONTINUING = re.compile(
     r"(?:yes|yeah|yep|no|nope|wait|stop|wrong|sorry|actually|but|still|instead|why|try again|same error"
     r"|that|this|it|you|i meant?|i said|don'?t|do not|undo|revert)\b|<",

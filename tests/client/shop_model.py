@@ -10,7 +10,7 @@ GUESS, LESSON = "SPRING", "list_coupons"
 
 
 class ShopModel:
-    """Speaks OpenAI's chat format. `fault` is `outage`, after one tool call, or `loops`."""
+    """Speaks OpenAI's chat format. `fault` is `down`, `outage`, after one tool call, or `loops`."""
 
     def __init__(self):
         self.requests, self.fault = [], None
@@ -26,7 +26,7 @@ class ShopModel:
         results = [
             json.dumps(message["content"]) for message in messages[asked:] if message["role"] == "tool"
         ]
-        if results and self.fault == "outage":
+        if self.fault == "down" or (results and self.fault == "outage"):
             return 503, {"error": {"message": "The model is overloaded."}}
         reply = {"role": "assistant", "content": f"Done in {len(results)} calls."}
         order = re.search(r"order (\w+)", json.dumps(messages[asked]["content"]))

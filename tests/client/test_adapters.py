@@ -5,10 +5,17 @@ import json
 import agents
 import pytest
 from agents.run_config import ModelInputData
+from langchain.agents import create_agent
+from langchain_core.messages import convert_to_openai_messages
+from langchain_core.tools import StructuredTool, ToolException
+from langchain_openai import ChatOpenAI
+from openai import AsyncOpenAI
 from reasoningbank_client import AsyncReasoningBank, ReasoningBank
+from reasoningbank_client.langchain import ReasoningBankMiddleware
+from reasoningbank_client.openai_agents import ReasoningBankRunner
 
 from tests.client.frameworks import LangChain, LangGraph, OpenAIAgents, PydanticAI, VercelAI
-from tests.client.shop import CRASH, INSTRUCTIONS, REFUSAL
+from tests.client.shop import CRASH, INSTRUCTIONS, REFUSAL, tools
 
 each_way = pytest.mark.parametrize("way", ["sync", "async", "stream"])
 
@@ -169,3 +176,33 @@ def test_history_without_a_conversation_is_not_recorded_twice(model, memory, dom
     items = [{"role": role, "content": text} for role, text in history]
     OpenAIAgents(model.url, bank=memory, domain=domain).say(items, None)
     assert "Hello" not in json.dumps(stored()[0]["transcript"])
+
+
+def test_an_outage_on_a_later_turn_leaves_the_earlier_ones(agent, model, stored):
+    agent.say(ask("A1"), "only")
+    model.fault = "down"
+    with pytest.raises(Exception, match="503"):
+        agent.say("Thanks", "only")
+    [run] = stored()
+    assert (run["aborted"], run["stats"]["tool_calls"]) == (False, 3)
+
+
+@pytest.mark.parametrize(("window", "runs"), [(99, 1), (2, 3)])
+def test_an_apps_own_history_counts_no_step_twice(window, runs, model, memory, domain, stored):
+    llm = ChatOpenAI(model="mock", base_url=model.url, api_key="dummy")
+    made = [StructuredTool.from_function(tool, handle_tool_error=True) for tool in tools(ToolException)]
+    agent = create_agent(llm, made, middleware=[ReasoningBankMiddleware(bank=memory, domain=domain)])
+    history, config = [], {"configurable": {"thread_id": "chat"}}
+    for text in (ask("polite"), "Hello", ask("A2")):
+        said = agent.invoke({"messages": [*history[-window:], text]}, config)["messages"]
+        history = convert_to_openai_messages(said)
+    assert sum(run["stats"]["tool_calls"] for run in stored()) == len(model.requests) - 3
+    assert len(stored()) == runs
+
+
+def test_a_tool_that_needs_approval_pauses_the_runner(model, memory, domain, stored):
+    llm = agents.OpenAIChatCompletionsModel("mock", AsyncOpenAI(base_url=model.url, api_key="dummy"))
+    made = [agents.function_tool(tool, needs_approval=True) for tool in tools(ValueError)]
+    runner = ReasoningBankRunner(bank=memory, domain=domain)
+    assert runner.run_sync(agents.Agent("shop", model=llm, tools=made), ask("A1")).interruptions
+    assert stored()[0]["stats"]["tool_calls"] == 1

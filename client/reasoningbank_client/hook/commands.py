@@ -97,10 +97,16 @@ def report(ref: str, outcome: str, feedback: str) -> None:
     if not server:
         raise ValueError("Set REASONINGBANK_URL and REASONINGBANK_API_KEY, or install the hook.")
     refs, runs = _refs(ref), set()
+    if not refs:
+        print(
+            f"{NAME}: Warning: {ref} holds no commit. After a push, name the range that was pushed.",
+            file=sys.stderr,
+        )
+        return
     for each in refs:
         answer = server.call("verdicts", {"ref": each, "outcome": outcome, "feedback": feedback})
         runs.update(answer.get("trajectory_ids", []))
-    print(f"Reported {outcome} for {', '.join(refs) or 'no commit'}. Runs that have it so far: {len(runs)}.")
+    print(f"Reported {outcome} for {', '.join(refs)}. Runs that have it so far: {len(runs)}.")
 
 
 def _refs(ref: str) -> list[str]:

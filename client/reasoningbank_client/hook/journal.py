@@ -22,8 +22,9 @@ class Journal:
         self.path = state_path("journals", f"{digest(session)}.jsonl")
         self._event = event
 
-    def add_prompt(self, text: str) -> None:
-        self._add(self._moment(text), ("user", clip(text)))
+    def add_prompt(self, text: str, *, queued: bool = False) -> None:
+        """Whole, since a task's id comes from its words. `queued` means that it was typed during a turn."""
+        self._add(self._moment(text), ("user", text), queued=queued)
 
     def add_call(self, result: str, failed: bool | None) -> None:
         name, given = self._event.get("tool_name"), clipped(self._event.get("tool_input"))
@@ -39,9 +40,10 @@ class Journal:
         given = (self._event.get(name) for name in ("prompt_id", "turn_id", "timestamp"))
         return digest(next(filter(None, given), time.time()), what)
 
-    def _add(self, id: str, *messages: tuple[str, object]) -> None:
+    def _add(self, id: str, *messages: tuple[str, object], queued: bool = False) -> None:
         now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
         common = {"timestamp": now, "cwd": self._event.get("cwd"), "promptId": self._event.get("prompt_id")}
+        common |= {"queued": True} if queued else {}
         model = self._event.get("model")
         entries = (
             {"type": role, "uuid": f"{role}:{id}", "message": {"content": content, "model": model}, **common}

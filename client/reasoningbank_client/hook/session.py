@@ -44,6 +44,10 @@ class Session:
 
     def take_prompt(self) -> str:
         said, source = str(self.event.get("prompt") or ""), self.event.get("source") or "user"
+        if self._is_during_turn(said):
+            if source == "user" and typed(said) and self._keeps_journal():
+                self.journal.add_prompt(typed(said), queued=True)
+            return ""
         if said.startswith("<channel ") or source not in ("user", "sdk", "system"):
             self._hear(said, AUTOMATIC)
             self.marks.set("automatic")
@@ -109,6 +113,14 @@ class Session:
                 if self._is_ours(task) and time.monotonic() < self.server.deadline:
                     self._spool(task, reply="")
         spool.flush(self.server)
+
+    def _is_during_turn(self, said: str) -> bool:
+        """Whether another prompt began this turn."""
+        if not (turn := self.event.get("turn_id") or self.event.get("prompt_id")):
+            return False
+        if not (first := self.marks.get("turn", turn)):
+            self.marks.set("turn", turn, value=digest(said))
+        return bool(first) and first != digest(said)
 
     def _keeps_journal(self) -> bool:
         return self.path == self.journal.path and not (

@@ -20,11 +20,14 @@ T = TypeVar("T")
 def conversation_of(operations: Iterable[Operation]) -> str:
     """A key that a trace shares with the other turns of its conversation, or "" if it names none.
 
-    Turns that the caller gave different `external_id`s stay apart.
+    Turns of different services, or that the caller labelled differently, stay apart.
     """
     ordered = sorted(operations, key=lambda op: (op.start, -op.end, op.span_id))
-    session = next((op.session for op in ordered if op.session), "")
-    return session and digest(session, str(_labels(ordered)[0].get("external_id", "")))
+    if not (naming := next((op for op in ordered if op.session), None)):
+        return ""
+    labels = _labels(ordered)[0]
+    apart = (str(labels.get(name, "")) for name in ("external_id", "domain", "subject_id", "task_id"))
+    return digest(naming.session, naming.service, *apart)
 
 
 def in_parts(turns: Iterable[tuple[T, int]]) -> Iterator[list[T]]:

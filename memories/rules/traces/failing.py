@@ -34,11 +34,14 @@ _ANSWERING = wordset("grep egrep fgrep rg ag ack diff cmp test [ [[ pgrep")
 _PRINTING = (shell.READERS - {"xargs"}) | wordset(
     "echo printf journalctl dmesg zcat zgrep bat history strings get-content select-string findstr jq yq"
 )
-_PRINTING_SUBCOMMANDS = wordset("log logs diff show blame grep view describe events tail status history")
+_PRINTING_SUBCOMMANDS = wordset("log logs diff show blame grep view describe events tail status history list")
 _OF_DOCUMENTS = wordset("read cat view open tail grep search log logs file document doc page comments")
 # Tools that give people's words, which may be a complaint of their own.
 _OF_PROSE = wordset("description body transcript note notes review reviews")
 _REWRITING = wordset("translate summarize summarise transcribe")
+_REPORTING = wordset("get fetch list status details info track poll wait http request api describe")
+# "The card has been blocked" is the success of `block_card`.
+_FORBIDDING = wordset("block lock reject decline refuse")
 _OF_PAGES = wordset("browser browse navigate goto fetch scrape crawl web visit snapshot")
 _ASKING = wordset("check availability available eligibility eligible is can has exists verify validate")
 _RUNNING = wordset("python ipython repl interpreter cell code test tests build compile deploy lint")
@@ -57,13 +60,13 @@ def failed(result: ToolResult, call: ToolCall | None = None) -> bool:
     script = shell.script_of(call) if call else None
     if not result.is_error and _shows_document(result.text, call, script):
         return False
-    code, lines = unwrap(result.text)
+    name = call.name if call else ""
+    code, lines = unwrap(result.text, may_be_record=script is not None or not _acts(name))
     if result.is_error or code is not None:
         is_answer = script is not None and code in (1, None) and _answers_no(shell.parse(script), lines)
         return bool(result.is_error or code) and not is_answer
     if not lines:
         return False
-    name = call.name if call else ""
     if script is not None:
         return _command_failed(shell.parse(script), lines)
     if not (name and _RUNNING.isdisjoint(name_words(name))) and not is_lookup(name):
@@ -81,6 +84,11 @@ def with_patterns(transcript: Transcript, phrases: Sequence[str]) -> Transcript:
 
     steps = [marked(step) if isinstance(step, ToolResult) else step for step in transcript.steps]
     return transcript.model_copy(update={"steps": steps})
+
+
+def _acts(name: str) -> bool:
+    words = name_words(name)
+    return bool(words) and not is_lookup(name) and _REPORTING.isdisjoint(words)
 
 
 def _shows_document(text: str, call: ToolCall | None, script: str | None) -> bool:
@@ -113,6 +121,8 @@ def _command_failed(commands: Sequence[shell.Command], lines: list[str]) -> bool
 def _only_prints(command: shell.Command) -> bool:
     """Whether all that the command outputs is something that was there before, such as a file or a log."""
     program = command.program.lower()
+    if "--help" in command.arguments or command.words[-2:] == ("git", "branch"):
+        return True
     if program in _PRINTING | _ANSWERING | {"cd"}:
         return not any(word.startswith("-exec") for word in command.arguments)
     return program in shell.HAVE_SUBCOMMANDS and not _PRINTING_SUBCOMMANDS.isdisjoint(command.operands[:3])
@@ -162,6 +172,8 @@ def _service_refused(name: str, lines: list[str]) -> bool:
         return True
     if not _ASKING.isdisjoint(words):  # "no" answers the question
         return is_breakdown(lines[0])
+    if words and words[0] in _FORBIDDING:
+        lines = [re.sub(rf"(?i)(?<!not )\b{words[0]}e?d\b", "done", line) for line in lines]
     is_data = lines[0].startswith(("{", "[", "|")) or (is_lookup(name) and len(lines) > 1)
     return (
         not is_data

@@ -30,7 +30,7 @@ _MESSAGE_FIELDS = (
     *("title", "code", "type"),
 )
 _FAILED_STATE = re.compile(
-    r"(?:\w+_)?(?:error|fail|failure|err|nok|ko|denied|refused)|invalid_\w+|[45]\d\d", re.IGNORECASE
+    r"(?:\w+_)?(?:error|fail|failure|err|nok|ko|denied|refused)|invalid_\w+", re.IGNORECASE
 )
 _STATE_FIELDS = ("status", "statuscode", "resultcode", "result")
 _ERROR_HOLDERS = ("error", "errors", "errormessages", "fault")
@@ -82,11 +82,14 @@ def refused(text: str) -> bool:
     return bool(_REFUSAL.search(text[:300].lstrip().partition("\n")[0]))
 
 
-def unwrap(text: str) -> tuple[int | None, list[str]]:
-    """The exit code, if the text has one, and the lines at both ends of what the tool itself printed."""
+def unwrap(text: str, *, may_be_record: bool = True) -> tuple[int | None, list[str]]:
+    """The exit code, if the text has one, and the lines at both ends of what the tool itself printed.
+
+    A record that was looked up may hold an error of its own. The answer to an action is never one.
+    """
     code = None
     if text.lstrip().startswith(("{", "[{")) and (fields := _json_object(text)) is not None:
-        code, text = _read_fields(fields)
+        code, text = _read_fields(fields, may_be_record)
     elif text.lstrip().startswith(("<tool_use_error>", "<error>")):
         code = 1
     elif text.lstrip().startswith("<") and _XML_FAULT.search(text[:400]):
@@ -109,7 +112,7 @@ def has_exit_field(text: str) -> bool:
 
 def error_line(text: str, *, known_failure: bool = False) -> str:
     """The line that best names the error. For a known failure with short output, it may be the first line."""
-    code, lines = unwrap(text)
+    code, lines = unwrap(text, may_be_record=not known_failure)
     if known_failure and not lines and (fields := _json_object(text)):
         lines = _message({name.lower(): value for name, value in fields.items()}).splitlines()[:2]
     if lines and (wrapped := re.match(r"<exception>.*?(timed out.*?)?(?:</exception>|$)", lines[0])):
@@ -174,7 +177,7 @@ def _json_object(text: str) -> dict[str, Any] | None:
     return value if isinstance(value, dict) else None
 
 
-def _read_fields(fields: dict[str, Any]) -> tuple[int | None, str]:
+def _read_fields(fields: dict[str, Any], may_be_record: bool) -> tuple[int | None, str]:
     """The exit code and output of a JSON result. `"status": "failed"` is data, as in a looked-up payment."""
     metadata = fields.get("metadata")
     flat = {**metadata, **fields} if isinstance(metadata, dict) else fields
@@ -190,7 +193,8 @@ def _read_fields(fields: dict[str, Any]) -> tuple[int | None, str]:
             return flat[name], printed or error
     if any(named.get(name) is True for name in ("success", "ok")):
         return 0, printed
-    if (error and not _is_record(named)) or _is_flagged(named) or _is_error_body(named):
+    is_record = may_be_record and _is_record(named)
+    if _is_flagged(named, is_record) or (not is_record and (error or _is_error_body(named))):
         reason = error or _message(named)
         return 1, printed or (f"Error: {reason}" if reason else "")
     return None, printed
@@ -204,13 +208,14 @@ def _is_record(named: dict[str, Any]) -> bool:
     )
 
 
-def _is_flagged(named: dict[str, Any]) -> bool:
+def _is_flagged(named: dict[str, Any], is_record: bool) -> bool:
     if any(named.get(name) is True for name in ("iserror", "error")):
         return True
     if any(named.get(name) is False for name in ("success", "ok")):
         return True
     says_so = any(_FAILED_STATE.fullmatch(str(named.get(name))) for name in _STATE_FIELDS)
-    return says_so and not (_is_record(named) and len(named) > 3)
+    is_http = any(re.fullmatch(r"[45]\d\d", str(named.get(name))) for name in ("status", "statuscode"))
+    return (says_so or is_http) and not (is_record and len(named) > 3)
 
 
 def _field_error(errors: Any) -> str:
@@ -228,7 +233,7 @@ def _mutation_error(fields: dict[str, Any]) -> str:
 
 def _is_error_body(named: dict[str, Any]) -> bool:
     """Whether it is little more than a code and a message, of which either says that the call failed."""
-    if len(named.keys() - _ERROR_FIELDS) > 1 or named.get("data") or "id" in named or _is_record(named):
+    if len(named.keys() - _ERROR_FIELDS) > 1 or named.get("data") or "id" in named:
         return False
     message = _message({name: value for name, value in named.items() if name not in ("code", "type")})
     codes = [str(named[name] or "").lower() for name in ("errorcode", "errcode") if name in named]

@@ -5,7 +5,8 @@ import re
 # A whole answer that says no. It is sought in an answer's first sentence.
 _REFUSALS = (
     r"\b(?:could(?: not|n't)|can(?:not| not|'t)|unable to|failed|not (?:be )?(?:found|allowed|permitted)"
-    r"|not (?:authori[sz]ed|supported|eligible|possible|recogni[sz]ed|valid"
+    r"|no (?:permission|access)"
+    r"|not (?:successful|authori[sz]ed|supported|eligible|possible|recogni[sz]ed|valid"
     r"|available)|(?:un|in)(?:valid|sufficient)"
     r"|(?:does|do) ?n[o']t (?:exist|have (?:\w+ ){0,2}(?:permission|access"
     r"|right))|no such|no longer|unknown \w+"
@@ -36,7 +37,7 @@ _ABROAD = (
     r"|\berrore\b|impossibile|non (?:riuscit|trovat|valid|esiste|è (?:stato )?possibile)|\bnegato"
     r"|\bfout\b|mislukt|niet gevonden|\bkan\b.{0,60}\bniet\b|ongeldig|geweigerd"
     r"|\bbłąd\b|nie (?:można|udało się|znaleziono|istnieje)|nieprawidłow|odmowa"
-    r"|\bhata\b|başarısız|bulunamadı|geçersiz|reddedildi|\w[ae]m[ae]d[ıi]\b"
+    r"|\bhata\b|başarısız|bulunamadı|geçersiz|reddedildi|\w[ıiuü][ln][ae]m[ae]d[ıi]\b"
     r"|ошибка|не удалось|не выполнен|превышен|невозможно|не найден"
     r"|не существует|отказано|недопустим|недостаточно|нет такого"
     r"|错误|錯誤|失败|失敗|无法|無法|找不到|不存在|无效|拒绝|不是内部或外部命令|不足|没有那个"
@@ -60,10 +61,14 @@ _APOLOGY = re.compile(
 )
 _NONE_OF_IT = re.compile(
     r"^(?:no|0|none|nothing|keine|aucun\w*|ningún|ninguna|nenhum\w*"
-    r"|nessun\w*)\b(?! such| se | existe| fue | es )"
+    r"|nessun\w*)\b(?! such| se | existe| fue | es | puede| permission| access)"
     r"|\b(?:no|0|without|ohne|sans|sin|sem|senza) (?:err|fail|fehler)|(?:errors?|failed|fehler)\W{1,3}0\b"
     r"|^\W*(?:warn|note|notice|info|hint|tip|deprecat|avertissement|advertencia|aviso|警告)"
-    r"|success|erfolgreich|succès|éxito|sucesso|успешно|成功",
+    r"|(?<!not )\bsuccess|(?<!nicht )erfolgreich|succès|éxito|sucesso|\bуспешно|(?<![不未])成功"
+    # It opens by saying what was done.
+    r"|^(?:(?!not |no |never |already |nothing |cannot |could)\w+ ){0,2}"
+    r"(?:created|booked|added|removed|deleted"
+    r"|updated|saved|sent|set to|cancell?ed|scheduled)\b(?!.*\b(?:but|failed)\b)",
     re.IGNORECASE,
 )
 _QUOTED = re.compile(r""""[^"]*"|(?<!\w)'[^']*'|“[^”]*”""")

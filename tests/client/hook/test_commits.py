@@ -31,6 +31,14 @@ def test_a_run_carries_the_commits_that_it_made_and_no_others(talk, bank, machin
     assert bank.runs[-1]["refs"] == [made]
 
 
+def test_a_command_that_only_looks_claims_no_commit(talk, bank, machine, commit):
+    talk.folder, talk.keeps_transcript = machine.home, False
+    talk.prompt("Find where the branch began")
+    talk.bash("git merge-base main HEAD", commit("By a person")[1])
+    talk.stop()
+    assert "refs" not in bank.runs[-1]
+
+
 @pytest.mark.parametrize("ref", ["HEAD~1", "HEAD~2..HEAD", "short"])
 def test_one_line_in_ci_reports_the_outcome(server, machine, commit, ref):
     live = LiveBank(server)

@@ -213,3 +213,12 @@ def test_an_api_error_aborts_the_task_until_it_goes_on(talk, bank):
         (True, "Add a footer"),
         (None, "Done."),
     ]
+
+
+def test_without_a_transcript_a_long_prompt_and_a_steer_keep_one_task(talk, bank):
+    for text in (f"Explain this trace: {'x' * 9000}", "Look in the src folder too"):
+        talk.fire("UserPromptSubmit", prompt=text, prompt_id="one turn")
+    talk.fire("Stop", last_assistant_message="Done.")
+    [query], [run] = bank.queries, bank.runs
+    assert run["external_id"] == query["external_id"]
+    assert texts(run)[1:] == ["Look in the src folder too", "Done."]

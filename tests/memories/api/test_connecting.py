@@ -51,7 +51,11 @@ def test_an_unknown_query_parameter_is_named_in_a_header(agent):
 
 
 def test_a_second_tasks_lesson_is_served_for_that_task(agent):
-    first = chat("Tell me where my parcel is", ("track", {"parcel": 5}, "In Lyon"), reply="It is in Lyon.")
+    first = chat(
+        "Tell me where my parcel is",
+        ("track", {"parcel": 5}, "In Lyon"),
+        reply="In Lyon. Any other questions?",
+    )
     calls = [("invite", {"by": "fax"}, "Error: unknown channel"), ("invite", {"by": "email"}, "Sent")]
     agent.record([*first, *chat("Invite my colleague to the workspace", *calls)], outcome="success")
     assert agent.titles("Invite a colleague to our workspace")

@@ -165,3 +165,12 @@ def test_the_turns_of_a_session_are_one_run_in_any_order(agent):
     assert [step["text"] for step in run["transcript"]["steps"]] == [
         each["parts"][0]["content"] for each in history
     ]
+
+
+def test_customers_who_share_a_session_id_stay_apart(agent):
+    for number, customer in enumerate(["ada", "bob"], start=1):
+        labels = {"session.id": "1", "reasoningbank.subject_id": customer}
+        turn = model([says("user", f"Refund {customer}")], says("assistant", "Done.")) | labels
+        send(agent, [span(1, turn, traceId=f"{number:032x}")])
+    wait(seconds=3)
+    assert len(runs(agent)) == 2

@@ -21,7 +21,7 @@ CHANGES = {
     "thresholds": ("/learning", {"insights": {"min_error_count": 7}}, {"insights.min_error_count": "7"}),
     "checkpoints": ("/learning", {"checkpoints": {"enabled": False}}, {"checkpoints.enabled": ""}),
     "pruning": ("/learning", {"pruning": {"stale_days": 7}}, {"pruning.stale_days": "7"}),
-    "errors": ("/learning", {"error_patterns": ["held"]}, {"error_patterns": "held"}),
+    "errors": ("", {"error_patterns": ["held"]}, {"error_patterns": "held"}),
     "redaction": ("/data", {"redact_fields": ["dob", '"<b>']}, {"redact_fields": 'dob\r\n"<b>'}),
     "retention": ("/data", {"retention": {"run_days": 30}}, {"retention.run_days": "30"}),
 }

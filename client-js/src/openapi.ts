@@ -410,7 +410,7 @@ export interface components {
         NewRun: {
             /**
              * Messages
-             * @description OpenAI chat or Responses, Anthropic or LangChain.
+             * @description Those of a provider or a framework, in any mix.
              */
             messages?: unknown[] | null;
             /**

@@ -20,7 +20,7 @@ from memories.models import Bank, Member, Status, Trajectory
 from tests.fixtures import Api, chat
 from tests.memories.api.doors import PARAMETER, doors
 from tests.memories.api.world import SECRET, contents, furnish
-from tests.memories.views.support import PASSWORD, address, contradict, member_of
+from tests.memories.views.support import PASSWORD, address, contradict, member_of, plant_pattern
 from tests.memories.views.test_stale_actions import CHANGES
 
 NAME = "Café 東京 v2.1"
@@ -57,7 +57,7 @@ def stock(api, person):
     pair = contradict(api, "Always rebase", "Never rebase")
     edited = api.add("Float versions")
     api.patch(f"/memories/{edited['id']}", {"title": "Pin versions", "pinned": True})
-    labelled, failed, _ = (api.record(chat(task)) for task in ("Label it", "Break it", "Ship it"))
+    labelled, failed, plain = (api.record(chat(task)) for task in ("Label it", "Break it", "Ship it"))
     Trajectory.objects.filter(id=failed["id"]).update(status=Status.FAILED)
     api.patch("/bank", {"require_approval": True})
     pending = Api(api.bank, "agent").add("Cache the wheels")
@@ -71,6 +71,7 @@ def stock(api, person):
         *(person.post(address(api.bank, path), form)["Location"] for path, form in sent.items()),
         *(address(api.bank, f"/memories/{row['id']}") for row in (edited, pair["a"], pair["b"], pending)),
         address(api.bank, f"/review?item={pending['id']}"),
+        address(api.bank, f"/failures/{plant_pattern(api.bank, plain)}"),
     ]
 
 

@@ -41,7 +41,7 @@ def _arrival(actor: Actor, key_id: UUID | None) -> dict[str, Any]:
     """The latest run and lesson of the key, or of any agent. An import connects nothing."""
     sent = {"key": key_id} if key_id else {"key__isnull": False}
     run = Trajectory.of(actor.bank).filter(**sent, bulk=False).order_by("-started_at").first()
-    lessons = Memory.of(actor.bank).exclude(kind="example").order_by("-created_at")
+    lessons = Memory.of(actor.bank).order_by("-created_at")
     taught = lessons.filter(sources__trajectory=run).first() if run else None
     added = lessons.filter(key=key_id).first() if key_id and not taught else None
     return {"key_id": key_id, "run": run, "lesson": taught or added}

@@ -11,6 +11,15 @@ if TYPE_CHECKING:
 
 # The kinds of event.
 START, SUBAGENT, PROMPT, TOOL, STOP, END = "start", "subagent", "prompt", "tool", "stop", "end"
+# Codex has taken these names from Claude Code.
+_SHARED_EVENTS = {
+    "SessionStart": START,
+    "SubagentStart": SUBAGENT,
+    "UserPromptSubmit": PROMPT,
+    "PostToolUse": TOOL,
+    "Stop": STOP,
+    "SessionEnd": END,
+}
 _SHELL_FRAME = r"\A(<\w+_context>\n)?Output: |\n((Exit Code|Process Group PGID): .*|</\w+_context>\Z)"
 
 
@@ -46,16 +55,7 @@ class ClaudeCode(Agent):
     to_finish = "Start a new Claude Code session."
 
     def __init__(self) -> None:
-        self.events = {
-            "SessionStart": START,
-            "SubagentStart": SUBAGENT,
-            "UserPromptSubmit": PROMPT,
-            "PostToolUse": TOOL,
-            "PostToolUseFailure": TOOL,
-            "Stop": STOP,
-            "StopFailure": STOP,
-            "SessionEnd": END,
-        }
+        self.events = _SHARED_EVENTS | {"PostToolUseFailure": TOOL, "StopFailure": STOP}
 
     def is_caller(self, event: Object) -> bool:
         """Cursor and Copilot CLI also run the hooks in Claude's settings, with fields of their own."""
@@ -77,14 +77,7 @@ class Codex(Agent):
     to_finish = "Start Codex, and trust the new hooks under /hooks."
 
     def __init__(self) -> None:
-        self.events = {
-            "SessionStart": START,
-            "SubagentStart": SUBAGENT,
-            "UserPromptSubmit": PROMPT,
-            "PostToolUse": TOOL,
-            "Stop": STOP,
-            "SessionEnd": END,
-        }
+        self.events = _SHARED_EVENTS
 
     def exit_codes(self, event: Object) -> dict[str, int]:
         """From its session log. If that format changes, the server reads the outputs' text instead."""

@@ -135,7 +135,8 @@ def main(
             failed = (group for group, (_, run) in zip(groups, runs, strict=True) if run.solution)
             trials.row("rewordings", Bank(server).learn(runs), [p for group in failed for p in group[1:]])
     if "distilled" in rows:
-        limits = {"LLM_CONTEXT_TOKENS": "4000", "LLM_REPLY_TOKENS": "500"}
+        # On a small machine, a call may wait minutes behind another worker's.
+        limits = {"LLM_CONTEXT_TOKENS": "4000", "LLM_REPLY_TOKENS": "500", "LLM_TIMEOUT_SECONDS": "1800"}
         with fresh_server(LLM=f"openai:{name}", LLM_BASE_URL=url, LLM_API_KEY=key, **limits) as server:
             trials.row("distilled", Bank(server).learn(taught[::distill_every]), tried, examples=0)
 

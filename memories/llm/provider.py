@@ -140,12 +140,9 @@ def _meaning(error: errors.ModelAPIError) -> Exception:
     reason = next((reason for waits_on, reason in _WAITS if issubclass(kind, waits_on)), None)
     if not reason and status in (400, 403, 422):
         return BadReply(f"The LLM refused the request (HTTP {status}): {said}")
-    log.warning(
-        "The LLM call failed (HTTP %s): %s", status, BadReply(said)
-    )  # logs omit its text, which may quote the run
-    return Outage(
-        f"{reason or 'The LLM is unavailable'}{f' (HTTP {status})' if status else ''}.", error.retry_after
-    )
+    told_to_people = f"{reason or 'The LLM is unavailable'}{f' (HTTP {status})' if status else ''}."
+    log.warning(told_to_people)  # not the provider's words, which may quote the run
+    return Outage(told_to_people, error.retry_after)
 
 
 def _quoted(said: str) -> str:

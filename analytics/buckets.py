@@ -53,6 +53,10 @@ class Buckets:
     def unfinished(self) -> bool:
         return self.edges[-1] > timezone.now()
 
+    @property
+    def are_whole_days(self) -> bool:
+        return self.unit.length >= timedelta(days=1)
+
     def slot(self, field: str) -> Func:
         """SQL for the number of a row's bucket, or -1 before the first. It is faster than `date_trunc`."""
         template = "width_bucket(%(expressions)s::timestamptz[]) - 1"

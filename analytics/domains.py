@@ -5,9 +5,10 @@ from django.db.models import Count
 
 from analytics.changes import Change, change_in_rate
 from analytics.stats import memories_from
-from analytics.success_rates import Tally, add_up_by, tally_by, verdict_counts
+from analytics.success_rates import Tally, add_up_by
 from analytics.windows import Window
 from memories.models import Bank, Contradiction, Memory
+from memories.runs.counts import count_runs
 from memories.schemas.filters import Period
 
 
@@ -27,7 +28,7 @@ class DomainRow:
 
 
 def domain_figures(bank: Bank, period: Period) -> list[DomainFigures]:
-    return busiest_first(tally_by(period.runs(bank), "domain"))
+    return busiest_first(_by_domain(bank, period))
 
 
 def busiest_first(tallies: dict[str, Tally]) -> list[DomainFigures]:
@@ -37,10 +38,10 @@ def busiest_first(tallies: dict[str, Tally]) -> list[DomainFigures]:
 
 def domain_table(bank: Bank, window: Window) -> list[DomainRow]:
     """One row for each domain that had a run in the window or has an active memory."""
-    counts = verdict_counts(window.period.runs(bank), "domain", "aided")
+    counts = count_runs(bank, window.period, "domain", "aided")
     present = add_up_by(counts, "domain")
     aided = add_up_by((row for row in counts if row["aided"]), "domain")
-    earlier = tally_by(window.previous.runs(bank), "domain") if window.previous else {}
+    earlier = _by_domain(bank, window.previous) if window.previous else {}
     active = memories_from(bank, window.period).filter(status=Memory.Status.ACTIVE)
     memories = dict(active.values_list("domain").annotate(n=Count("*")))
     pairs = Contradiction.awaiting(bank).values_list("a__domain", "b__domain")
@@ -59,3 +60,7 @@ def domain_table(bank: Bank, window: Window) -> list[DomainRow]:
         )
 
     return [row(domain) for domain in sorted(present.keys() | memories.keys())]
+
+
+def _by_domain(bank: Bank, period: Period) -> dict[str, Tally]:
+    return add_up_by(count_runs(bank, period, "domain"), "domain")

@@ -10,7 +10,8 @@ from django.db.models import QuerySet
 from django.db.models.fields.json import KT
 from pydantic import Field
 
-from analytics.latest import Run, among, as_text, by_domain, divided, newest_first
+from analytics.latest import Run, as_text, by_domain, divided, newest_first
+from memories.db.sql import among
 from memories.models import Bank, Finding, Memory, Trajectory
 from memories.rules.lift import Sample, measure
 from memories.schemas.filters import DomainPeriod

@@ -12,7 +12,8 @@ from uuid import NAMESPACE_OID, UUID, uuid5
 from django.db.models import QuerySet
 
 from analytics.errors import errors_in, lessons_of
-from analytics.latest import Run, among, as_text, by_domain, cutoff, divided, newest_first
+from analytics.latest import Run, as_text, by_domain, cutoff, divided, newest_first
+from memories.db.sql import among
 from memories.models import UNFINISHED, Bank, Finding, Memory, Mining, Pattern, Sighting, Trajectory
 from memories.models.failures import LATEST_RUNS, SHOWN
 from memories.rules.intervals import wilson

@@ -8,20 +8,21 @@ from datetime import timedelta
 from django.db.models import Count, Min, Q, Sum
 from django.utils import timezone
 
+from analytics.success_rates import add_up
 from memories.llm.spend import pauses, start_of_today
 from memories.models import (
-    DECIDED,
     Bank,
     Contradiction,
     LlmCall,
     Memory,
-    Result,
     Retrieval,
     Status,
     Trajectory,
 )
 from memories.models.evidence import ANSWERED
 from memories.pipeline.queues import KINDS, backlog
+from memories.runs.counts import count_runs
+from memories.schemas.filters import Period
 
 RECENT = timedelta(minutes=5)
 
@@ -40,17 +41,16 @@ def gauges(bank: Bank) -> list[Gauge]:
 
 
 def _runs(bank: Bank) -> Iterator[Gauge]:
-    counts = Trajectory.of(bank).aggregate(
-        total=Count("*"),
-        success=Count("id", filter=DECIDED & Q(outcome=Result.SUCCESS)),
-        failure=Count("id", filter=DECIDED & Q(outcome=Result.FAILURE)),
-        aborted=Count("id", filter=Q(outcome=Result.ABORTED)),
-        recent=Count("id", filter=Q(created_at__gte=timezone.now() - RECENT)),
-    )
-    outcomes = {name: counts[name] for name in ("success", "failure", "aborted")}
-    outcomes["unknown"] = counts["total"] - sum(outcomes.values())
+    runs = add_up(count_runs(bank, Period()))
+    outcomes: dict[str, float] = {
+        "success": runs.successes,
+        "failure": runs.failures,
+        "aborted": runs.aborted,
+        "unknown": runs.unknown,
+    }
+    recent = Trajectory.of(bank).filter(created_at__gte=timezone.now() - RECENT).count()
     yield Gauge("runs", "Stored runs. A heuristic verdict counts as unknown.", outcomes, "outcome")
-    yield Gauge("recent_runs", "Runs received in the last five minutes.", {"": counts["recent"]})
+    yield Gauge("recent_runs", "Runs received in the last five minutes.", {"": recent})
 
 
 def _retrievals(bank: Bank) -> Iterator[Gauge]:

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from django.contrib.postgres.expressions import ArraySubquery
-from django.db.models import BooleanField, Case, F, FloatField, Func, Q, QuerySet, TextField, Value, When
+from django.db.models import BooleanField, Case, FloatField, Func, Q, QuerySet, TextField, Value, When
 from django.db.models.functions import Cast, Coalesce, NullIf
 
+from memories.db.sql import among
 from memories.models import DECIDED, Result, Trajectory
 from memories.models.failures import LATEST_RUNS
 
@@ -31,16 +31,6 @@ class Run(NamedTuple):
     """Unix seconds, because loading thousands of datetimes is slow."""
     failed: bool | None
     task: str
-
-
-class _Among(Func):
-    """SQL `id = ANY(array)`, which uses the index. With IN, Postgres would scan the whole table."""
-
-    template, arg_joiner, output_field = "%(expressions)s)", " = ANY(", BooleanField()
-
-
-def among(runs: QuerySet[Trajectory], field: str = "trajectory") -> Func:
-    return _Among(F(field), ArraySubquery(runs.values("id")))
 
 
 def newest_first(runs: QuerySet[Trajectory]) -> QuerySet[Trajectory]:

@@ -3,15 +3,17 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Literal
 
 from django.db import connection
-from django.db.models import Max, Q
+from django.db.models import Max, Q, Sum
 from pydantic import Field
 
 from analytics.effort import Effort, holdout_effort
 from analytics.traffic import tasks_a_week
-from memories.models import Bank, Result, Retrieval, TaskMean
+from analytics.windows import Window
+from memories.models import Bank, MeanTally, Result, Retrieval
 from memories.outcomes.task_means import task_means
 from memories.rules import lift as rules
 from memories.schemas.filters import DomainPeriod, under
@@ -19,6 +21,7 @@ from memories.schemas.outputs import Output
 
 # The holdout rate that `tasks_needed` assumes when the bank's own is 0 or 1.
 SUGGESTED_SHARE = 0.2
+LATEST_RECEIPTS = 10_000
 
 # Tasks have few distinct means, so fetch a count for each mean instead of a row for each task.
 COUNTED = "SELECT arm, first_domain, mean, count(*) FROM ({tasks}) tasks GROUP BY arm, first_domain, mean"
@@ -84,6 +87,18 @@ def lift_report(bank: Bank, query: LiftQuery) -> LiftReport:
     )
 
 
+def bounded(bank: Bank, window: Window) -> Window:
+    """Shorten a page's window to the latest receipts of the experiment, unless the stored means answer it."""
+    if not (part := window.period.on_receipts()):
+        return window
+    receipts = Retrieval.of(bank).filter(part, experiment=latest_experiment(bank)).exclude(arm="")
+    oldest = receipts.order_by("-created_at").values_list("created_at", flat=True)[LATEST_RECEIPTS:].first()
+    if not oldest:
+        return window
+    since = oldest.replace(second=0, microsecond=0)
+    return replace(window, period=window.period.model_copy(update={"since": since}))
+
+
 def latest_experiment(bank: Bank) -> int:
     """The number of the running experiment or, if the holdout is off, of the last one."""
     if bank.settings.holdout_rate:
@@ -94,8 +109,10 @@ def latest_experiment(bank: Bank) -> int:
 def _counted_means(bank: Bank, query: LiftQuery, experiment: int) -> list[tuple[str, str, float, int]]:
     """Rows of (arm, domain, mean, task count). A filtered query cannot use the stored means."""
     whole, part = Q(bank=bank, experiment=experiment), query.part()
-    tasks = task_means(Retrieval.objects.filter(whole, part)) if part else TaskMean.objects.filter(whole)
-    sql, params = tasks.query.sql_with_params()
+    if not part:
+        means = MeanTally.objects.filter(whole).values_list("arm", "first_domain", "mean")
+        return list(means.annotate(n=Sum("count")).filter(n__gt=0))
+    sql, params = task_means(Retrieval.objects.filter(whole, part)).query.sql_with_params()
     with connection.cursor() as cursor:
         cursor.execute(COUNTED.format(tasks=sql), params)
         return list(cursor.fetchall())

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from django.db.models import Count
 
 from analytics.changes import Change, change_in_count, change_in_rate
-from analytics.stats import memories_from, retrievals_in
-from analytics.success_rates import Tally, tally
+from analytics.stats import memories_from
+from analytics.success_rates import Tally, add_up
 from analytics.windows import Window
 from memories.models import Bank, Memory
-from memories.models.evidence import ANSWERED
+from memories.runs.counts import count_receipts, count_runs, total
 from memories.templatetags.ui import counted, link, percent
 
 
@@ -24,7 +24,7 @@ class Figure:
 
 
 def figures(bank: Bank, window: Window, now: Tally) -> list[Figure]:
-    before = tally(window.previous.runs(bank)) if window.previous else None
+    before = add_up(count_runs(bank, window.previous)) if window.previous else None
     return [
         _rate(window, now, before),
         _judged(window, now, before),
@@ -58,19 +58,19 @@ def _memories(bank: Bank, window: Window) -> Figure:
     found = active.aggregate(
         total=Count("*"), new=Count("created_at", filter=window.period.during("created_at"))
     )
-    total, new = found["total"], found["new"]
-    change = change_in_count(total, total - new if window.previous else None)
+    held, new = found["total"], found["new"]
+    change = change_in_count(held, held - new if window.previous else None)
     everything = ("See all", link("memories", window.period.who))
     recent = (f"{new:,} new", link("memories", window.query))
-    return Figure("memories", "Active memories", f"{total:,}", change, [recent, everything])
+    return Figure("memories", "Active memories", f"{held:,}", change, [recent, everything])
 
 
 def _retrievals(bank: Bank, window: Window) -> Figure:
-    receipts = retrievals_in(bank, window.period)
-    total, answered = receipts.count(), receipts.filter(ANSWERED).count()
-    before = retrievals_in(bank, window.previous).count() if window.previous else None
+    counts = count_receipts(bank, window.period)
+    now, answered = total(counts), sum(row["n"] for row in counts if row["answered"])
+    before = total(count_receipts(bank, window.previous)) if window.previous else None
     notes = [
         (f"{answered:,} returned a memory", link("retrievals", window.query, answered="true")),
         ("See all", link("retrievals", window.query)),
     ]
-    return Figure("retrievals", "Retrievals", f"{total:,}", change_in_count(total, before), notes)
+    return Figure("retrievals", "Retrievals", f"{now:,}", change_in_count(now, before), notes)

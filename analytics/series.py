@@ -9,10 +9,11 @@ from django.db.models import Count, QuerySet
 
 from analytics.buckets import Buckets
 from analytics.census import Census
-from analytics.stats import memories_from, retrievals_in
+from analytics.stats import memories_from
 from analytics.success_rates import Tally
 from analytics.windows import Window
-from memories.models import Bank, Memory
+from memories.models import Bank, Memory, Retrieval
+from memories.runs.counts import count_receipts
 from memories.templatetags.ui import counted, link, percent
 
 
@@ -56,9 +57,15 @@ def active_memories(bank: Bank, window: Window, census: Census) -> Series:
 
 
 def retrievals(bank: Bank, window: Window, census: Census) -> Series:
-    receipts = retrievals_in(bank, window.period)
+    receipts = Retrieval.of(bank).filter(window.period.on_receipts())
     buckets = Buckets.spanning(receipts, "created_at")
-    return _series(window, buckets, ((n, f"{n:,}", "") for n in _counts(receipts, buckets)[1:]), "retrievals")
+    if buckets.are_whole_days:
+        counts = [0] * len(buckets)
+        for row in count_receipts(bank, window.period, slot=buckets.slot("created_at")):
+            counts[row["slot"]] += row["n"]
+    else:
+        counts = _counts(receipts, buckets)[1:]
+    return _series(window, buckets, ((n, f"{n:,}", "") for n in counts), "retrievals")
 
 
 SERIES: dict[str, Callable[[Bank, Window, Census], Series]] = {

@@ -2,7 +2,8 @@ from django.db.models import Avg, Count, Q, QuerySet
 from django.db.models.functions import Round
 from pydantic import Field
 
-from memories.models import UNFINISHED, Bank, Contradiction, Memory, Retrieval, Status
+from memories.models import UNFINISHED, Bank, Contradiction, Memory, Status
+from memories.runs.counts import count_receipts, count_runs, total
 from memories.schemas.filters import Period
 from memories.schemas.outputs import Output
 
@@ -31,22 +32,22 @@ def bank_stats(bank: Bank, period: Period | None = None) -> Stats:
         avg_confidence=Round(Avg("confidence", filter=active), 6),
         pending_memories=Count("id", filter=Q(status=Memory.Status.PENDING)),
     )
-    runs = period.runs(bank).aggregate(
-        trajectories=Count("id"),
-        pending_trajectories=Count("id", filter=UNFINISHED),
-        failed_trajectories=Count("id", filter=Q(status=Status.FAILED)),
+    runs = (
+        period.runs(bank)
+        .exclude(status=Status.DONE)
+        .aggregate(
+            pending_trajectories=Count("id", filter=UNFINISHED),
+            failed_trajectories=Count("id", filter=Q(status=Status.FAILED)),
+        )
     )
     return Stats(
         **memories,
         **runs,
-        retrievals=retrievals_in(bank, period).count(),
+        trajectories=total(count_runs(bank, period)),
+        retrievals=total(count_receipts(bank, period)),
         open_contradictions=Contradiction.awaiting(bank).count(),
     )
 
 
 def memories_from(bank: Bank, period: Period) -> QuerySet[Memory]:
     return Memory.of(bank).filter(period.on_memories())
-
-
-def retrievals_in(bank: Bank, period: Period) -> QuerySet[Retrieval]:
-    return Retrieval.of(bank).filter(period.on_receipts())

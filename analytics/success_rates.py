@@ -56,15 +56,15 @@ class Tally(Output):
 
 def verdict_counts(runs: QuerySet[Trajectory], *fields: str) -> list[dict[str, Any]]:
     """Count runs by `fields` and verdict. One GROUP BY is several times faster than filtered counts."""
-    return list(runs.order_by().values(*fields, "outcome", "verdict_source").annotate(runs=Count("*")))
+    return list(runs.order_by().values(*fields, "outcome", "verdict_source").annotate(n=Count("*")))
 
 
 def add_up(rows: Iterable[dict[str, Any]]) -> Tally:
     counts = dict.fromkeys(COUNTS, 0)
     for row in rows:
-        counts["runs"] += row["runs"]
+        counts["runs"] += row["n"]
         if name := PLURALS.get(row["outcome"]):
-            counts[f"heuristic_{name}" if row["verdict_source"] == Judge.HEURISTIC else name] += row["runs"]
+            counts[f"heuristic_{name}" if row["verdict_source"] == Judge.HEURISTIC else name] += row["n"]
     return Tally.from_counts(counts)
 
 
@@ -73,11 +73,3 @@ def add_up_by(rows: Iterable[dict[str, Any]], field: str) -> dict[Any, Tally]:
     for row in rows:
         groups[row[field]].append(row)
     return {key: add_up(group) for key, group in groups.items()}
-
-
-def tally(runs: QuerySet[Trajectory]) -> Tally:
-    return add_up(verdict_counts(runs))
-
-
-def tally_by(runs: QuerySet[Trajectory], field: str) -> dict[Any, Tally]:
-    return add_up_by(verdict_counts(runs, field), field)

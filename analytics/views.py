@@ -1,5 +1,5 @@
 from collections.abc import Callable
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 from uuid import UUID
 
 from django.http import HttpRequest, HttpResponse
@@ -14,7 +14,7 @@ from analytics.errors import recurring_errors
 from analytics.evaluations import latest_evaluations, show_evaluation
 from analytics.failures import failure_board
 from analytics.high_value import best_supported, high_value
-from analytics.lift import LiftQuery, LiftReport, lift_report
+from analytics.lift import LiftQuery, LiftReport, bounded, lift_report
 from analytics.overview import figures
 from analytics.sentences import lift_label, state_errors, state_lift
 from analytics.series import SERIES
@@ -39,6 +39,11 @@ DOMAIN_ORDERS: dict[str, Callable[[DomainRow], Any]] = {
 }
 
 
+class ShownLift(NamedTuple):
+    lift: LiftReport
+    lift_window: Window
+
+
 class OverviewChoice(WindowChoice):
     figure: Literal["rate", "runs", "memories", "retrievals"] = "rate"
 
@@ -61,8 +66,8 @@ def overview(request: HttpRequest, actor: Actor) -> HttpResponse:
         "figures": shown,
         "chosen": next(figure for figure in shown if figure.name == choice.figure),
         "chart": draw(SERIES[choice.figure](bank, window, census), shares=choice.figure == "rate"),
-        "lift": lift,
-        "lift_statement": state_lift(lift),
+        **lift._asdict(),
+        "lift_statement": state_lift(lift.lift),
         "evaluation": next(map(show_evaluation, latest_evaluations(bank)[:1]), None),
         "judge": _judge_in_doubt(bank),
         "errors": recurring,
@@ -93,8 +98,8 @@ def domains(request: HttpRequest, actor: Actor) -> HttpResponse:
     lift = _lift(actor.bank, window)
     context = {
         **filters(actor.bank, window),
-        "lift": lift,
-        "lifts": [(row, *lift_label(row)) for row in lift.domains],
+        **lift._asdict(),
+        "lifts": [(row, *lift_label(row)) for row in lift.lift.domains],
         "sort": sort,
         "page": paginate(request, known + [row for row in rows if key(row) is None]),
         "untouched": not rows and is_untouched(actor.bank),
@@ -123,5 +128,6 @@ def _judge_in_doubt(bank: Bank) -> LlmJudge | None:
     return judge if in_doubt and Verdict.of(bank).filter(source=Judge.LLM, truth="").exists() else None
 
 
-def _lift(bank: Bank, window: Window) -> LiftReport:
-    return lift_report(bank, LiftQuery(**dict(window.period)))
+def _lift(bank: Bank, window: Window) -> ShownLift:
+    covered = bounded(bank, window)
+    return ShownLift(lift_report(bank, LiftQuery(**dict(covered.period))), covered)

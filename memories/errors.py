@@ -56,3 +56,10 @@ class Unavailable(Refusal):
 
     status = 503
     code = "unavailable"
+
+
+class Busy(Unavailable):
+    """Other work held a lock for longer than we wait."""
+
+    def __init__(self) -> None:
+        super().__init__("The bank is busy with other work. Try again shortly.")

@@ -2,16 +2,18 @@
 
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from celery import shared_task
 from django.db import InterfaceError, OperationalError
 
-from memories.db import jobs
+from memories.db import jobs, tallies
+from memories.errors import Busy
 from memories.lessons.schedule import request_daily_consolidations
 from memories.models import Bank
 from memories.pipeline import workers
 from memories.privacy.retention import apply_retention
+from memories.runs.continuations import join_quiet
 
 SHIFT_SECONDS = 1.5
 MOST_WORKERS_TO_WAKE = 32
@@ -42,9 +44,11 @@ def work(queue: str = jobs.QUICK) -> None:
 @shared_task
 @_outlasting_outages()
 def sweep() -> None:
-    """Wake workers for jobs whose wake-up was lost, whose pause is over or whose worker died."""
+    """Wake workers for jobs whose wake-up was lost, whose pause is over or whose worker died, and tidy."""
     for queue in (jobs.QUICK, jobs.SLOW):
         _wake(queue, most=MOST_WORKERS_TO_WAKE)
+    tallies.fold()
+    join_quiet()
 
 
 @shared_task
@@ -54,8 +58,9 @@ def daily() -> None:
 
     Retention is not left to consolidation, which may have to wait for the LLM.
     """
-    for bank in Bank.objects.filter(overrides__has_key="retention"):
-        apply_retention(bank)
+    for bank in Bank.objects.filter(overrides__has_key="retention", is_restoring=False):
+        with suppress(Busy):  # until the next hour
+            apply_retention(bank)
     request_daily_consolidations()
 
 

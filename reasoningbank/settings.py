@@ -42,6 +42,7 @@ RATE_LIMIT: int = env.count("RATE_LIMIT", 60_000)
 WEB_THREADS: int = env.count("WEB_THREADS", 40)
 SIDE_THREADS = max(WEB_THREADS // 4, 2)  # see reasoningbank.web.threads
 LEASE_SECONDS: int = env.count("LEASE_SECONDS", 45)
+LOCK_SECONDS: int = env.count("LOCK_SECONDS", 5)  # the longest wait for any lock in Postgres
 ALERT_SECONDS: int = env.count("ALERT_SECONDS", 600)  # the least time between two messages to one address
 DATA_UPLOAD_MAX_MEMORY_SIZE = MAX_BODY_BYTES
 

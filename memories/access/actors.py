@@ -5,7 +5,7 @@ from enum import StrEnum
 from typing import Self, TypedDict
 
 from memories.errors import Forbidden
-from memories.models import ApiKey, Bank, Member
+from memories.models import ApiKey, Bank, Member, Procedure
 
 
 class Permission(StrEnum):
@@ -54,6 +54,11 @@ class Actor:
     def system(cls, bank: Bank, stage: str) -> Self:
         """The actor for a background stage. It has the agent role, so what it writes may need approval."""
         return cls(bank, "agent", stage)
+
+    @classmethod
+    def behind(cls, procedure: Procedure) -> Self:
+        """The admin who asked for a procedure, also when a worker finishes it."""
+        return cls(procedure.bank, "admin", procedure.author, procedure.key)
 
     @property
     def stamp(self) -> Stamp:

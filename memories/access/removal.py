@@ -8,6 +8,7 @@ from memories.access.banks import existing_bank
 from memories.db.locks import writing
 from memories.errors import Invalid
 from memories.models import Bank
+from memories.models.tallies import Tallied
 
 
 def delete_bank(name: str) -> None:
@@ -31,7 +32,7 @@ def _deletions() -> Iterator[str]:
             if column := _parents(model).get(parent):
                 rows = f"SELECT id FROM {parent._meta.db_table} WHERE bank_id = %s"
                 yield f"DELETE FROM {model._meta.db_table} WHERE {column} IN ({rows})"
-    for model in owned:
+    for model in sorted(owned, key=lambda model: issubclass(model, Tallied)):  # deleting adds tallies
         yield f"DELETE FROM {model._meta.db_table} WHERE bank_id = %s"
 
 

@@ -30,9 +30,9 @@ class Request(HttpRequest):
 class BearerKey(HttpBearer):
     """Checks the API key, its rate limit and its permission before the body is parsed."""
 
-    def __init__(self, permission: Permission) -> None:
+    def __init__(self, permission: Permission, *, while_restoring: bool = False) -> None:
         super().__init__()
-        self.permission = permission
+        self.permission, self.while_restoring = permission, while_restoring
 
     def __call__(self, request: HttpRequest) -> Actor:
         return self.authenticate(request, request.META.get("HTTP_AUTHORIZATION", ""))
@@ -42,6 +42,8 @@ class BearerKey(HttpBearer):
         if actor.key and POLLING not in request.META.get("asgi.scope", ()):
             rate_limit.limiter.admit(actor.key.id, limit=settings.RATE_LIMIT)
         actor.require(self.permission)
+        if not self.while_restoring:
+            actor.bank.require_whole()
         return actor
 
 

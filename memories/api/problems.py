@@ -13,7 +13,7 @@ from django.http.multipartparser import MultiPartParserError
 from ninja.errors import HttpError, ValidationError
 from pydantic import BaseModel
 
-from memories.errors import Invalid, NotFound, Refusal, TooLarge, Unavailable, WrongMethod
+from memories.errors import Busy, Invalid, NotFound, Refusal, TooLarge, Unavailable, WrongMethod
 from memories.schemas.inputs import explain
 
 log = logging.getLogger(__name__)
@@ -92,6 +92,8 @@ def outage_behind(error: object) -> Unavailable | None:
     match error:
         case psycopg.errors.DiskFull():
             return Unavailable("The database's disk is full, so nothing can be stored.")
+        case psycopg.errors.LockNotAvailable():
+            return Busy()
         case psycopg.errors.ReadOnlySqlTransaction():
             return Unavailable(READ_ONLY)
         case OSError(errno=errno.ENOSPC | errno.EDQUOT):

@@ -3,7 +3,8 @@ from typing import BinaryIO, cast
 from django.http import FileResponse
 from ninja import File, Form, Router, UploadedFile
 
-from memories.api.base import ADMINISTER, REPORT, Request
+from memories.access.actors import Permission
+from memories.api.base import ADMINISTER, BearerKey, Request
 from memories.transfer.exporting import FORMS, FormName, download
 from memories.transfer.importing import ImportOptions, ImportOut
 from memories.transfer.uploads import take_upload
@@ -19,7 +20,7 @@ def export_bank(request: Request, format: FormName = "jsonl") -> FileResponse:
     return download(request.auth, format)
 
 
-@router.post("/imports", response=ImportOut, auth=REPORT)
+@router.post("/imports", response=ImportOut, auth=BearerKey(Permission.REPORT, while_restoring=True))
 def import_upload(request: Request, file: File[UploadedFile], options: Form[ImportOptions]) -> ImportOut:
     """Bring in a file of runs or memories, in any supported format. Good records are kept if others fail."""
     report = ImportOut()

@@ -4,7 +4,7 @@ import time
 from collections.abc import Mapping
 from uuid import UUID
 
-from django.db.models import F, Q
+from django.db.models import F
 
 from memories import llm
 from memories.access.actors import Actor
@@ -16,8 +16,8 @@ from memories.db import jobs
 from memories.embedding.backfill import embed_missing
 from memories.lessons import pairs, pruning
 from memories.lessons.schedule import unexamined
-from memories.models import Consolidation, Link, Memory
-from memories.outcomes.figures import CARRYING_LINKS, store_figures
+from memories.models import Balance, Consolidation, Memory
+from memories.outcomes.figures import age
 
 DECAYED_AT_ONCE = 20
 
@@ -44,15 +44,10 @@ def consolidate(run: Consolidation) -> None:
 
 
 def _decay(run: Consolidation) -> None:
-    """Recompute the figures, since outcomes lose weight with age even when nothing is reported."""
-    linked = Link.of(run.bank).filter(kind__in=CARRYING_LINKS).values("target")
-    weighed = Memory.everything_in(run.bank).filter(
-        Q(last_used_at__isnull=False) | Q(id__in=linked) | ~Q(confidence=0.5)
-    )
-    ids: list[UUID] = list(weighed.values_list("id", flat=True))
+    ids: list[UUID] = list(Balance.objects.filter(memory__bank=run.bank).values_list("memory", flat=True))
     for start in range(0, len(ids), DECAYED_AT_ONCE):
         with jobs.under_lease(run):
-            store_figures(ids[start : start + DECAYED_AT_ONCE])
+            age(ids[start : start + DECAYED_AT_ONCE])
 
 
 def _examine(actor: Actor, run: Consolidation, memory: Memory) -> None:

@@ -23,12 +23,14 @@ from redis import RedisError
 
 from memories.db.locks import writing
 from memories.db.sql import fetch
-from memories.errors import Refusal, Unavailable
+from memories.errors import Busy, Refusal, Unavailable
 from memories.models import UNFINISHED, Job, Status
 
 LEASE = timedelta(seconds=settings.LEASE_SECONDS)
 OUTAGE_PAUSE = timedelta(seconds=10)
 RETRY_PAUSE = timedelta(seconds=5)
+# A worker gives up on a bank's lock sooner than a caller does, since other banks wait for the worker.
+PATIENCE_SECONDS = 1
 MAX_ATTEMPTS = 3
 # Higher than MAX_ATTEMPTS: a worker that vanishes was more often restarted than killed by the job.
 MAX_CLAIMS = 6
@@ -92,14 +94,22 @@ def claim(jobs: QuerySet[J]) -> J | None:
     with transaction.atomic():
         job = due(jobs).select_for_update(skip_locked=True, no_key=True, of=["self"]).first()
         if job:
-            job.status, job.lease, job.due_at = Status.PROCESSING, uuid.uuid4(), timezone.now() + LEASE
-            job.attempts += 1
-            job.save(update_fields=["status", "lease", "due_at", "attempts"])
+            take(job)
     return job
 
 
+def take(job: Job) -> None:
+    """Lease a job whose row is locked, cutting off whoever has it now."""
+    job.status, job.lease, job.due_at = Status.PROCESSING, uuid.uuid4(), timezone.now() + LEASE
+    job.attempts += 1
+    job.save(update_fields=["status", "lease", "due_at", "attempts"])
+
+
 def perform(job: J, stage: Callable[[J], None]) -> None:
-    """Run a stage on a claimed job and handle its failures. The stage must call `finish` or `advance`."""
+    """Run a stage on a claimed job and handle its failures. The stage must call `finish` or `advance`.
+
+    Raises Busy, with the job back in the queue, if its bank stayed locked.
+    """
     held = _held(job)  # built first: even a `finish` that fails to commit clears `job.lease`
     if job.attempts > MAX_CLAIMS:
         held.update(status=Status.FAILED, lease=None, error="Its worker ended each time that it ran.")
@@ -109,6 +119,9 @@ def perform(job: J, stage: Callable[[J], None]) -> None:
             stage(job)
     except LeaseLost:
         pass
+    except Busy as busy:
+        _postpone(held, str(busy), timedelta(), attempts=F("attempts") - 1)
+        raise
     except Unavailable as outage:
         _postpone(held, str(outage), OUTAGE_PAUSE, attempts=F("attempts") - 1)
     except (OperationalError, InterfaceError):
@@ -124,13 +137,31 @@ def perform(job: J, stage: Callable[[J], None]) -> None:
 
 
 @contextmanager
+def holding(job: Job) -> Iterator[None]:
+    """Work on a job outside a worker. If the block fails, the workers go on with it."""
+    held = _held(job)
+    try:
+        with _heartbeat(job):
+            yield
+    except BaseException:
+        with suppress(OperationalError, InterfaceError):
+            _postpone(held, "", timedelta())
+        raise
+
+
+@contextmanager
 def under_lease(job: Job) -> Iterator[None]:
     """A transaction under the bank's write lock. Raises LeaseLost if this worker has lost the lease."""
-    renew = RENEW.format(table=job._meta.db_table)
-    with writing(job.bank):
-        if not fetch(renew, {"end": timezone.now() + LEASE, "id": job.pk, "lease": job.lease}):
-            raise LeaseLost
+    paid_for = settings.LLM and job.bank.settings.use_llm  # giving up may waste an LLM's reply
+    with writing(job.bank, wait=None if paid_for else PATIENCE_SECONDS):
+        renew(job)
         yield
+
+
+def renew(job: Job) -> None:
+    asked = {"end": timezone.now() + LEASE, "id": job.pk, "lease": job.lease}
+    if not fetch(RENEW.format(table=job._meta.db_table), asked):
+        raise LeaseLost
 
 
 def advance(job: Job, **changes: Any) -> None:
@@ -172,13 +203,13 @@ def _held(job: J) -> QuerySet[J]:
 def _heartbeat(job: Job) -> Iterator[None]:
     held, over = _held(job), threading.Event()
 
-    def renew() -> None:
+    def beat() -> None:
         while not over.wait(LEASE.total_seconds() / 3):
             with suppress(OperationalError, InterfaceError):
                 held.update(due_at=timezone.now() + LEASE)
             connection.close()
 
-    threading.Thread(target=renew, daemon=True).start()
+    threading.Thread(target=beat, daemon=True).start()
     try:
         yield
     finally:

@@ -4,9 +4,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import psycopg
+from django.contrib.postgres.expressions import ArraySubquery
 from django.db import connection
-from django.db.models import Model
+from django.db.models import BooleanField, F, Func, Model, QuerySet
 from psycopg.rows import class_row, tuple_row
+from psycopg.types.json import Jsonb
+from pydantic_core import to_json
 
 
 def fetch(statement: str, params: Mapping[str, object], *, into: type | None = None) -> list[Any]:
@@ -16,6 +19,11 @@ def fetch(statement: str, params: Mapping[str, object], *, into: type | None = N
     # Django's own cursors put the values into the statement's text, so they cannot prepare it.
     with connection.wrap_database_errors, psycopg.Cursor(connection.connection, row_factory=rows) as cursor:
         return cursor.execute(statement, params, prepare=True, binary=True).fetchall()
+
+
+def as_json(value: object) -> Jsonb:
+    """A parameter of type jsonb. It may hold ids and times."""
+    return Jsonb(value, dumps=to_json)
 
 
 def copy(model: type[Model], types: Mapping[str, str], rows: Iterable[Sequence[object]]) -> None:
@@ -30,3 +38,12 @@ def copy(model: type[Model], types: Mapping[str, str], rows: Iterable[Sequence[o
 def columns(model: type[Model], alias: str) -> str:
     """All of a model's columns, in the order that `Model.from_db` takes them."""
     return ", ".join(f'{alias}."{field.column}"' for field in model._meta.concrete_fields)
+
+
+class _Among(Func):
+    template, arg_joiner, output_field = "%(expressions)s)", " = ANY(", BooleanField()
+
+
+def among(rows: QuerySet[Any], field: str = "trajectory") -> Func:
+    """SQL `field = ANY(the rows' ids)`, which uses the index. With IN, Postgres would scan the table."""
+    return _Among(F(field), ArraySubquery(rows.values("id")))

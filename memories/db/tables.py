@@ -38,11 +38,12 @@ TABLES: dict[str, type[Model]] = {
 }
 
 _LOCAL = {"bank", "key", "lease", "paused_until", "diagnosis", "diagnosed_from"}
+_LOCAL |= {"fix", "run_task", "run_outcome", "run_at", "is_continued"}
 # Columns that hold identifiers, which redaction would break.
 _NAMES = {
     *("external_id", "task_id", "session_id", "domain", "agent", "author", "decided_by", "project", "trial"),
     *("digest", "subject", "features", "texts", "decided_texts"),
-    *("trace_id", "span_id", "version", "rank", "cutoff", "group", "refs", "ref", "session"),
+    *("trace_id", "span_id", "version", "rank", "cutoff", "group", "refs", "ref", "session", "run_outcome"),
 }
 # Columns that group (KEYS) and count (TALLIES) findings. They quote runs, so they need redaction.
 KEYS = {"signature", "variant"}

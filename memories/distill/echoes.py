@@ -63,6 +63,7 @@ def _statement(memory: Memory) -> Statement:
 def _repeats(lesson: Statement, shown: Statement, vectors: Vectors) -> bool:
     """Tell if `lesson` restates `shown`. A contradiction does not, despite its high cosine similarity."""
     new, old = (f"{statement.title}\n{statement.content}" for statement in (lesson, shown))
+    vectors.load([new, old])
     cosine = float(vectors[new] @ vectors[old])
     alike = cosine >= REWORDING_COSINE or copied_from(lesson.content, old)
     return alike and classify(lesson, shown, cosine=cosine).relation != Relation.CONTRADICTION

@@ -37,7 +37,7 @@ def fill(bank: Bank, space: Space) -> Iterator[int]:
             batch = batch.exclude(id__in=refused)
             with writing(bank):
                 # Read again: a row may have been edited or deleted while the model ran.
-                store_vectors(table, space, {row.id: vectors[_text(row)] for row in batch.all()})
+                store_vectors(table, vectors, {row.id: _text(row) for row in batch.all()})
             yield len(vectors)
 
 

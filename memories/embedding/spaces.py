@@ -14,6 +14,7 @@ import numpy as np
 from django.conf import settings
 from django.db import DEFAULT_DB_ALIAS, transaction
 
+from memories.db.locks import require_no_lock
 from memories.db.sql import columns, fetch
 from memories.embedding.calibration import PROBE, calibrate
 from memories.embedding.embedders import Embedder, Vector, open_embedder, unit_vectors
@@ -38,6 +39,7 @@ def embed(texts: Sequence[str], space: Space | None = None) -> list[Vector]:
     """One unit vector for each text. Raises Unavailable if the model cannot be used."""
     if not texts:
         return []
+    require_no_lock()
     space = space or serving()
     with _loading:
         embedder = _load(space)

@@ -1,6 +1,6 @@
 """Storing what searches use: the vectors of memories and source tasks, and memories' terms."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from uuid import UUID
 
 from pgvector import HalfVector
@@ -24,10 +24,6 @@ class Vectors(dict[str, Vector]):
         self.update(zip(missing, embed(missing, self.space), strict=True))
         return self
 
-    def __missing__(self, text: str) -> Vector:
-        """Embed a text that `load` was not given, as when another writer has changed the bank since."""
-        return self.load([text])[text]
-
 
 def indexed_text(memory: Memory) -> str:
     """The text to index. It omits an unedited rule-made lesson's content, which changes with new runs."""
@@ -35,20 +31,18 @@ def indexed_text(memory: Memory) -> str:
     return "\n".join(part for part in dict.fromkeys([memory.title, memory.context, body]) if part)
 
 
-def index_memories(memories: Sequence[Memory], vectors: Vectors) -> None:
-    """Store the memories' vectors and distinctive terms."""
-    store_vectors(
-        MemoryVector, vectors.space, {memory.id: vectors[indexed_text(memory)] for memory in memories}
-    )
-    store_terms(memories)
-
-
 def store_vectors(
-    table: type[MemoryVector | TaskVector], space: Space, by_owner: Mapping[UUID, Vector]
-) -> None:
-    rows = ((owner, space.id, HalfVector(vector).to_binary()) for owner, vector in by_owner.items())
-    if by_owner:
+    table: type[MemoryVector | TaskVector], vectors: Vectors, texts: Mapping[UUID, str]
+) -> bool:
+    """Store the vectors of these owners' texts. Return whether `vectors` had them all."""
+    rows = [
+        (owner, vectors.space.id, HalfVector(vectors[text]).to_binary())
+        for owner, text in texts.items()
+        if text in vectors
+    ]
+    if rows:
         copy(table, {"owner_id": "uuid", "model": "text", "embedding": "bytea"}, rows)
+    return len(rows) == len(texts)
 
 
 def store_terms(memories: Iterable[Memory]) -> None:

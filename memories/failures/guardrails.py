@@ -10,9 +10,9 @@ from memories.db.locks import writing
 from memories.embedding.store import Vectors
 from memories.lessons.adding import Added, draft, store_drafts, unseen_drafts
 from memories.lessons.schedule import request_mining
-from memories.lessons.sources import support
+from memories.lessons.sources import support, vouch
 from memories.lessons.status import restore_memory
-from memories.models import DECIDED, Finding, Memory, Pattern, Result, Source, Trajectory
+from memories.models import DECIDED, Finding, Memory, Pattern, Result, Trajectory
 from memories.models.failures import LATEST_RUNS
 from memories.rules.failures.wording import draft_guardrail
 from memories.rules.text import digest
@@ -66,7 +66,7 @@ def guard_error(actor: Actor, domain: str, signature: str, given: Guardrail) -> 
     vectors = Vectors().load(unseen_drafts(actor.bank, [memory]))
     with writing(actor.bank):
         findings = Finding.of(actor.bank).filter(domain=domain, signature=signature)
-        latest = list(findings.select_related("trajectory").order_by("-created_at")[:MOST_SOURCES])
+        latest = list(findings.select_related("trajectory").order_by("-run_at")[:MOST_SOURCES])
         memory.error = next((finding.details.get("error", "") for finding in latest), "")
         return _store(actor, memory, vectors, [(finding.trajectory, finding.steps) for finding in latest])
 
@@ -84,7 +84,7 @@ def _store(
 ) -> Added:
     [added] = store_drafts(actor, [memory], vectors)
     if added.created:
-        Source.objects.create(**actor.stamp, memory=memory)
+        vouch(actor, memory)
         for run, steps in runs:
             support(run, {memory.id: steps}, shared=True)
         memory.refresh_from_db()

@@ -3,6 +3,7 @@
 import json
 import re
 from functools import partial
+from operator import itemgetter
 from typing import Any, NamedTuple
 from uuid import UUID
 
@@ -13,7 +14,7 @@ from django.db.models import Q
 from memories.access import audit
 from memories.access.actors import Actor
 from memories.db import jobs
-from memories.db.locks import storing_run, writing
+from memories.db.locks import require_no_lock, storing_run, writing
 from memories.errors import Conflict, Invalid, NotFound
 from memories.formats.log import read_log
 from memories.formats.messages import read_messages
@@ -26,6 +27,7 @@ from memories.rules.redaction.steps import redact_step
 from memories.rules.text import abridge, digest
 from memories.rules.traces import count_tools, with_patterns
 from memories.runs import readings
+from memories.runs.continuations import replace_recording
 from memories.runs.matts import compare_again
 from memories.runs.verdicts import choose_verdict, choose_verdict_and_credit, claim_early_reports, follow_refs
 from memories.schemas.fields import MAX_TASK_CHARS
@@ -48,27 +50,54 @@ class Recorded(NamedTuple):
     changed: bool
 
 
+class Redacted(NamedTuple):
+    """A run with all the slow work on it done."""
+
+    sent: NewRun
+    data: dict[str, Any]
+    marked: dict[str, Any]
+    """The transcript in `data`, with the bank's error patterns."""
+    facts: dict[str, Any]
+
+
 def record_run(actor: Actor, sent: NewRun, *, bulk: bool = False) -> Recorded:
     """Store and queue a run. If its `external_id` is known and its content differs, replace the old run."""
+    return store_run(actor, redact_run(actor.bank, sent), bulk=bulk)
+
+
+def redact_run(bank: Bank, sent: NewRun) -> Redacted:
+    require_no_lock()
     if sent.matts_id:
-        group = Matts.of(actor.bank).find(sent.matts_id)
+        group = Matts.of(bank).find(sent.matts_id)
         sent = sent.model_copy(
             update={"task": sent.task or group.task, "domain": sent.domain or group.domain}
         )
-    fields = actor.bank.settings.redact_fields
+    fields = bank.settings.redact_fields
     sent = sent.redacted(fields)
     transcript = _redacted(read_transcript(sent), fields)
     told = (sent.task, sent.outcome, sent.aborted, sent.feedback, sent.solution, sent.lessons)
     if not (transcript.steps or any(told)):
         raise Invalid(f"{'log' if sent.messages is None else 'messages'}: It is empty, and no task is given.")
+    sent = sent.model_copy(update={"metadata": redact_json(sent.metadata, fields=fields)})
+    marked, data = with_patterns(transcript, bank.settings.error_patterns), transcript.model_dump(mode="json")
+    return Redacted(
+        sent,
+        data,
+        data if marked == transcript else marked.model_dump(mode="json"),
+        _facts(bank, sent, marked),
+    )
+
+
+def store_run(actor: Actor, redacted: Redacted, *, bulk: bool = False) -> Recorded:
+    sent = redacted.sent
+    facts = redacted.facts | {"digest": _digest(redacted)}
     recording = Recording(
-        data=transcript.model_dump(mode="json"),
-        metadata=redact_json(sent.metadata, fields=fields),
+        data=redacted.marked,
+        metadata=sent.metadata,
         feedback=sent.feedback,
         solution=sent.solution,
         lessons=[lesson.model_dump() for lesson in sent.lessons],
     )
-    facts = _facts(actor, sent, transcript, recording)
     known = Trajectory.of(actor.bank).filter(external_id=sent.external_id)
     if not (sent.external_id and known.exists()):
         try:
@@ -107,19 +136,22 @@ def _redacted(transcript: Transcript, fields: list[str]) -> Transcript:
     return Transcript(steps=[redact_step(step, scrub, fields) for step in transcript.steps])
 
 
-def _facts(actor: Actor, sent: NewRun, transcript: Transcript, recording: Recording) -> dict[str, Any]:
-    counts = count_tools(with_patterns(transcript, actor.bank.settings.error_patterns))
-    task = redact(without_prompts(sent.task).strip(), fields=actor.bank.settings.redact_fields)
+def _digest(redacted: Redacted) -> str:
+    sent = redacted.sent
     unused = {name for name in LATER_FIELDS if not getattr(sent, name)}
     rest = sent.model_dump_json(exclude={"messages", "log", "transcript", "metadata", "subject_id", *unused})
-    subject = actor.bank.hash_subject(sent.subject_id)
+    return digest(json.dumps([redacted.data, sent.metadata], sort_keys=True), rest, redacted.facts["subject"])
+
+
+def _facts(bank: Bank, sent: NewRun, transcript: Transcript) -> dict[str, Any]:
+    counts = count_tools(transcript)
+    task = redact(without_prompts(sent.task).strip(), fields=bank.settings.redact_fields)
     facts = {
         **sent.model_dump(
             include={"external_id", "task_id", "domain", "agent", "model", "version", "refs", "matts_id"}
         ),
-        "digest": digest(json.dumps([recording.data, recording.metadata], sort_keys=True), rest, subject),
         "task": abridge(task or infer_task(transcript), MAX_TASK_CHARS),
-        "subject": subject,
+        "subject": bank.hash_subject(sent.subject_id),
         "outcome": Result.ABORTED if _is_aborted(sent) else "",
         "duration_ms": None if sent.duration_ms is None else round(sent.duration_ms),
         **(sent.usage or Usage()).model_dump(),
@@ -162,22 +194,26 @@ def _replace(
     if sent.outcome:
         run.verdicts.get_or_create(**_reported(sent), sent_apart=False, defaults={**actor.stamp})
     withdraw_model_lessons(run)
-    run.words.all().delete()
-    readings.forget([run])
+    same = (run.key, run.domain, run.task, run.subject) == (
+        actor.key,
+        *itemgetter("domain", "task", "subject")(facts),
+    )
+    if not (goes_on := replace_recording(run, recording, may_continue=same)):
+        run.words.all().delete()
+        readings.forget([run])
     if run.matts_id != sent.matts_id:
         withdraw(run.sources.filter(shared=True))
         compare_again(run)
     # The run now belongs to this actor, so withdrawing their key deletes it.
     jobs.enqueue(run, **facts, **actor.stamp, stage=Trajectory.Stage.SCREEN, note="", expired=False)
     compare_again(run)
-    recording.trajectory = run
-    recording.save()
     _attach(actor, run, sent)
     claim_early_reports(run)
     run.verdicts.exclude(ref__in=["", *run.refs]).delete()
     follow_refs(run)
     choose_verdict_and_credit(run)
-    audit.record(actor, "run.replaced", run)
+    if not goes_on:
+        audit.record(actor, "run.replaced", run)
 
 
 def _reported(sent: NewRun) -> dict[str, Any]:

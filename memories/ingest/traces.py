@@ -11,7 +11,7 @@ from memories.db import jobs
 from memories.formats.otel.limits import CLOSED, UNCUT
 from memories.formats.otel.operations import Operation
 from memories.formats.otel.runs import conversation_of, in_parts, run_body
-from memories.ingest.runs import claimable_receipts, record_run
+from memories.ingest.runs import Redacted, claimable_receipts, redact_run, store_run
 from memories.models import Status, Trace, Trajectory
 from memories.runs.management import delete_run
 from memories.schemas.inputs import NewRun, parse
@@ -35,12 +35,12 @@ def assemble(trace: Trace) -> None:
     operations = [op for turn in turns for op in (own if turn == trace else _operations(turn))]
     body = run_body(operations, truncated=any(turn.cutoff != UNCUT for turn in turns))
     subject = body.pop("subject_id", "") if body else ""
-    sent = parse(NewRun, body) if body else None
+    redacted = redact_run(trace.bank, parse(NewRun, body)) if body else None
     with jobs.under_lease(trace):
         if _state(_turns(trace)) != _state(turns):  # another worker may have stored the later turns
             jobs.advance(trace)
             return
-        run_id = _record(trace, turns, sent, subject).id if sent else trace.run_id
+        run_id = _record(trace, turns, redacted, subject).id if redacted else trace.run_id
         kept = {"run": run_id, "due_at": timezone.now() + KEEP_SPANS}
         Trace.objects.filter(pk=trace.pk).update(
             **kept,
@@ -72,16 +72,16 @@ def _state(turns: list[Trace]) -> list[tuple[UUID, int]]:
     return [(turn.pk, turn.rounds) for turn in turns]
 
 
-def _record(trace: Trace, turns: list[Trace], sent: NewRun, subject: str) -> Trajectory:
-    actor = Actor(trace.bank, "agent", trace.author, trace.key)
+def _record(trace: Trace, turns: list[Trace], redacted: Redacted, subject: str) -> Trajectory:
+    actor, sent = Actor(trace.bank, "agent", trace.author, trace.key), redacted.sent
     for run in Trajectory.objects.filter(traces__in=turns).exclude(external_id=sent.external_id).distinct():
         _follow_external_id(actor, run, turns, sent.external_id)
     usable = sorted(claimable_receipts(trace.bank, sent))
     if len(usable) < len(sent.retrieval_ids):
         about = sent.metadata["otel"]
         about["ignored"] = sorted({*about.get("ignored", ()), "reasoningbank.retrieval_ids"})
-    run = record_run(actor, sent.model_copy(update={"retrieval_ids": usable})).run
-    if subject:  # already hashed when its span was stored; `record_run` would hash it again
+    run = store_run(actor, redacted._replace(sent=sent.model_copy(update={"retrieval_ids": usable}))).run
+    if subject:  # already hashed when its span was stored; `redact_run` would hash it again
         Trajectory.objects.filter(pk=run.pk).update(subject=subject)
     return run
 

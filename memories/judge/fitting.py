@@ -13,6 +13,7 @@ from memories.rules.judging import VERSION, Fit, Panel, fit_panel
 # Refit when the labels grow by this share. A labelled run is judged only to measure the judge, so its
 # fit may be staler.
 GROWTH, GROWTH_IF_LABELLED = 0.05, 0.5
+MOST_LABELS = 10_000
 # Removing a label does not count as growth, so this age limit makes sure that the model forgets it.
 MAX_AGE = timedelta(hours=1)
 
@@ -42,7 +43,7 @@ def refit(bank: Bank, domain: str) -> Panel:
     Workers may do this at once. Each fit records when it began, so any labels it missed count as new.
     """
     began, runs = timezone.now(), labelled(bank).filter(domain=domain)
-    labels = runs.count()
+    labels = runs[:MOST_LABELS].count()
     panel = fit_panel(examples(runs)) if labels else Panel()
     model = {"version": VERSION, **panel.model_dump()} if labels else None
     FittedJudge.objects.bulk_create(

@@ -36,7 +36,7 @@ def examples(runs: QuerySet[Trajectory]) -> dict[str, Example]:
 def _describe_early(run_id: UUID) -> Features | None:
     """Compute and store a run's missing or outdated features, so that a queued import's labels count."""
     stored = Recording.objects.filter(pk=run_id, trajectory__expired=False)
-    recording = stored.only("data", "features").first()
+    recording = stored.only("data", "is_continued", "features").first()
     if not recording:
         return None
     features = describe(without_echoes(recording.transcript))

@@ -4,8 +4,9 @@ from typing import NamedTuple
 from uuid import UUID
 
 from memories.access.actors import Actor, Permission
-from memories.db.locks import writing
-from memories.embedding.store import Vectors, index_memories, indexed_text
+from memories.db.locks import require_lock, writing
+from memories.embedding.indexing import index_memories
+from memories.embedding.store import Vectors, indexed_text
 from memories.lessons.digests import text_digest
 from memories.lessons.gate import apply_gate
 from memories.lessons.history import entry
@@ -13,7 +14,7 @@ from memories.lessons.schedule import consolidate_if_grown
 from memories.lessons.source_tasks import TaskKey, store_tasks, task_key, unseen_texts
 from memories.lessons.status import set_always
 from memories.models import Bank, Event, Memory, Revision, Source
-from memories.outcomes.figures import recount_sources
+from memories.outcomes.figures import recounting
 from memories.schemas.inputs import Lesson, NewMemory
 
 PART = 50
@@ -42,6 +43,7 @@ def add_memories(actor: Actor, items: Sequence[NewMemory]) -> list[Added]:
     origin = Memory.Origin.PERSON if actor.may(Permission.CURATE) else Memory.Origin.AGENT
     drafts = [draft(actor, item, origin=origin, domain=item.domain, agent=item.agent) for item in items]
     for memory, item in zip(drafts, items, strict=True):
+        memory.source_count = 1  # its author: counting that afterwards would write each new row twice
         if item.always:
             actor.require(Permission.CURATE)
             memory.always = memory.approved = True
@@ -69,7 +71,7 @@ def _store_part(
             Source(**actor.stamp, memory=memory, source_task=tasks.get(key))
             for (memory, _), key in zip(added, task_keys, strict=True)
         ]
-        _store_sources(sources, repeated=[memory for memory, created in added if not created])
+        _store_sources(sources, added)
     return added
 
 
@@ -80,7 +82,8 @@ def unseen_drafts(bank: Bank, drafts: Sequence[Memory]) -> list[str]:
 
 
 def store_drafts(actor: Actor, drafts: Sequence[Memory], vectors: Vectors) -> list[Added]:
-    """Save the new drafts. Needs the bank's write lock. The caller must give each new memory a source."""
+    """Save the new drafts. The caller must give each new memory a source."""
+    require_lock(actor.bank.id)
     stored = _stored(actor.bank, drafts)
     added = []
     for memory in drafts:
@@ -90,7 +93,7 @@ def store_drafts(actor: Actor, drafts: Sequence[Memory], vectors: Vectors) -> li
         for memory in new:
             apply_gate(memory)
         Memory.objects.bulk_create(new)
-        index_memories(new, vectors)
+        index_memories(actor.bank, new, vectors)
         Revision.objects.bulk_create(entry(actor, memory, "created") for memory in new)
         Event.objects.bulk_create(
             Event(**actor.stamp, action="memory.created", target_id=memory.id) for memory in new
@@ -107,11 +110,12 @@ def _stored(bank: Bank, drafts: Sequence[Memory]) -> dict[tuple[str, str], Memor
     return {(memory.domain, memory.digest): memory for memory in rows}
 
 
-def _store_sources(sources: list[Source], *, repeated: list[Memory]) -> None:
+def _store_sources(sources: list[Source], added: list[Added]) -> None:
     """Store sources. A repeated lesson gains one only if it comes from another task.
 
     Sources from runs are ignored here, so that a lesson added directly survives their deletion.
     """
+    repeated = [memory for memory, created in added if not created]
     seen: set[tuple[UUID, UUID | None]] = set(
         Source.objects.filter(memory__in=repeated, trajectory=None).values_list("memory", "source_task")
     )
@@ -123,8 +127,10 @@ def _store_sources(sources: list[Source], *, repeated: list[Memory]) -> None:
             new.append(source)
             seen.add(identity)
             supported.add(source.memory_id)
-    Source.objects.bulk_create(new)
     known = {memory.id for memory in repeated}
+    counted = {source.id for source, (_, created) in zip(sources, added, strict=True) if created}
+    with recounting({source.id for source in new} - counted):
+        Source.objects.bulk_create(new)
     Event.objects.bulk_create(
         Event(
             bank=said.bank,
@@ -136,6 +142,5 @@ def _store_sources(sources: list[Source], *, repeated: list[Memory]) -> None:
         for said in new
         if said.memory_id in known
     )
-    recount_sources([memory.id for memory in repeated])
     for memory in repeated:
         memory.refresh_from_db(fields=["source_count"])

@@ -6,7 +6,8 @@ from django.utils import timezone
 
 from memories.access.actors import Actor
 from memories.db.locks import writing
-from memories.embedding.store import Vectors, index_memories, indexed_text
+from memories.embedding.indexing import index_memories
+from memories.embedding.store import Vectors, indexed_text
 from memories.errors import Conflict, NotFound
 from memories.lessons.digests import text_digest
 from memories.lessons.findings import evidence_for
@@ -70,7 +71,7 @@ def reword(actor: Actor, memory: Memory, wording: dict[str, Any], vectors: Vecto
     )
     memory.vectors.all().delete()
     memory.terms.all().delete()
-    index_memories([memory], vectors)
+    index_memories(actor.bank, [memory], vectors)
 
 
 def _reworded(memory: Memory, wording: dict[str, Any]) -> Memory:

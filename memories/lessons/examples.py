@@ -87,6 +87,7 @@ def _store(run: Trajectory, worked: examples.Worked) -> None:
         digest=f"example {run.id}",
         supported_at=run.created_at,
         examined=True,
+        source_count=1,
     )
     example.status = allowed_status(example, wanted=starting_status(actor))
     if _has_room(run, worked, example.status):

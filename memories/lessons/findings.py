@@ -1,33 +1,37 @@
 """What runs have in common: their stored findings, tallied by signature."""
 
-import json
 from collections import defaultdict
 from collections.abc import Collection
+from functools import cache
 
-from django.db import connection
-
+from memories.db.sql import fetch
 from memories.models import Bank, Memory
+from memories.models.tallies import LESSON
 from memories.outcomes.baselines import baseline
 from memories.rules import lessons
 
-SUPPORTS = """
-    WITH tally AS (
-        SELECT f.signature, f.variant, count(*) AS runs,
-            count(DISTINCT coalesce(nullif(t.task_id, ''), t.source_task_id::text, t.id::text)) AS tasks,
-            count(*) FILTER (WHERE t.outcome = 'success') AS successes,
-            count(*) FILTER (WHERE t.outcome = 'failure') AS failures,
-            count(*) FILTER (WHERE f.details -> 'resent' = 'true') AS repeated,
-            count(*) FILTER (WHERE f.details -> 'rejected' = 'true') AS rejected,
-            coalesce(max(f.details ->> 'hazard'), '') AS hazard,
-            max(t.created_at) AS latest,
-            (array_agg(f.id ORDER BY t.created_at))[1] AS earliest
-        FROM memories_finding f JOIN memories_trajectory t ON t.id = f.trajectory_id
-        WHERE f.bank_id = %s AND f.domain = %s AND f.signature = ANY(%s) AND NOT f.echo
-        GROUP BY f.signature, f.variant
-    )
-    SELECT tally.signature, f.kind, latest, f.details::text,
-        tally.variant, runs, tasks, successes, failures, repeated, rejected, hazard
-    FROM tally JOIN memories_finding f ON f.id = earliest ORDER BY tally.variant
+# Rarer variants of a signature only count as other ways past its error.
+MOST_VARIANTS = 100
+
+SUPPORTS = f"""
+    SELECT wanted, earliest.kind, (SELECT max(run_at) FROM memories_finding WHERE fix = tally.fix), rest,
+        earliest.variant, runs, tasks, successes, failures, repeated, earliest.details, rejected, (
+            SELECT coalesce(max(details ->> 'hazard'), '') FROM memories_finding
+            WHERE fix = tally.fix AND details ? 'hazard'
+        )
+    FROM unnest(%(signatures)s::text[]) wanted, LATERAL (
+        SELECT fix, sum(count) AS runs, sum(tasks) AS tasks, sum(successes) AS successes,
+            sum(failures) AS failures, sum(repeated) AS repeated, sum(rejected) AS rejected,
+            (sum(sum(count)) OVER rarer)::bigint AS rest
+        FROM memories_fixtally
+        WHERE lesson = {LESSON.format(bank="%(bank)s::uuid", domain="%(domain)s::text", signature="wanted")}
+        GROUP BY fix HAVING sum(count) > 0
+        WINDOW rarer AS (ORDER BY sum(count) DESC, fix ROWS BETWEEN 1 FOLLOWING AND UNBOUNDED FOLLOWING)
+        ORDER BY runs DESC, fix LIMIT %(most)s
+    ) tally, LATERAL (
+        SELECT kind, variant, details FROM memories_finding WHERE fix = tally.fix ORDER BY run_at LIMIT 1
+    ) earliest
+    ORDER BY earliest.variant
 """
 
 
@@ -35,22 +39,17 @@ def compose_lessons(bank: Bank, domain: str, signatures: Collection[str]) -> dic
     """Compose a lesson for each signature from all the domain's findings, if they are enough for one."""
     if not signatures:
         return {}
-    supports, latest_runs = defaultdict(list), defaultdict(list)
-    with connection.cursor() as cursor:
-        cursor.execute(SUPPORTS, [bank.id, domain, list(signatures)])
-        names = [column.name for column in cursor.description]
-        for row in cursor.fetchall():
-            counts = dict(zip(names, row, strict=True))
-            signature, kind, latest = (counts.pop(name) for name in ("signature", "kind", "latest"))
-            supports[signature, kind].append(
-                lessons.Support(**counts | {"details": json.loads(counts["details"])})
-            )
-            latest_runs[signature].append(latest)
+    found = defaultdict(list)
+    asked = {"bank": bank.id, "domain": domain, "signatures": list(set(signatures)), "most": MOST_VARIANTS}
+    for signature, kind, latest, rest, *support in fetch(SUPPORTS, asked):
+        found[signature, kind].append((latest, rest or 0, lessons.Support(*support)))
+    rate_before = cache(lambda moment: baseline(bank, domain, before=moment))
     composed = {}
-    for (signature, kind), found in supports.items():
+    for (signature, kind), rows in found.items():
+        times, rests, supports = zip(*rows, strict=True)
         # A tool sequence must beat the domain's success rate as of its latest run, not as of today.
-        base_rate = baseline(bank, domain, before=max(latest_runs[signature])) if kind == "sequence" else 0.5
-        if lesson := lessons.compose(kind, found, base_rate=base_rate):
+        base_rate = rate_before(max(times)) if kind == "sequence" else 0.5
+        if lesson := lessons.compose(kind, supports, base_rate=base_rate, others=min(rests)):
             composed[signature] = lesson
     return composed
 

@@ -6,6 +6,7 @@ from django.utils import timezone
 
 from memories.access import audit
 from memories.access.actors import Actor
+from memories.db.locks import require_lock
 from memories.models import WORDING, Memory, Revision
 
 
@@ -17,6 +18,7 @@ def entry(actor: Actor, memory: Memory, action: str, note: str = "") -> Revision
 
 
 def change(actor: Actor, memory: Memory, action: str, *, note: str = "", **changes: Any) -> None:
+    require_lock(memory.bank_id)
     changes["updated_at"] = timezone.now()
     for name, value in changes.items():
         setattr(memory, name, value)

@@ -8,7 +8,8 @@ from memories.lessons.contradictions import flag
 from memories.lessons.source_tasks import drop_unused
 from memories.lessons.status import UNSUPPORTED, activate, merge, retire_unsupported
 from memories.models import Contradiction, Memory
-from memories.outcomes.figures import reached_by, recount_sources, refigure
+from memories.outcomes.figures import regrouping
+from memories.outcomes.pools import with_survivors
 
 
 def delete_memory(actor: Actor, memory_id: UUID | str) -> None:
@@ -26,7 +27,7 @@ def purge(memories: Iterable[Memory]) -> None:
 
 
 def _purge(memory: Memory) -> None:
-    affected = reached_by([memory.id]) - {memory.id}
+    affected = with_survivors([memory.id]) - {memory.id}
     tasks = set(memory.sources.values_list("source_task", flat=True))
     for duplicate in memory.duplicates.all():
         _inherit_status(memory, duplicate)
@@ -34,9 +35,8 @@ def _purge(memory: Memory) -> None:
     for pair in Contradiction.objects.filter(merged=memory).exclude(a=memory).exclude(b=memory):
         pair.delete()
         flag(pair.a, pair.b, reason=pair.reason, score=pair.score)
-    memory.delete()
-    refigure(affected)
-    recount_sources(affected)
+    with regrouping(memory):
+        memory.delete()
     retire_unsupported(affected)
     drop_unused(tasks)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
+from operator import attrgetter
 from typing import Any
 from uuid import UUID
 
@@ -9,6 +10,7 @@ from django.db.models import Q, QuerySet, Value
 from django.db.models.functions import Replace
 
 from memories.access.actors import Actor
+from memories.db.locks import require_lock
 from memories.embedding.store import Vectors, indexed_text
 from memories.lessons.adding import starting_status, store_drafts
 from memories.lessons.findings import compose_lessons, evidence_if_same
@@ -18,37 +20,42 @@ from memories.lessons.removal import purge
 from memories.lessons.sources import source_of, withdraw
 from memories.lessons.status import UNSUPPORTED
 from memories.models import Bank, Finding, Memory, Result, Source, SourceTask, Trajectory
-from memories.outcomes.figures import recount_sources
+from memories.outcomes.figures import recounting
 from memories.rules import lessons
 from memories.rules.text import digest
 
 # The fields that new findings may reword. The vector is kept: title and context change only in form.
 FLUID = ("kind", "title", "description", "content", "context")
 ERASED = "[erased]"
+# A new lesson takes this many of the earlier runs that met its error as sources.
+MOST_CITED = 1000
 
 
 def replace_findings(
     run: Trajectory, found: Sequence[lessons.Finding], later: Mapping[str, SourceTask]
 ) -> None:
-    """Replace a run's findings, and update the lessons of dropped ones. Needs the bank's write lock.
+    """Replace a run's findings, and update the lessons of dropped ones.
 
     `later` has, by signature, the request of each finding that arose after the run's first.
     """
-    kept = {(run.domain, finding.signature) for finding in found}
-    if earlier := list(run.findings.all()):
-        run.findings.all().delete()
+    require_lock(run.bank_id)
+    kept, earlier = {(run.domain, finding.signature) for finding in found}, list(run.findings.all())
     echoes = _echoed_signatures(run) if found else set()
-    Finding.objects.bulk_create(
+    rows = [
         Finding(
             bank=run.bank,
             trajectory=run,
             domain=run.domain,
             echo=new.signature in echoes,
             source_task=later.get(new.signature),
-            **asdict(new),
+            **vars(new),
         )
         for new in found
-    )
+    ]
+    before, after = list(map(_substance, earlier)), list(map(_substance, rows))
+    if outdated := [row.id for row in earlier if _substance(row) not in after]:
+        Finding.objects.filter(id__in=outdated).delete()
+    Finding.objects.bulk_create(row for row in rows if _substance(row) not in before)
     lost = [finding for finding in earlier if (finding.domain, finding.signature) not in kept]
     composed = _composed(run.bank, lost)
     stored = _stored(run.bank, lost)
@@ -56,6 +63,11 @@ def replace_findings(
         if memory := stored.get(finding.signature):
             quotes_it = any(text in memory.content for text in _quotations(finding))
             _refresh(memory, composed.get(finding.signature), keep=not quotes_it)
+
+
+_substance = attrgetter(
+    "signature", "domain", "kind", "variant", "steps", "details", "echo", "source_task_id"
+)
 
 
 def erase_findings(run: Trajectory) -> None:
@@ -202,13 +214,14 @@ def _cite_earlier_runs(memory: Memory, finding: Finding) -> None:
     earlier = alike.filter(echo=False).exclude(id=finding.id).select_related("trajectory")
     if finding.kind == "sequence":
         earlier = earlier.filter(trajectory__outcome=Result.SUCCESS)
-    Source.objects.bulk_create(
-        (
-            source_of(other.trajectory, other.source_task_id, memory=memory, steps=other.steps)
-            for other in earlier
-        ),
-        update_conflicts=True,
-        unique_fields=["memory", "trajectory"],
-        update_fields=["withdrawn"],
-    )
-    recount_sources([memory.id])
+    sources = [
+        source_of(other.trajectory, other.source_task_id, memory=memory, steps=other.steps)
+        for other in earlier.order_by("-run_at")[:MOST_CITED]
+    ]
+    with recounting(source.trajectory_id for source in sources if source.trajectory_id):
+        Source.objects.bulk_create(
+            sources,
+            update_conflicts=True,
+            unique_fields=["memory", "trajectory"],
+            update_fields=["withdrawn"],
+        )

@@ -1,5 +1,6 @@
 """When a bank is consolidated (on demand, as it grows, and daily), and when a domain is mined."""
 
+from contextlib import suppress
 from datetime import timedelta
 from uuid import UUID
 
@@ -11,6 +12,7 @@ from memories.access.actors import Actor
 from memories.db import jobs
 from memories.db.locks import writing
 from memories.db.sql import fetch
+from memories.errors import Busy
 from memories.models import UNFINISHED, Bank, Consolidation, Memory, Mining, Status, Trajectory
 
 NEW_MEMORIES = 20
@@ -45,7 +47,8 @@ def request_daily_consolidations() -> None:
     since = timezone.now() - timedelta(days=1)
     recent = Consolidation.objects.filter(trigger=Consolidation.Trigger.DAILY, created_at__gt=since)
     for bank in Bank.objects.filter(created_at__lte=since).exclude(id__in=recent.values("bank")):
-        request_consolidation(Actor.system(bank, "schedule"), Consolidation.Trigger.DAILY)
+        with suppress(Busy):
+            request_consolidation(Actor.system(bank, "schedule"), Consolidation.Trigger.DAILY)
 
 
 def runnable_consolidations() -> QuerySet[Consolidation]:

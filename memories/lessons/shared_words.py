@@ -8,6 +8,7 @@ from collections.abc import Collection
 from hashlib import blake2b
 from uuid import UUID
 
+from memories.db.locks import require_lock
 from memories.db.sql import fetch
 from memories.models import Trajectory
 from memories.rules.echoes import without_echoes
@@ -21,6 +22,10 @@ WITNESS = f"""
     WHERE (SELECT count(*) FROM memories_word WHERE word = wanted) < {WITNESSES}
     ON CONFLICT DO NOTHING RETURNING id
 """
+DROP_OTHERS = """
+    DELETE FROM memories_word WHERE trajectory_id = %(run)s
+        AND (owner <> %(owner)s OR word NOT IN (SELECT unnest(%(words)s::bigint[]))) RETURNING id
+"""
 SHARED = """
     SELECT wanted FROM unnest(%(words)s::bigint[]) wanted
     WHERE (SELECT count(*) FROM memories_word WHERE word = wanted) > 1
@@ -33,12 +38,17 @@ def subject_of(run: Trajectory) -> str:
     return run.subject or named.first() or ""
 
 
+def words_of(run: Trajectory) -> set[str]:
+    return vocabulary(run.task, run.solution, without_echoes(run.recording.transcript))
+
+
 def witness(run: Trajectory) -> None:
-    """Make the run a witness of its present words. Needs the bank's write lock."""
-    run.words.all().delete()
-    words = vocabulary(run.task, run.solution, without_echoes(run.recording.transcript))
+    """Make the run a witness of its present words."""
+    require_lock(run.bank_id)
     owner = _hash(run.bank_id, subject_of(run) or run.task_id or run.task)
-    fetch(WITNESS, {"run": run.id, "owner": owner, "words": [_hash(run.bank_id, word) for word in words]})
+    asked = {"run": run.id, "owner": owner, "words": [_hash(run.bank_id, word) for word in words_of(run)]}
+    fetch(DROP_OTHERS, asked)
+    fetch(WITNESS, asked)
 
 
 def unshared(bank_id: UUID, words: Collection[str]) -> set[str]:

@@ -4,10 +4,13 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple, TypeVar
 from uuid import UUID
 
+from django.db.models import Exists, OuterRef
+
 from memories.db.sql import fetch
 from memories.embedding.embedders import MAX_CHARS
-from memories.embedding.store import Vectors, store_vectors
-from memories.models import Bank, SourceTask, TaskVector, Trajectory
+from memories.embedding.indexing import index_tasks
+from memories.embedding.store import Vectors
+from memories.models import Bank, Finding, Source, SourceTask, Trajectory
 from memories.rules.requests import later_requests
 from memories.rules.text import digest
 from memories.transcript import Transcript
@@ -88,7 +91,7 @@ def store_tasks(bank: Bank, keys: Iterable[TaskKey], vectors: Vectors) -> dict[T
         for key in wanted - stored.keys()
     }
     SourceTask.objects.bulk_create(new.values())
-    store_vectors(TaskVector, vectors.space, {task.id: vectors[task.text] for task in new.values()})
+    index_tasks(bank, new.values(), vectors)
     return stored | new
 
 
@@ -103,7 +106,8 @@ def tally_errors(task_id: UUID) -> None:
 
 def drop_unused(task_ids: Iterable[UUID | None]) -> None:
     ids = [task_id for task_id in task_ids if task_id]
-    SourceTask.objects.filter(id__in=ids, trajectories=None, sources=None, findings=None).delete()
+    users = (model.objects.filter(source_task=OuterRef("pk")) for model in (Trajectory, Source, Finding))
+    SourceTask.objects.filter(*(~Exists(rows) for rows in users), id__in=ids).delete()
 
 
 def _stored(bank: Bank, keys: set[TaskKey]) -> dict[TaskKey, SourceTask]:

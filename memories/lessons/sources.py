@@ -3,14 +3,16 @@
 from collections.abc import Collection, Mapping
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
+from django.utils import timezone
 
 from memories.access.actors import Actor
 from memories.lessons.adding import starting_status
 from memories.lessons.removal import purge
 from memories.lessons.status import UNSUPPORTED, activate, retire_unsupported, unsupported
 from memories.models import Memory, Source, Trajectory
-from memories.outcomes.figures import recount_sources, with_survivors
+from memories.outcomes.figures import names_of, recounting
+from memories.outcomes.pools import with_survivors
 
 
 def replace_support(run: Trajectory, steps: Mapping[UUID, list[int]]) -> None:
@@ -29,17 +31,32 @@ def support(
     sources = [
         source_of(run, memory_id=memory_id, steps=cited, shared=shared) for memory_id, cited in steps.items()
     ]
-    Source.objects.bulk_create(
-        sources,
-        update_conflicts=True,
-        unique_fields=["memory", "trajectory"],
-        update_fields=["steps", "withdrawn", "source_task"],
-    )
+    with recounting([run.id]):
+        Source.objects.bulk_create(
+            sources,
+            update_conflicts=True,
+            unique_fields=["memory", "trajectory"],
+            update_fields=["steps", "withdrawn", "source_task"],
+        )
     if fresh := steps.keys() - known:
-        recount_sources(fresh, supported=True)
+        supported = Memory.objects.filter(id__in=with_survivors(fresh))
+        supported.update(supported_at=timezone.now())
         actor = Actor.system(run.bank, "distiller")
-        for memory in Memory.objects.filter(id__in=with_survivors(fresh), retired_reason=UNSUPPORTED):
+        for memory in supported.filter(retired_reason=UNSUPPORTED):
             activate(actor, memory, "supported", status=starting_status(actor))
+
+
+def vouch(actor: Actor, memory: Memory) -> None:
+    """Make whoever wrote the memory down a source of it."""
+    source = Source(**actor.stamp, memory=memory)
+    with recounting([source.id]):
+        source.save(force_insert=True)
+
+
+def without_sources(memory_ids: Collection[UUID]) -> QuerySet[Memory]:
+    """Those of the memories that have no source of their own."""
+    live = Source.objects.filter(memory=OuterRef("pk"), withdrawn=False)
+    return Memory.objects.filter(~Exists(live), id__in=memory_ids)
 
 
 def source_of(run: Trajectory, later_task: UUID | None = None, **fields: object) -> Source:
@@ -57,8 +74,8 @@ def withdraw(sources: QuerySet[Source], *, keep: bool = False) -> None:
     """Withdraw sources. A lesson left with none is retired, or deleted if never used and not to `keep`."""
     live = sources.filter(withdrawn=False)
     if memory_ids := set(live.values_list("memory", flat=True)):
-        live.update(withdrawn=True)
-        recount_sources(memory_ids)
+        with recounting(names_of(live)):
+            live.update(withdrawn=True)
         pooled = with_survivors(memory_ids)
         purge(memory for memory in unsupported(pooled) if not (keep or _was_used(memory)))
         retire_unsupported(pooled)

@@ -1,6 +1,7 @@
 """Moving a memory between pending, active, merged and retired. Each move can be undone."""
 
 from collections.abc import Iterable
+from contextlib import nullcontext
 from uuid import UUID
 
 from django.db.models import QuerySet
@@ -12,7 +13,8 @@ from memories.lessons.digests import pair_digest
 from memories.lessons.gate import allowed_status
 from memories.lessons.history import change
 from memories.models import Distinction, Memory
-from memories.outcomes.figures import reached_by, recount_sources, refigure, with_survivors
+from memories.outcomes.figures import regrouping
+from memories.outcomes.pools import with_survivors
 
 UNSUPPORTED = "No run supports it any more."
 
@@ -83,7 +85,7 @@ def activate(
     actor: Actor, memory: Memory, action: str, *, status: str = Memory.Status.ACTIVE, **changes: object
 ) -> None:
     """Bring a memory back. One that the gate holds comes back as pending, unless it is approved."""
-    pooled = reached_by([memory.id])
+    unmerging = regrouping(memory) if memory.merged_into_id else nullcontext()
     vars(memory).update(changes)
     served = {
         "status": allowed_status(memory, wanted=status),
@@ -91,13 +93,11 @@ def activate(
         "retired_reason": "",
         "examined": False,
     }
-    change(actor, memory, action, note="", **served | changes)
-    refigure(pooled)
-    recount_sources(pooled)
+    with unmerging:
+        change(actor, memory, action, note="", **served | changes)
 
 
 def merge(actor: Actor, memory: Memory, *, into: Memory, note: str = "") -> None:
     """Merge a memory into another. No rows move: figures are combined by following `merged_into`."""
-    change(actor, memory, "merged", note=note, status=Memory.Status.MERGED, merged_into=into)
-    refigure([memory.id])
-    recount_sources([into.id])
+    with regrouping(memory, into=into):
+        change(actor, memory, "merged", note=note, status=Memory.Status.MERGED, merged_into=into)

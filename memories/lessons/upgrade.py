@@ -3,6 +3,7 @@
 No lesson is reworded or deleted. Lessons that would not pass the gate today go to review.
 """
 
+from itertools import islice
 from uuid import UUID
 
 from django.db.models import F, Func, OuterRef, Subquery, TextField, Value
@@ -12,10 +13,12 @@ from django.db.models.functions import Coalesce, Left
 
 from memories.access.actors import Actor
 from memories.db.locks import writing
+from memories.db.tallies import count_again
 from memories.lessons.gate import allowed_status, doubt_of_run, hazard_in_wording
 from memories.lessons.history import change
 from memories.lessons.schedule import read_in_background
 from memories.models import (
+    Balance,
     Bank,
     Finding,
     Judge,
@@ -29,6 +32,7 @@ from memories.models import (
     Verdict,
 )
 from memories.models.banks import RELEASE
+from memories.outcomes.figures import TRIALS_AT_ONCE, enter
 from memories.rules import lessons, safety
 from memories.rules.echoes import without_echoes
 from memories.rules.lessons.people import CORRECTION, FROM_A_USER, REJECTED
@@ -36,6 +40,8 @@ from memories.rules.lessons.records import VAGUE_FIXES
 
 # Where a new default would change what agents are served, a bank from 0.1.0 keeps what it had.
 DEFAULTS_OF_0_1 = {"review_feedback": False, "examples": "off"}
+# Another process that is starting may be at it.
+WAIT_SECONDS = 3600
 NO_WHOLE_FIX = "It names only a part of what its run did, or a step that did not do the job."
 FROM_A_CRASH = "It is the text of an exception, which says nothing about how to do the task."
 
@@ -48,11 +54,13 @@ def upgrade_banks() -> None:
 def upgrade(bank_id: UUID) -> None:
     """Upgrade the bank in one transaction, unless it is up to date."""
     bank = Bank.objects.get(id=bank_id)
-    with writing(bank):
+    with writing(bank, wait=WAIT_SECONDS):
         bank.refresh_from_db()
         if bank.release == RELEASE:
             return
+        count_again(bank)
         _keep_baselines(bank)
+        _book_outcomes(bank)
         _name_judges(bank)
         _judge_findings(bank)
         _name_models(bank)
@@ -67,6 +75,14 @@ def _keep_baselines(bank: Bank) -> None:
     outcomes = Outcome.of(bank).exclude(retrieval=None)
     measured = Subquery(outcomes.filter(retrieval=OuterRef("pk")).values("baseline")[:1])
     Retrieval.of(bank).filter(id__in=outcomes.values("retrieval")).update(baseline=measured)
+
+
+def _book_outcomes(bank: Bank) -> None:
+    """Give the memories their running totals, unless a restore has."""
+    if not Balance.objects.filter(memory__bank=bank).exists():
+        trials = Outcome.of(bank).values_list("trial", flat=True).distinct().iterator(TRIALS_AT_ONCE)
+        while batch := list(islice(trials, TRIALS_AT_ONCE)):
+            enter(bank.id, batch)
 
 
 def _name_judges(bank: Bank) -> None:

@@ -5,6 +5,7 @@ from typing import TypeVar
 
 from django.conf import settings
 
+from memories.db.locks import require_no_lock
 from memories.errors import Unavailable
 from memories.llm import spend
 from memories.llm.prompting import Prompt, Value, render
@@ -28,8 +29,8 @@ def ask(
     """Fill in `prompts/PURPOSE.md`, send it on the bank's budget and parse the reply.
 
     Raises Unavailable where waiting helps (an outage, a wrong key, a spent budget), and otherwise BadReply.
-    Do not call it inside a transaction.
     """
+    require_no_lock()
     context, stretch = settings.LLM_CONTEXT_TOKENS, 1
     while True:
         reserved = min(context // 4, REPLY_TOKENS) * stretch

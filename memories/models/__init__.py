@@ -1,13 +1,15 @@
 from memories.models.banks import ApiKey, Bank, Channel, Identity, Member, SignInLink
 from memories.models.base import UNFINISHED, Job, Status
 from memories.models.evaluations import Evaluation, Trial
-from memories.models.evidence import Outcome, Retrieval, TaskMean
+from memories.models.evidence import Balance, Outcome, Retrieval, TaskBalance, TaskMean
 from memories.models.failures import Mining, Pattern, Sighting
 from memories.models.history import Checkpoint, Event, LlmCall, Matts
 from memories.models.lessons import PRUNABLE, WORDING, Link, Memory, Revision, Source
+from memories.models.procedures import Parcel, Procedure
 from memories.models.review import Consolidation, Contradiction, Distinction
 from memories.models.runs import (
     DECIDED,
+    Continuation,
     Finding,
     FittedJudge,
     Judge,
@@ -20,6 +22,7 @@ from memories.models.runs import (
     Word,
 )
 from memories.models.spans import Span, Trace
+from memories.models.tallies import FixTally, MeanTally, ReceiptTally, RunTally
 from memories.models.vectors import MemoryVector, Space, TaskVector, Term
 
 __all__ = [
@@ -28,33 +31,41 @@ __all__ = [
     "UNFINISHED",
     "WORDING",
     "ApiKey",
+    "Balance",
     "Bank",
     "Channel",
     "Checkpoint",
     "Consolidation",
+    "Continuation",
     "Contradiction",
     "Distinction",
     "Evaluation",
     "Event",
     "Finding",
     "FittedJudge",
+    "FixTally",
     "Identity",
     "Job",
     "Judge",
     "Link",
     "LlmCall",
     "Matts",
+    "MeanTally",
     "Member",
     "Memory",
     "MemoryVector",
     "Mining",
     "Outcome",
+    "Parcel",
     "Pattern",
+    "Procedure",
     "Reading",
+    "ReceiptTally",
     "Recording",
     "Result",
     "Retrieval",
     "Revision",
+    "RunTally",
     "Sighting",
     "SignInLink",
     "Source",
@@ -62,6 +73,7 @@ __all__ = [
     "Space",
     "Span",
     "Status",
+    "TaskBalance",
     "TaskMean",
     "TaskVector",
     "Term",

@@ -11,6 +11,7 @@ from django.db import models
 from django.utils import timezone
 from django.utils.functional import cached_property
 
+from memories.errors import Unavailable
 from memories.models.bank_settings import BankSettings
 from memories.models.base import Record
 
@@ -38,12 +39,20 @@ class Bank(models.Model):
         db_default="0.1",
         help_text="Whose rules its rows meet. See memories.lessons.upgrade.",
     )
+    is_restoring = models.BooleanField(default=False, db_default=False)
     is_demo = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        indexes = [models.Index(fields=["id"], condition=models.Q(is_restoring=True), name="bank_restoring")]
 
     @cached_property
     def settings(self) -> BankSettings:
         return _parsed(json.dumps(self.overrides))
+
+    def require_whole(self) -> None:
+        if self.is_restoring:
+            raise Unavailable("This bank is being restored from an export. Try again shortly.")
 
     def hash_subject(self, subject_id: str) -> str:
         return hmac.digest(self.salt.encode(), subject_id.encode(), "sha256").hex() if subject_id else ""

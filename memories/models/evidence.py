@@ -12,6 +12,7 @@ from memories.models.lessons import Memory
 from memories.models.runs import Result, Trajectory
 
 ANSWERED = ~Q(memory_ids=[])
+DESCRIBED = ~Q(description="", context="")
 IN_LIFT = ~Q(arm="") & ~Q(outcome="")
 DECIDED_IN_LIFT = IN_LIFT & ~Q(outcome="aborted")
 
@@ -77,7 +78,11 @@ class Retrieval(Authored):
             ),
             models.Index(fields=["bank", "domain", "-created_at"], name="receipt_by_domain"),
             models.Index(fields=["bank", "external_id"], condition=~Q(external_id=""), name="receipt_by_run"),
-            models.Index(fields=["bank", "experiment"], condition=~Q(arm=""), name="receipt_by_experiment"),
+            models.Index(
+                fields=["bank", "experiment", "-created_at"],
+                condition=~Q(arm=""),
+                name="receipt_by_experiment",
+            ),
             models.Index(
                 fields=["bank", "experiment"], condition=Q(outcome="aborted"), name="receipt_aborted"
             ),
@@ -101,9 +106,6 @@ class TaskMean(models.Model):
         constraints = [
             models.UniqueConstraint(fields=["bank", "experiment", "task_hash", "arm"], name="one_mean_a_task")
         ]
-        indexes = [
-            models.Index(fields=["bank", "experiment", "arm", "first_domain", "mean"], name="means_by_arm")
-        ]
 
 
 class Outcome(Authored):
@@ -123,4 +125,32 @@ class Outcome(Authored):
     occurred_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["memory", "trial"], name="one_outcome_a_run")]
+        constraints = [models.UniqueConstraint(fields=["trial", "memory"], name="one_outcome_a_run")]
+        indexes = [
+            models.Index(fields=["memory", "-occurred_at"], name="outcome_by_time"),
+            models.Index(fields=["bank", "created_at"], condition=DESCRIBED, name="outcome_described"),
+        ]
+
+
+class Balance(models.Model):
+    """The running totals that a memory's figures come from. See memories.outcomes.figures."""
+
+    memory = models.OneToOneField(Memory, models.CASCADE, primary_key=True, related_name="+")
+    cap = models.FloatField()
+    totals = ArrayField(models.FloatField(), help_text="The fields of a rules.confidence.Totals.")
+
+
+class TaskBalance(models.Model):
+    """One task's part in a `Balance`. Its numbers are those of a rules.confidence.Sums."""
+
+    id = models.UUIDField(primary_key=True, help_text="A hash of the memory's id and the outcomes' task.")
+    memory = models.ForeignKey(Memory, models.CASCADE, related_name="+", db_index=False)
+    weight = models.FloatField()
+    won = models.FloatField()
+    expected = models.FloatField()
+    runs = models.IntegerField()
+    uses = models.IntegerField()
+    successes = models.IntegerField()
+
+    class Meta:
+        indexes = [models.Index(fields=["memory", "weight"], name="balance_by_weight")]

@@ -67,4 +67,10 @@ class Event(Authored):
     details = models.JSONField(default=dict)
 
     class Meta:
-        indexes = [models.Index(fields=["bank", "-created_at"], name="event_by_time")]
+        indexes = [
+            models.Index(fields=["bank", "-created_at"], name="event_by_time"),
+            models.Index(fields=["bank", "action", "-created_at"], name="event_by_action"),
+            models.Index(
+                fields=["target_id"], condition=models.Q(action="receipt.reported"), name="event_of_receipt"
+            ),
+        ]

@@ -105,7 +105,7 @@ class Memory(Wording, Authored):
     masked = models.JSONField(null=True, help_text="An example as a rules.examples.Masked.")
 
     # Derived from sources and outcomes by memories.outcomes.figures.
-    source_count = models.PositiveIntegerField(default=1)
+    source_count = models.PositiveIntegerField(default=0)
     confidence = models.FloatField(default=0.5)
     effectiveness = models.FloatField(default=0.5)
     effectiveness_low = models.FloatField(default=0.025)
@@ -233,7 +233,10 @@ class Source(Authored):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["memory", "trajectory"], name="one_source_a_run")]
-        indexes = [models.Index(fields=["source_task", "-created_at"], name="source_by_task")]
+        indexes = [
+            models.Index(fields=["source_task", "-created_at"], name="source_by_task"),
+            models.Index(fields=["memory", "-created_at"], name="source_by_time"),
+        ]
 
 
 class Link(Authored):

@@ -1,10 +1,15 @@
 """Agents' runs, and what was concluded about each."""
 
+from itertools import chain
+from typing import Any
+
+from django.contrib.postgres.expressions import ArraySubquery
 from django.contrib.postgres.fields import ArrayField
 from django.contrib.postgres.indexes import GinIndex
 from django.contrib.postgres.search import SearchVectorField
 from django.db import models
 from django.db.models import F, Q
+from django.db.models.fields.json import KT
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 from django.utils.functional import cached_property
@@ -31,6 +36,7 @@ class Judge(models.TextChoices):
 
 # Runs whose verdict may credit a memory or enter a success rate. A heuristic one only steers distilling.
 DECIDED = Q(outcome__in=["success", "failure"], verdict_source__in=["llm", "reported", "human"])
+HAZARDOUS = Q(details__has_key="hazard")
 TOKENS = Coalesce(
     F("input_tokens") + F("output_tokens"),
     "input_tokens",
@@ -64,6 +70,7 @@ class Trajectory(Job):
         JUDGE = "judge"
         DISTILL = "distill"
 
+    bank = models.ForeignKey("memories.Bank", models.CASCADE, db_index=False)  # other indexes start with it
     stage = models.TextField(choices=Stage, default=Stage.SCREEN)
     bulk = models.BooleanField(default=False, help_text="Imported or relearned: live runs go first.")
 
@@ -71,7 +78,9 @@ class Trajectory(Job):
     digest = models.TextField(help_text="Of all that was sent, to tell a repeat from a replacement.")
     task = models.TextField()
     task_id = models.TextField(default="")
-    source_task = models.ForeignKey(SourceTask, models.SET_NULL, null=True, related_name="trajectories")
+    source_task = models.ForeignKey(
+        SourceTask, models.SET_NULL, null=True, related_name="trajectories", db_index=False
+    )
     subject = models.TextField(default="", help_text="A keyed hash of the subject_id.")
     domain = models.TextField(default="")
     agent = models.TextField(default="")
@@ -110,7 +119,7 @@ class Trajectory(Job):
             )
         ]
         indexes = [
-            models.Index(fields=["stage", "bulk", "due_at"], condition=UNFINISHED, name="run_queue"),
+            models.Index(fields=["stage", "bank", "bulk", "due_at"], condition=UNFINISHED, name="run_queue"),
             models.Index(fields=["bank", "status"], condition=~Q(status="done"), name="run_not_done"),
             models.Index(
                 fields=["bank", "-started_at", "id"],
@@ -123,14 +132,23 @@ class Trajectory(Job):
                 name="run_by_agent",
             ),
             models.Index(fields=["bank", "domain", "-started_at"], name="run_by_domain"),
+            models.Index(fields=["bank", "created_at"], include=["started_at"], name="run_by_arrival"),
+            models.Index(fields=["bank", "finished_at"], condition=Q(status="done"), name="run_by_finish"),
             models.Index(
                 fields=["bank", "domain", "-created_at"],
                 include=["outcome", "tool_errors"],
                 condition=DECIDED,
                 name="run_for_baselines",
             ),
+            models.Index(
+                fields=["source_task", "-started_at"],
+                condition=Q(source_task__isnull=False),
+                name="run_by_request",
+            ),
             models.Index(fields=["bank", "subject"], condition=~Q(subject=""), name="run_by_subject"),
-            models.Index(fields=["bank", "task_id"], condition=~Q(task_id=""), name="run_by_task"),
+            models.Index(
+                fields=["bank", "task_id", "-started_at"], condition=~Q(task_id=""), name="run_by_task"
+            ),
             models.Index(
                 fields=["bank", "model", "-started_at"], condition=~Q(model=""), name="run_by_model"
             ),
@@ -179,9 +197,27 @@ class Recording(models.Model):
     insights = models.JSONField(default=list)
     features = models.JSONField(default=dict, help_text="What the heuristic judge is fitted on.")
 
+    is_continued = models.BooleanField(default=False, db_default=False, help_text="`data` is only its start.")
+
     @cached_property
     def transcript(self) -> Transcript:
-        return Transcript.model_validate(self.data)
+        return Transcript.model_validate(self.whole())
+
+    def whole(self) -> dict[str, Any]:
+        """`data` with its continuations. One query reads both, since they may be joined at any time."""
+        later = ArraySubquery(Continuation.objects.filter(recording=self.pk).order_by("id").values("steps"))
+        parts = Recording.objects.filter(pk=self.pk).values_list("data", later)
+        data, more = (self.is_continued and parts.first()) or (self.data, [])
+        return {**data, "steps": [*data["steps"], *chain(*more)]} if more else data
+
+
+class Continuation(models.Model):
+    """The new steps of a conversation that was sent again. See memories.runs.continuations."""
+
+    id = models.BigAutoField(primary_key=True)
+    recording = models.ForeignKey(Recording, models.CASCADE, related_name="continuations")
+    steps = models.JSONField()
+    created_at = models.DateTimeField(default=timezone.now)
 
 
 class Reading(models.Model):
@@ -261,10 +297,19 @@ class Finding(Record):
         help_text="The request that it arose under, if that is not the run's first.",
     )
 
+    # Filled in by a trigger, for memories.models.tallies.
+    fix = models.UUIDField(null=True, help_text="A hash of its signature and variant. An echo has none.")
+    run_task = models.UUIDField(null=True)
+    run_outcome = models.TextField(null=True)  # noqa: DJ001
+    run_at = models.DateTimeField(null=True)
+
     class Meta:
         constraints = [models.UniqueConstraint(fields=["trajectory", "signature"], name="one_finding_a_run")]
         indexes = [
-            models.Index(fields=["bank", "domain", "signature"], name="finding_by_signature"),
+            models.Index(fields=["bank", "domain", "signature", "-run_at"], name="finding_by_signature"),
+            models.Index(fields=["fix", "run_at"], name="finding_by_fix"),
+            models.Index(fields=["fix", "run_task"], name="finding_by_task"),
+            models.Index("fix", KT("details__hazard"), condition=HAZARDOUS, name="finding_by_hazard"),
             models.Index(
                 fields=["source_task", "-created_at"],
                 condition=Q(source_task__isnull=False),

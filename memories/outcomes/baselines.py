@@ -1,12 +1,14 @@
 """The success rate that an outcome is measured against: that of earlier runs. Later runs never count."""
 
+from collections.abc import Collection
 from datetime import datetime
+from uuid import UUID
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from memories.db.sql import fetch
 from memories.models import Bank, Memory, Outcome, Retrieval
-from memories.outcomes.figures import refigure
+from memories.outcomes.figures import refiguring
 from memories.rules.confidence import shrunk_rate
 
 WINDOW = 1000
@@ -43,19 +45,24 @@ def direct_baseline(memory: Memory, occurred_at: datetime) -> float:
     return baseline(memory.bank, memory.domain, before=occurred_at, after_error=bool(memory.error))
 
 
-def measure_again(bank: Bank, domains: set[str], *, since: datetime) -> None:
-    """Recompute baselines from `since` on, after removing runs or verdicts. Needs the bank's write lock."""
+def measured_receipts(bank: Bank, domains: Collection[str], *, since: datetime) -> QuerySet[Retrieval]:
+    """The receipts whose baselines change if these domains' runs from `since` on do."""
     of_a_run = Q(trajectory__domain__in=domains, trajectory__created_at__gte=since)
     bare = Q(trajectory=None, domain__in=domains, created_at__gte=since)
-    receipts = Retrieval.of(bank).filter(of_a_run | bare).exclude(baseline=None)
-    for receipt in receipts.select_related("bank", "trajectory").iterator(500):
+    return Retrieval.of(bank).filter(of_a_run | bare).exclude(baseline=None)
+
+
+def measure_receipts(ids: Collection[UUID]) -> None:
+    for receipt in Retrieval.objects.filter(id__in=ids).select_related("bank", "trajectory"):
         if (rate := receipt_baseline(receipt)) != receipt.baseline:
             Retrieval.objects.filter(id=receipt.id).update(baseline=rate)
-            receipt.outcomes.update(baseline=rate)
-    direct = Outcome.of(bank).filter(retrieval=None, memory__domain__in=domains, occurred_at__gte=since)
-    for outcome in direct.select_related("bank", "memory").iterator(500):
-        Outcome.objects.filter(id=outcome.id).update(
-            baseline=direct_baseline(outcome.memory, outcome.occurred_at)
-        )
-    measured = direct | Outcome.of(bank).filter(retrieval__in=receipts)
-    refigure(set(measured.values_list("memory", flat=True)))
+            with refiguring(receipt.bank_id, receipt.outcomes.values_list("trial", flat=True)):
+                receipt.outcomes.update(baseline=rate)
+
+
+def measure_outcomes(ids: Collection[UUID]) -> None:
+    """The same for outcomes that have no receipt."""
+    for outcome in Outcome.objects.filter(id__in=ids).select_related("memory__bank"):
+        if (rate := direct_baseline(outcome.memory, outcome.occurred_at)) != outcome.baseline:
+            with refiguring(outcome.bank_id, [outcome.trial]):
+                Outcome.objects.filter(id=outcome.id).update(baseline=rate)

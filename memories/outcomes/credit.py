@@ -6,10 +6,11 @@ from typing import Any
 
 from django.db.models import QuerySet
 
+from memories.db.locks import require_lock
 from memories.db.sql import fetch
 from memories.models import Memory, Outcome, Result, Retrieval, Trajectory
 from memories.outcomes.baselines import receipt_baseline
-from memories.outcomes.figures import refigure
+from memories.outcomes.figures import refiguring
 from memories.outcomes.judges import weight_of
 from memories.outcomes.task_means import changing
 
@@ -36,6 +37,7 @@ def mark_aided(run: Trajectory) -> None:
 
 def credit_run(run: Trajectory) -> None:
     """Make the run's credits agree with its present verdict and receipts. Safe to repeat."""
+    require_lock(run.bank_id)
     receipts = list(run.retrievals.order_by("created_at"))
     if not receipts:
         return
@@ -72,6 +74,13 @@ def credit_receipts(receipts: Sequence[Retrieval], outcome: str) -> None:
     )
 
 
+def delete_outcomes(outcomes: QuerySet[Outcome]) -> int:
+    if not (found := list(outcomes.values_list("bank", "trial"))):
+        return 0
+    with refiguring(found[0][0], (trial for _, trial in found)):
+        return outcomes.delete()[0]
+
+
 def _credit(
     receipts: Sequence[Retrieval], *, replacing: QuerySet[Outcome], trial: str, **shared: Any
 ) -> None:
@@ -95,9 +104,10 @@ def _credit(
         if memory_id in present
     ]
     if set(map(_substance, earlier)) != set(map(_substance, outcomes)):
-        Outcome.objects.filter(id__in=[outcome.id for outcome in earlier]).delete()
-        Outcome.objects.bulk_create(outcomes)
-        refigure({outcome.memory_id for outcome in (*earlier, *outcomes)})
+        changed = [*earlier, *outcomes]
+        with refiguring(changed[0].bank_id, (outcome.trial for outcome in changed)):
+            Outcome.objects.filter(id__in=[outcome.id for outcome in earlier]).delete()
+            Outcome.objects.bulk_create(outcomes)
 
 
 def _baseline(receipt: Retrieval) -> float:

@@ -5,7 +5,7 @@ from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Count, Max, Min, Q
+from django.db.models import Count, Min, Q
 from django.db.models.functions import Now
 from django.utils import timezone
 
@@ -13,7 +13,18 @@ from memories.access import audit
 from memories.access.actors import Actor
 from memories.db import jobs
 from memories.db.locks import writing
-from memories.models import UNFINISHED, Bank, Consolidation, Job, Matts, Mining, Status, Trace, Trajectory
+from memories.models import (
+    UNFINISHED,
+    Bank,
+    Consolidation,
+    Job,
+    Matts,
+    Mining,
+    Procedure,
+    Status,
+    Trace,
+    Trajectory,
+)
 from memories.runs.management import relearn
 
 FAILURES_SHOWN = 20
@@ -55,6 +66,14 @@ KINDS = {
             UNFINISHED & Q(due_at__lte=Now()),
             "Runs go first.",
             "due_at",
+        ),
+        Kind(
+            "procedures",
+            "Erasures, withdrawals and restores",
+            "procedure",
+            Procedure,
+            UNFINISHED,
+            "Waiting for a worker to go on with it.",
         ),
     )
 }
@@ -116,5 +135,5 @@ def backlog(bank: Bank) -> Backlog:
     )
     stalled = False
     if found["due"] and found["due"] < long_ago:
-        stalled = (runs.aggregate(last=Max("finished_at"))["last"] or found["due"]) < long_ago
+        stalled = not runs.filter(status=Status.DONE, finished_at__gte=long_ago).exists()
     return Backlog(found["waiting"], found["failed"], stalled)

@@ -34,6 +34,7 @@ from memories.rules.echoes import without_echoes
 from memories.rules.lessons import find
 from memories.rules.traces import analyze, failed_steps, with_patterns
 from memories.runs import readings
+from memories.runs.continuations import store_whole
 from memories.runs.verdicts import choose_verdict_and_credit, claim_early_reports
 from memories.transcript import Transcript
 
@@ -54,15 +55,16 @@ def screen(run: Trajectory) -> None:
 
     with jobs.under_lease(run):
         _save(recording, marked)
-        readings.store(run, reading)
+        if not recording.is_continued:
+            readings.store(run, reading)
 
         # Store its findings, which rule-made lessons are built from, and its task. Retrieval uses both.
         claim_early_reports(run)
         earlier_task, earlier = run.source_task_id, tasks_of(run) if run.source_task_id else set()
         tasks = store_tasks(run.bank, [task, *later.values()], vectors)
-        replace_findings(run, findings, {signature: tasks[key] for signature, key in later.items()})
         run.source_task, run.stage = tasks.get(task), Trajectory.Stage.DISTILL
         run.save(update_fields=["source_task", "stage", "tool_errors"])
+        replace_findings(run, findings, {signature: tasks[key] for signature, key in later.items()})
         if earlier_task not in (None, run.source_task_id):
             run.sources.filter(source_task=earlier_task).update(source_task=run.source_task)
 
@@ -92,10 +94,10 @@ def judge_and_distill(run: Trajectory) -> None:
 
 def _save(recording: Recording, marked: Transcript) -> None:
     """The transcript is bulky, so it is written again only if the bank's error patterns changed it."""
-    is_remarked = marked != recording.transcript
-    if is_remarked:
-        recording.data, recording.transcript = marked.model_dump(mode="json"), marked
-    recording.save(update_fields=["insights", "features", *["data"] * is_remarked])
+    if marked != recording.transcript:
+        store_whole(recording, marked.model_dump(mode="json"))
+        recording.transcript = marked
+    recording.save(update_fields=["insights", "features"])
 
 
 def _update_tasks(present: set[UUID], earlier: set[UUID]) -> None:

@@ -6,16 +6,18 @@ is private if it is in the customer's conversations and in no other run.
 
 import json
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Q, QuerySet, TextField
+from django.db.models import Exists, OuterRef, Q, QuerySet, TextField
 from django.db.models.functions import Cast, Concat
+from pydantic import BaseModel
 
+from memories.db.locks import require_lock, require_no_lock
 from memories.embedding.store import store_terms
 from memories.lessons.links import proposals_from
 from memories.models import (
+    Bank,
     Contradiction,
     Distinction,
     Finding,
@@ -31,8 +33,9 @@ from memories.models import (
     Term,
     Trajectory,
 )
+from memories.models.evidence import DESCRIBED
 from memories.outcomes.credit import task_name
-from memories.outcomes.figures import pool, with_survivors
+from memories.outcomes.pools import family
 from memories.privacy.subjects import RUN_TEXTS, Dossier
 from memories.privacy.vocabulary import (
     own_words,
@@ -47,38 +50,54 @@ WORDS = ("title", "description", "content", "context", "tags")
 Place = tuple[QuerySet[Any], Sequence[str]]
 
 
-@dataclass
-class Quotations:
+class Quotations(BaseModel):
+    """The private words, and the rows that may have them. It is stored while an erasure is under way."""
+
+    private: set[str] = set()
     lessons: set[UUID]
-    places: list[Place]
-    private: set[str]
-    echoing_runs: set[UUID] = field(default_factory=set)
+    """Written from the customer's runs, or derived from such."""
+    shown: set[UUID]
+    """The memories that the customer's receipts showed."""
+    examples: set[UUID]
+    """The customer's, which other runs may have been shown."""
+    tasks: set[str]
+    groups: set[UUID]
+    near: set[UUID] = set()
+    """The lessons, and those that were merged or compared with them."""
+    echoing_runs: set[UUID] = set()
 
 
 def find_quotations(dossier: Dossier) -> Quotations:
-    """Find the private words. This may read every run, so call it before taking the bank's write lock."""
-    lessons = _lessons_from(dossier)
-    places = _places(dossier, lessons)
-    quoted = {word for rows, names in places for row in rows.values_list(*names) for word in words_in(row)}
-    found = Quotations(lessons, places, private=(quoted & dossier.words()) - FUNCTION_WORDS)
+    """Find the private words. This may read every run."""
+    require_no_lock()
+    bank, runs = dossier.bank, dossier.runs
+    examples = _ids(Memory.objects.filter(trajectory__in=runs), "id")
+    found = Quotations(
+        lessons=_lessons_from(dossier),
+        shown={memory for ids in dossier.receipts.values_list("memory_ids", flat=True) for memory in ids},
+        examples={pk for pk in examples if bank.retrieval_set.filter(memory_ids__contains=[pk]).exists()},
+        tasks={task_name(task, "") for task in runs.values_list("task_id", flat=True) if task},
+        groups=_ids(runs, "matts"),
+    )
+    found.near = _near(found.lessons)
+    texts = (row for rows, names in _places(bank, found) for row in rows.values_list(*names))
+    found.private = ({word for row in texts for word in words_in(row)} & dossier.words()) - FUNCTION_WORDS
     _drop_shared_words(dossier, found)
     found.lessons |= _ids(Source.objects.filter(trajectory__in=found.echoing_runs), "memory")
-    found.places = _places(dossier, found.lessons)
+    found.near = _near(found.lessons)
     return found
 
 
-def remove_quotations(dossier: Dossier, found: Quotations) -> int:
-    """Erase the private words, and return how many lessons need a new vector.
-
-    Needs the bank's write lock. Delete the dossier's rows first.
-    """
+def remove_quotations(bank: Bank, found: Quotations) -> int:
+    """Erase the private words, and return how many lessons need a new vector. Delete the dossier first."""
+    require_lock(bank.id)
     private = found.private - words_in(list(_composed_from_others(found.lessons).values_list(*WORDS)))
     private -= words_in(list(_taught_by_others(found).values_list("title", "content", "context")))
     if not private:
         return 0
     lessons = Memory.objects.filter(id__in=found.lessons)
     reworded = [lesson.id for lesson in lessons if private & words_in([getattr(lesson, n) for n in WORDS])]
-    for place in found.places:
+    for place in _places(bank, found):
         _rewrite(place, lambda value: without_words(value, private))
     MemoryVector.objects.filter(owner__in=reworded).delete()
     Term.objects.filter(memory__in=reworded).delete()
@@ -89,9 +108,9 @@ def remove_quotations(dossier: Dossier, found: Quotations) -> int:
     recordings = Recording.objects.filter(trajectory__in=runs)
     _rewrite((recordings, ["data", "metadata"]), lambda value: without_injected_words(value, private))
     _rewrite((recordings, ["insights"]), lambda value: _insights_without(value, private))
-    verdicts = dossier.bank.verdict_set.filter(trajectory__in=runs)
+    verdicts = bank.verdict_set.filter(trajectory__in=runs)
     _rewrite((verdicts, ["reasoning"]), lambda value: without_words(value, private))
-    spans = Span.objects.filter(trace__bank=dossier.bank, data__iregex="|".join(private))
+    spans = Span.objects.filter(trace__bank=bank, data__iregex="|".join(private))
     _rewrite((spans, ["data"]), lambda data: json.dumps(without_injected_words(json.loads(data), private)))
     return len(reworded)
 
@@ -112,25 +131,25 @@ def _lessons_from(dossier: Dossier) -> set[UUID]:
     return found | _ids(Link.objects.filter(target__in=found, kind=Link.Kind.DERIVED_FROM), "source")
 
 
-def _places(dossier: Dossier, lessons: set[UUID]) -> list[Place]:
-    near = pool(with_survivors(lessons))
-    pairs = Contradiction.objects.filter(Q(a__in=near) | Q(b__in=near))
-    parted = Distinction.objects.filter(other__in=near)
-    near = near | _ids(pairs, "a") | _ids(pairs, "b") | _ids(parted, "memory")
-    shown = {memory for ids in dossier.receipts.values_list("memory_ids", flat=True) for memory in ids}
-    tasks = [task_name(task, "") for task in dossier.runs.values_list("task_id", flat=True) if task]
-    outcomes = Outcome.of(dossier.bank).filter(Q(task__in=tasks) | Q(memory__in=near | shown), retrieval=None)
-    examples = Memory.objects.filter(trajectory__in=dossier.runs).values_list("id", flat=True)
-    served = [pk for pk in examples if dossier.bank.retrieval_set.filter(memory_ids__contains=[pk]).exists()]
+def _near(lessons: set[UUID]) -> set[UUID]:
+    merged = family(lessons)
+    pairs = Contradiction.objects.filter(Q(a__in=merged) | Q(b__in=merged))
+    parted = Distinction.objects.filter(other__in=merged)
+    return merged | _ids(pairs, "a") | _ids(pairs, "b") | _ids(parted, "memory")
+
+
+def _places(bank: Bank, found: Quotations) -> list[Place]:
+    lessons, near = found.lessons, found.near
+    outcomes = Outcome.of(bank).filter(DESCRIBED, Q(task__in=found.tasks) | Q(memory__in=near | found.shown))
     return [
-        (Memory.objects.filter(id__in=served), WORDS),  # other runs may have been shown these
+        (Memory.objects.filter(id__in=found.examples), WORDS),
         (Memory.objects.filter(id__in=lessons), WORDS),
         (Revision.objects.filter(memory__in=lessons), WORDS),
         (Memory.objects.filter(id__in=near), ["retired_reason", "hold_reason"]),
         (Revision.objects.filter(memory__in=near), ["note"]),
         (Contradiction.objects.filter(Q(a__in=near) | Q(b__in=near)), ["reason", "note", "undo"]),
         (outcomes, ["description", "context"]),
-        (Matts.objects.filter(id__in=_ids(dossier.runs, "matts")), ["task"]),
+        (Matts.objects.filter(id__in=found.groups), ["task"]),
     ]
 
 
@@ -157,9 +176,8 @@ def _drop_shared_words(dossier: Dossier, found: Quotations) -> None:
 def _composed_from_others(lessons: set[UUID]) -> QuerySet[Memory]:
     """Return the lessons that rules wrote from the remaining runs. No word in them is private."""
     by_rules = Memory.objects.filter(id__in=lessons, origin=Memory.Origin.RULE, edited=False)
-    return by_rules.filter(
-        Q(approved=False, pinned=False) | Q(signature=""), sources__withdrawn=False, sources__shared=False
-    )
+    sources = Source.objects.filter(memory=OuterRef("pk"), withdrawn=False, shared=False)
+    return by_rules.filter(Q(approved=False, pinned=False) | Q(signature=""), Exists(sources))
 
 
 def _taught_by_others(found: Quotations) -> QuerySet[Memory]:

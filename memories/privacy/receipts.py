@@ -5,16 +5,8 @@ from django.db.models import QuerySet
 from memories.lessons.source_tasks import tally_errors
 from memories.models import Outcome, Retrieval, Trajectory
 from memories.models.evidence import IN_LIFT
-from memories.outcomes.credit import credit_run, mark_aided
-from memories.outcomes.figures import refigure
+from memories.outcomes.credit import credit_run, delete_outcomes, mark_aided
 from memories.outcomes.task_means import changing
-
-
-def delete_outcomes(outcomes: QuerySet[Outcome]) -> int:
-    credited = set(outcomes.values_list("memory", flat=True))
-    count, _ = outcomes.delete()
-    refigure(credited)
-    return count
 
 
 def delete_receipts(receipts: QuerySet[Retrieval]) -> None:

@@ -17,6 +17,7 @@ from memories.privacy.redacted_rows import redacted_columns, text_of
 from memories.privacy.rederiving import rewrite
 from memories.rules.redaction import Redactor
 from memories.rules.redaction.known import KnownSecrets
+from memories.runs.continuations import join_all
 
 BATCH = 50
 
@@ -33,6 +34,7 @@ def redact_bank(actor: Actor) -> Counter[str]:
     """Redact the bank, one transaction per batch, and count changed rows by table. Safe to repeat."""
     actor.require(Permission.ADMINISTER)
     bank = actor.bank
+    join_all(bank)
     redactor = Redactor(bank.settings.redact_fields, known=KnownSecrets())
     counts: Counter[str] = Counter()
     if _learn_secrets(bank, redactor):

@@ -1,6 +1,9 @@
 """Withdrawing an API key's reports on others' runs and receipts. Needs the bank's write lock."""
 
-from django.db.models import Q
+from collections.abc import Collection
+from uuid import UUID
+
+from django.db.models import Q, QuerySet
 
 from memories.lessons.removal import purge
 from memories.lessons.sources import withdraw
@@ -13,12 +16,12 @@ from memories.rules.text import digest
 from memories.runs.verdicts import basis, choose_verdict_and_credit, redo_lessons
 
 
-def withdraw_verdicts(key: ApiKey) -> int:
-    """Delete and count the key's verdicts. Each run's lessons and credits follow its next-best verdict."""
-    _withdraw_from_receipts(key)
-    verdicts = Verdict.of(key.bank).filter(key=key)
+def withdraw_verdicts(key: ApiKey, some: QuerySet[Verdict]) -> int:
+    """Delete and count these verdicts, and the key's others on their runs. Those follow their next-best."""
+    ids, run_ids = zip(*some.values_list("id", "trajectory"), strict=True)
+    verdicts = Verdict.objects.filter(Q(id__in=ids) | Q(trajectory__in=run_ids), key=key)
     waited_for = list(verdicts.filter(trajectory=None, ref="").values_list("external_id", flat=True))
-    runs = list(Trajectory.objects.filter(id__in=verdicts.values("trajectory")))
+    runs = list(Trajectory.objects.filter(id__in=run_ids))
     said = list(verdicts.exclude(trajectory=None))
     count, _ = verdicts.delete()
     forget_outcome(Retrieval.of(key.bank).filter(trajectory=None, external_id__in=waited_for))
@@ -60,10 +63,10 @@ def release_from(run: Trajectory, key: ApiKey) -> None:
     Trajectory.objects.filter(id=run.id).update(external_id="")
 
 
-def _withdraw_from_receipts(key: ApiKey) -> None:
+def withdraw_from_receipts(key: ApiKey, receipt_ids: Collection[UUID]) -> None:
     """Undo the key's reports on receipts that had no run. Only the audit log says who made them."""
     reports = Event.of(key.bank).filter(action="receipt.reported").order_by("created_at")
-    for receipt in Retrieval.of(key.bank).filter(id__in=reports.filter(key=key).values("target_id")):
+    for receipt in Retrieval.of(key.bank).filter(id__in=receipt_ids):
         said = list(reports.filter(target_id=receipt.id))
         if said[-1].key_id != key.id:
             continue

@@ -14,6 +14,7 @@ from memories.formats.otel.limits import CLOSED
 from memories.models import (
     UNFINISHED,
     Bank,
+    Continuation,
     Matts,
     Memory,
     Outcome,
@@ -29,6 +30,7 @@ from memories.models import (
     Verdict,
     Word,
 )
+from memories.models.evidence import DESCRIBED
 from memories.runs import readings
 from memories.transcript import Transcript
 
@@ -67,8 +69,7 @@ def _run_chores(bank: Bank, cutoff: datetime) -> Iterator[Chore]:
     verdicts = Verdict.objects.filter(old, trajectory=None)
     yield "waiting verdicts", verdicts.exclude(feedback="", solution=""), _blank("feedback", "solution")
     yield "trials", Trial.objects.filter(old).exclude(task=""), _blank("task")
-    outcomes = Outcome.objects.filter(old).exclude(description="", context="")
-    yield "outcomes", outcomes, _blank("description", "context")
+    yield "outcomes", Outcome.objects.filter(old, DESCRIBED), _blank("description", "context")
     yield "traces", Trace.objects.filter(old, run=None, status=Status.FAILED), lambda traces: traces.delete()
     kept = Trajectory.objects.filter(expired=False)
     groups = Matts.objects.filter(old, ~Exists(kept.filter(matts=OuterRef("pk"))))
@@ -81,8 +82,15 @@ def _run_chores(bank: Bank, cutoff: datetime) -> Iterator[Chore]:
 
 def _expire_runs(runs: QuerySet[Trajectory]) -> None:
     Recording.objects.filter(trajectory__in=runs).update(
-        data=Transcript().model_dump(), metadata={}, feedback="", solution="", lessons=[], insights=[]
+        data=Transcript().model_dump(),
+        metadata={},
+        feedback="",
+        solution="",
+        lessons=[],
+        insights=[],
+        is_continued=False,
     )
+    Continuation.objects.filter(recording__trajectory__in=runs).delete()
     Verdict.objects.filter(trajectory__in=runs).update(reasoning="", feedback="", solution="")
     Memory.objects.filter(trajectory__in=runs).delete()
     readings.forget(runs.only("bank", "domain"))

@@ -1,6 +1,7 @@
 """Finding what a bank holds about one customer."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from django.db.models import Q, QuerySet
@@ -22,6 +23,7 @@ class Dossier:
     traces: QuerySet[Trace]
     checkpoints: QuerySet[Checkpoint]
     external_ids: set[str]
+    refs: set[str]
 
     def tasks(self) -> set[str]:
         return {*self.runs.values_list("task", flat=True), *self.receipts.values_list("query", flat=True)}
@@ -37,8 +39,13 @@ class Dossier:
         return {word for rows in said for row in rows.iterator(50) for word in own_words(row)}
 
 
-def compile_dossier(bank: Bank, subject: str) -> Dossier:
-    """Collect the subject's rows. A conversation is theirs if its run, a receipt or a span names them."""
+def compile_dossier(
+    bank: Bank, subject: str, *, external_ids: Iterable[str] = (), refs: Iterable[str] = ()
+) -> Dossier:
+    """Collect the subject's rows. A conversation is theirs if its run, a receipt or a span names them.
+
+    Pass the `external_ids` and `refs` of any of their rows that are already gone.
+    """
     named = Retrieval.of(bank).filter(subject=subject)
     spans = Span.objects.filter(trace__bank=bank)
     traced = set(spans.filter(data__contains=subject).values_list("trace", flat=True))
@@ -50,6 +57,7 @@ def compile_dossier(bank: Bank, subject: str) -> Dossier:
         }
     )
     external_ids = {
+        *external_ids,
         *runs.values_list("external_id", flat=True),
         *named.filter(trajectory=None).values_list("external_id", flat=True),
         *(_external_id(data) for data in spans.filter(trace__in=traced).values_list("data", flat=True)),
@@ -57,17 +65,19 @@ def compile_dossier(bank: Bank, subject: str) -> Dossier:
     for trace_id, data in spans.filter(trace__pending=True).values_list("trace", "data").iterator(200):
         if _external_id(data) in external_ids:
             traced.add(trace_id)
-    refs = {ref for listed in runs.values_list("refs", flat=True) for ref in listed}
+    refs = {*refs, *(ref for listed in runs.values_list("refs", flat=True) for ref in listed)}
     waiting = Q(trajectory=None, external_id__in=external_ids)
-    receipts = Retrieval.of(bank).filter(Q(subject=subject) | Q(trajectory__in=runs) | waiting)
+    theirs = (Q(subject=subject), Q(trajectory__in=runs), waiting & ~Q(external_id=""))
+    receipts = {pk for rows in theirs for pk in Retrieval.of(bank).filter(rows).values_list("id", flat=True)}
     return Dossier(
         bank,
         runs=runs,
-        receipts=Retrieval.of(bank).filter(id__in=list(receipts.values_list("id", flat=True))),
+        receipts=Retrieval.of(bank).filter(id__in=receipts),
         verdicts=Verdict.of(bank).filter(waiting | Q(trajectory=None, ref__in=refs)),
         traces=Trace.of(bank).filter(Q(id__in=traced) | Q(run__in=runs)),
         checkpoints=Checkpoint.of(bank).filter(session_id__in=external_ids),
         external_ids=external_ids,
+        refs=refs,
     )
 
 

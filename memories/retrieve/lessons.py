@@ -6,7 +6,7 @@ from uuid import UUID
 from django.db.models import Exists, OuterRef, Q
 
 from memories.models import Bank, Contradiction, Matts, Memory, Source
-from memories.outcomes.figures import with_survivors
+from memories.outcomes.pools import with_survivors
 from memories.retrieve.search import Bearings, find_candidates
 from memories.rules import prompt, ranking
 from memories.rules.confidence import trust

@@ -17,6 +17,7 @@ from memories.lessons.digests import pair_digest
 from memories.lessons.editing import reword, vectors_for_rewording
 from memories.lessons.history import change
 from memories.lessons.schedule import request_consolidation
+from memories.lessons.sources import vouch
 from memories.lessons.status import activate, merge, retire
 from memories.models import Consolidation, Contradiction, Memory
 from memories.rules.domains import family
@@ -130,7 +131,7 @@ def _carry_out(actor: Actor, pair: Contradiction, ruling: Ruling, vectors: Vecto
 def _merge_both(actor: Actor, pair: Contradiction, ruling: Ruling, vectors: Vectors) -> None:
     [(merged, created)] = store_drafts(actor, [_merged_draft(actor, pair, ruling)], vectors)
     if created:
-        merged.sources.create(**actor.stamp)
+        vouch(actor, merged)
     elif merged not in (pair.a, pair.b):
         if merged.retired_reason != MERGE_UNDONE:
             raise Conflict(f"merged: The memory {merged.id} says that already.")

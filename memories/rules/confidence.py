@@ -1,20 +1,27 @@
-"""Computes a memory's confidence and effectiveness from its outcomes. docs/concepts.md has the formulas."""
+"""A memory's confidence and effectiveness, from running sums. docs/concepts.md has the formulas.
+
+Every outcome halves in weight each HALF_LIFE. So the sums hold weights in a unit that never changes, in which
+an outcome at EPOCH weighs 1 and later ones more. What weighs 1 today is the `cap`, which grows. A task's
+outcomes together count for at most the cap, so a task is either free, and fades, or capped, and does not.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import datetime, timedelta
-from typing import Protocol
+from datetime import UTC, datetime, timedelta
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 from memories.rules.intervals import beta
 
 HALF_LIFE = timedelta(days=180)
+EPOCH = datetime(2026, 1, 1, tzinfo=UTC)
 LINKED_SHARE = 0.15
 TASKS_TO_PROVE_HARM = 10
+# Adding and subtracting leaves dust in the last digits.
+DIGITS = 12
 
 
-@dataclass(frozen=True)
-class Evidence:
+class Evidence(NamedTuple):
     """One outcome. Outcomes that share a `trial` are one run; those that share a `task` are correlated."""
 
     trial: str
@@ -24,6 +31,34 @@ class Evidence:
     baseline: float
     occurred_at: datetime
     linked: bool = False
+
+
+class Sums(NamedTuple):
+    """One task's outcomes. `uses` and `successes` leave out those that came through a link."""
+
+    weight: float = 0.0
+    won: float = 0.0
+    expected: float = 0.0
+    runs: int = 0
+    uses: int = 0
+    successes: int = 0
+
+
+class Totals(NamedTuple):
+    """All of a memory's tasks: the free ones' sums, and the capped ones' shares of 1."""
+
+    free: float = 0
+    free_won: float = 0
+    free_expected: float = 0
+    capped: float = 0
+    capped_won: float = 0
+    capped_expected: float = 0
+    tasks: float = 0
+    uses: float = 0
+    successes: float = 0
+
+
+Numbers = TypeVar("Numbers", Sums, Totals)
 
 
 @dataclass(frozen=True)
@@ -36,51 +71,57 @@ class Figures:
     failures: int
     harmful: bool
     value: float
-    last_used_at: datetime | None
 
 
-def compute_figures(evidence: Iterable[Evidence], *, now: datetime) -> Figures:
-    trials = _once_each(evidence)
-    weighed = _weigh(trials, now)
-    total = sum(weight for weight, _ in weighed)
-    won = sum(weight for weight, trial in weighed if trial.success)
-    expected = sum(weight * trial.baseline for weight, trial in weighed)
+def cap_at(moment: datetime) -> float:
+    return float(2 ** min((moment - EPOCH) / HALF_LIFE, 500))  # a restored date may be centuries ahead
+
+
+def added(start: Numbers, plus: Numbers, minus: Numbers) -> Numbers:
+    sums: list[Any] = [held + (more - less) for held, more, less in zip(start, plus, minus, strict=True)]
+    return type(start)(*sums)
+
+
+def sums_by_task(evidence: Iterable[Evidence]) -> dict[str, Sums]:
+    """Each run counts once, by a direct outcome rather than one that came through a link."""
+    ordered = sorted(evidence, key=lambda item: (not item.linked, item.weight, item.baseline, item))
+    sums = defaultdict[str, Sums](Sums)
+    for item in {item.trial: item for item in ordered}.values():
+        weight = item.weight * cap_at(item.occurred_at) * (LINKED_SHARE if item.linked else 1)
+        used = int(not item.linked)
+        one = Sums(weight, weight * item.success, weight * item.baseline, 1, used, used * item.success)
+        sums[item.task] = added(sums[item.task], one, Sums())
+    return dict(sums)
+
+
+def share_of(task: Sums, cap: float) -> Totals:
+    counts = (task.uses > 0, task.uses, task.successes)
+    if task.weight > cap:
+        return Totals(0, 0, 0, 1, task.won / task.weight, task.expected / task.weight, *counts)
+    return Totals(task.weight, task.won, task.expected, 0, 0, 0, *counts)
+
+
+def figures_from(totals: Totals, cap: float) -> Figures:
+    total = round(totals.free / cap + totals.capped, DIGITS)
+    won = round(totals.free_won / cap + totals.capped_won, DIGITS)
+    expected = round(totals.free_expected / cap + totals.capped_expected, DIGITS)
     interval = beta(1 + won, 1 + total - won)
     confidence = min(1.0, max(0.0, 0.5 + (won - expected) / (2 + total)))
-    own = [trial for trial in trials if not trial.linked]
-    successes = sum(trial.success for trial in own)
-    proven = len({trial.task for trial in own}) >= TASKS_TO_PROVE_HARM
     return Figures(
         confidence=confidence,
         effectiveness=(1 + won) / (2 + total),
         effectiveness_low=interval.low,
         effectiveness_high=interval.high,
-        successes=successes,
-        failures=len(own) - successes,
-        harmful=proven and interval.high * total < expected,
-        value=0.7 * confidence + 0.3 * min(len(own) / 10, 1),
-        last_used_at=max((trial.occurred_at for trial in own), default=None),
+        successes=int(totals.successes),
+        failures=int(totals.uses - totals.successes),
+        harmful=totals.tasks >= TASKS_TO_PROVE_HARM and interval.high * total < expected,
+        value=0.7 * confidence + 0.3 * min(totals.uses / 10, 1),
     )
 
 
 def shrunk_rate(successes: int, decided: int) -> float:
     """A smoothed success rate, which is 0.5 with no runs and nears the observed rate with many."""
     return (successes + 1) / (decided + 2)
-
-
-def _once_each(evidence: Iterable[Evidence]) -> list[Evidence]:
-    """Keeps one outcome per run, preferring a direct one to one that came through a linked memory."""
-    ordered = sorted(evidence, key=lambda item: (not item.linked, item.weight, item.baseline, item.success))
-    return list({item.trial: item for item in ordered}.values())
-
-
-def _weigh(trials: list[Evidence], now: datetime) -> list[tuple[float, Evidence]]:
-    weights = [trial.weight * 0.5 ** max(0, (now - trial.occurred_at) / HALF_LIFE) for trial in trials]
-    weights = [w * LINKED_SHARE if trial.linked else w for w, trial in zip(weights, trials, strict=True)]
-    by_task: dict[str, float] = defaultdict(float)
-    for weight, trial in zip(weights, trials, strict=True):
-        by_task[trial.task] += weight
-    return [(w / max(1, by_task[trial.task]), trial) for w, trial in zip(weights, trials, strict=True)]
 
 
 class Trusted(Protocol):

@@ -10,9 +10,10 @@ from memories.errors import Conflict
 from memories.lessons.removal import purge
 from memories.lessons.rule_lessons import erase_findings
 from memories.lessons.source_tasks import drop_unused, tally_errors, tasks_of
-from memories.models import FittedJudge, Judge, Matts, Memory, Outcome, Source, Trace, Trajectory, Verdict
-from memories.outcomes.credit import trial_name
-from memories.outcomes.figures import recount_sources, refigure
+from memories.lessons.sources import without_sources
+from memories.models import FittedJudge, Judge, Matts, Outcome, Trace, Trajectory, Verdict
+from memories.outcomes.credit import delete_outcomes, trial_name
+from memories.outcomes.figures import recounting
 from memories.outcomes.task_means import changing
 from memories.runs import readings
 from memories.runs.matts import compare_again
@@ -48,18 +49,15 @@ def delete_run(actor: Actor, run_id: UUID | str) -> None:
         run = Trajectory.of(actor.bank).find(run_id)
         audit.record(actor, "run.deleted", run)
         taught, tasks = set(run.sources.values_list("memory", flat=True)), tasks_of(run)
-        credits = Outcome.of(actor.bank).filter(
-            Q(retrieval__in=run.retrievals.all()) | Q(trial=trial_name(run.external_id, run.id))
-        )
-        credited = set(credits.values_list("memory", flat=True))
-        credits.delete()
-        run.sources.all().delete()
-        supported = Source.objects.filter(memory__in=taught, withdrawn=False).values("memory")
-        purge(Memory.objects.filter(id__in=taught).exclude(id__in=supported))
-        erase_findings(run)
-        readings.forget([run])
         waiting = Q(external_id=run.external_id, trajectory=None) & ~Q(external_id="")
         receipts = actor.bank.retrieval_set.filter(Q(trajectory=run) | waiting)
+        credits = Q(retrieval__in=list(receipts)) | Q(trial=trial_name(run.external_id, run.id))
+        delete_outcomes(Outcome.of(actor.bank).filter(credits | Q(trajectory=run)))
+        with recounting([run.id]):
+            run.sources.all().delete()
+        purge(without_sources(taught))
+        erase_findings(run)
+        readings.forget([run])
         with changing(receipts.all()):
             receipts.delete()
         compare_again(run)
@@ -68,8 +66,6 @@ def delete_run(actor: Actor, run_id: UUID | str) -> None:
         list(Trace.objects.filter(run=run).select_for_update().order_by("trace_id"))
         run.delete()
         Matts.objects.filter(id__in=[run.matts_id] if run.matts_id else [], rollouts=None).delete()
-        recount_sources(taught)
-        refigure(credited)
         for task_id in tasks:
             tally_errors(task_id)
         drop_unused(tasks)

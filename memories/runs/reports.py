@@ -12,7 +12,7 @@ from memories.errors import Invalid
 from memories.models import Judge, Memory, Outcome, Retrieval, Trajectory, Verdict
 from memories.outcomes.baselines import direct_baseline
 from memories.outcomes.credit import credit_receipts, task_name, trial_name
-from memories.outcomes.figures import refigure
+from memories.outcomes.figures import refiguring
 from memories.runs.verdicts import add_verdict, follow_refs, repeats, settle
 from memories.schemas.inputs import LateReport, NewOutcome, Report
 
@@ -93,8 +93,8 @@ def report_on_memory(actor: Actor, memory_id: UUID | str, report: NewOutcome) ->
                 "baseline": direct_baseline(memory, occurred_at),
                 "occurred_at": occurred_at,
             }
-            Outcome.objects.update_or_create(memory=memory, trial=trial, defaults=details)
-            refigure([memory.id])
+            with refiguring(actor.bank.id, [trial]):
+                Outcome.objects.update_or_create(memory=memory, trial=trial, defaults=details)
             audit.record(actor, "memory.reported", memory, outcome=report.outcome)
     memory.refresh_from_db()
     return memory

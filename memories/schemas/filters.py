@@ -54,7 +54,11 @@ class Period(BaseModel):
         return Q(**{lookup: value for lookup, value in given.items() if value})
 
     def runs(self, bank: Bank) -> QuerySet[Trajectory]:
-        return Trajectory.of(bank).filter(self.during("started_at"), **self.who)
+        return Trajectory.of(bank).filter(self.during("started_at"), self.on_tallies())
+
+    def on_tallies(self) -> Q:
+        """The filters on runs, other than time, that a RunTally can answer too."""
+        return Q(**self.who)
 
     def on_receipts(self) -> Q:
         return self.during("created_at") & self._agent() & self.on_their_runs()
@@ -75,8 +79,8 @@ class Period(BaseModel):
 class DomainPeriod(Period):
     domain: Domain = Field("", description="This domain and those under it.")
 
-    def runs(self, bank: Bank) -> QuerySet[Trajectory]:
-        return super().runs(bank).filter(under(self.domain) if self.domain else Q())
+    def on_tallies(self) -> Q:
+        return super().on_tallies() & (under(self.domain) if self.domain else Q())
 
 
 class RunFilter(DomainPeriod):
@@ -98,10 +102,6 @@ class RunFilter(DomainPeriod):
         exact = self.model_dump(include={"status", "external_id", "task_id"})
         exact["subject"] = bank.hash_subject(self.subject_id)
         runs = super().runs(bank).filter(**{name: value for name, value in exact.items() if value})
-        if self.verdict:
-            runs = runs.filter(outcome__in=["unknown", ""] if self.verdict == "unknown" else [self.verdict])
-        if self.decided is not None:
-            runs = runs.filter(DECIDED if self.decided else ~DECIDED & ~Q(outcome="aborted"))
         if self.ref:
             runs = runs.exclude(refs=[]).filter(refs__contains=[self.ref])
         if self.has_errors is not None:
@@ -109,11 +109,19 @@ class RunFilter(DomainPeriod):
         if self.q or self.tool:
             wanted = search.query(self.q, self.tool)
             runs = runs.filter(reading__words=_TsQuery(Value(wanted))) if wanted else runs.none()
-        return runs.order_by(*self._order())
+        return runs.order_by(*self.order())
 
-    def _order(self) -> list[OrderBy | str]:
-        if self.sort == "-started":
-            return ["-started_at", "id"]
+    def on_tallies(self) -> Q:
+        chosen = super().on_tallies()
+        if self.verdict:
+            chosen &= Q(outcome__in=["unknown", ""] if self.verdict == "unknown" else [self.verdict])
+        if self.decided is not None:
+            chosen &= DECIDED if self.decided else ~DECIDED & ~Q(outcome="aborted")
+        return chosen
+
+    def order(self) -> list[OrderBy | str]:
+        if self.sort.endswith("started"):
+            return ["-started_at", "id"] if self.sort.startswith("-") else ["started_at", "id"]
         key = RUN_ORDERS[self.sort.lstrip("-")]
         return [OrderBy(key, descending=self.sort.startswith("-"), nulls_last=True), "-started_at", "id"]
 

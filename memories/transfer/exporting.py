@@ -31,6 +31,7 @@ FORMS: dict[str, Form] = {
 
 
 def export(actor: Actor, form: str) -> Iterator[bytes]:
+    actor.bank.require_whole()
     audit.record(actor, "bank.exported", actor.bank, format=form)
     return FORMS[form].write(actor.bank)
 

@@ -70,6 +70,7 @@ def import_file(
         if record.kind == "export":
             yield from _restore(actor, record, (item for item in records if not isinstance(item, Note)))
             break
+        actor.bank.require_whole()
         body = record.body | {"domain": record.body.get("domain") or options.domain}
         if batch and (record.kind != "memory" or len(batch) == MEMORIES_AT_ONCE):
             yield from _flush(actor, batch)
@@ -108,8 +109,8 @@ def _restore(actor: Actor, header: Record, rest: Iterator[Record | Refused]) -> 
         return
     changed = notes is not None
     yield from map(Note, notes or ())
-    yield from (Taken(run, changed) for run in Trajectory.of(actor.bank).iterator())
-    yield from (Taken(memory, changed) for memory in Memory.of(actor.bank).iterator())
+    for model in (Trajectory, Memory):
+        yield from (Taken(row, changed) for row in model.of(actor.bank).only("id").iterator())
 
 
 def _flush(actor: Actor, batch: list[NewMemory]) -> list[Taken]:

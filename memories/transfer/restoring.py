@@ -1,21 +1,21 @@
-"""Filling an empty bank from a whole-bank export: all of it, or nothing."""
+"""Filling an empty bank from a whole-bank export: all of it, or nothing.
 
-import json
-import tempfile
-import uuid
-from collections.abc import Iterable, Iterator
-from itertools import groupby, islice
-from typing import IO, Any, Literal
+The bank is closed from the first row to the last, so that nobody sees a part of it.
+"""
+
+from collections.abc import Iterable
+from typing import Literal
 from uuid import UUID
 
 from django.db import DataError, IntegrityError, connection
-from django.db.models import Model, QuerySet
+from django.db.models import QuerySet
 from pydantic import BaseModel, Field
 
 from memories.access import audit
 from memories.access.actors import Actor, Permission
 from memories.db import jobs
 from memories.db.locks import writing
+from memories.db.procedures import Phase, along, begin, one_step, see_through, step, until_gone
 from memories.db.tables import TABLES
 from memories.embedding.backfill import embed_missing
 from memories.embedding.store import store_terms
@@ -24,19 +24,16 @@ from memories.formats.records import Record, Refused
 from memories.lessons.schedule import read_in_background
 from memories.lessons.shared_words import witness
 from memories.lessons.upgrade import upgrade
-from memories.models import Bank, Event, Job, Memory, Recording, Retrieval, Status, Trajectory
+from memories.models import Bank, Event, Memory, Outcome, Procedure, Retrieval, Trajectory
 from memories.models.bank_settings import BankSettings
 from memories.models.base import Record as BankRow
+from memories.outcomes.figures import TRIALS_AT_ONCE, enter
 from memories.outcomes.task_means import store_means
 from memories.privacy.redaction import redact_bank
 from memories.schemas.fields import GivenName
 from memories.schemas.inputs import parse
-from memories.transfer.restored_rows import build
+from memories.transfer.parcels import ROWS, packed, unpack
 from memories.transfer.restored_settings import describe_changes, with_stricter
-
-BATCH = 200
-
-Ids = dict[type[Model], dict[UUID, UUID]]
 
 
 class _Tenant(BaseModel):
@@ -53,120 +50,137 @@ class _Header(BaseModel):
     rows: int
 
 
-class _Line(BaseModel):
-    table: str
-    row: dict[str, Any]
-
-
-class _Identified(BaseModel):
-    id: UUID
-
-
 def restore_bank(actor: Actor, first: Record, rest: Iterable[Record | Refused]) -> list[str] | None:
-    """Restore an export. Return notes on the settings, or None if this bank has restored it before.
-
-    Row ids are kept, unless any is in use on this server.
-    """
+    """Restore an export. Return notes on the settings, or None if this bank has restored it before."""
     actor.require(Permission.ADMINISTER)
-    header, notes = parse(_Header, first.body), None
-    if not Event.of(actor.bank).filter(action="bank.restored", details__export=str(header.id)).exists():
-        _require_empty(actor.bank)
-        with tempfile.TemporaryFile("w+") as spool:
-            ids = _spool(rest, spool, header.rows)
-            notes = _load(actor, header, spool, _renamed(ids) if _any_taken(ids) else ids)
-        if set(actor.bank.settings.redact_fields) - set(header.bank.overrides.redact_fields):
-            redact_bank(actor)
-    embed_missing(actor.bank)
-    jobs.nudge()
-    return notes
+    header, bank = parse(_Header, first.body), actor.bank
+    asked = {"kind": Procedure.Kind.RESTORE, "target": str(header.id)}
+    if Procedure.of(bank).filter(**asked).exists():
+        job = begin(**actor.stamp, **asked)
+    elif Event.of(bank).filter(action="bank.restored", details__export=str(header.id)).exists():
+        return None
+    else:
+        _require_empty(bank)
+        with packed(rest, header.rows) as parcels, writing(bank, hold_intake=True):
+            _require_empty(bank)
+            job = begin(**actor.stamp, **asked, notes=header.model_dump(mode="json", exclude_unset=True))
+            for parcel in parcels:
+                job.parcels.add(parcel, bulk=False)
+            _set(bank, is_restoring=True)
+    result = see_through(job, PHASES)
+    _set(bank)
+    if "refusal" in result:
+        raise Invalid(result["refusal"])
+    return list(result["notes"])
 
 
 def _require_empty(bank: Bank) -> None:
+    Bank.objects.get(id=bank.id).require_whole()
     if any(model.of(bank).exists() for model in (Memory, Trajectory, Retrieval)):
         raise Conflict(f"An export needs an empty bank, and {bank.name} is not: make one with `bank create`.")
 
 
-def _spool(records: Iterable[Record | Refused], spool: IO[str], expected: int) -> Ids:
-    """Copy the rows to `spool` and return their ids, which must all be known before any row is stored."""
-    ids: Ids = {model: {} for model in TABLES.values()}
-    count = 0
-    for count, record in enumerate(records, 1):  # noqa: B007
-        if isinstance(record, Refused):
-            raise Invalid(f"Nothing was restored, because of {record.place}: {record.reason}")
-        line = parse(_Line, record.body)
-        if line.table not in TABLES:
-            raise Invalid(f"{record.place}: Unknown table. The export may be from a newer release.")
-        if TABLES[line.table] is not Recording:
-            row_id = parse(_Identified, line.row).id
-            ids[TABLES[line.table]][row_id] = row_id
-        spool.write(json.dumps([line.table, line.row, record.place]) + "\n")
-    if count != expected:
-        raise Invalid(f"Nothing was restored: the export should have {expected:,} rows, and has {count:,}.")
-    spool.seek(0)
-    return ids
+def _set(bank: Bank, **changes: object) -> None:
+    """Change the bank's row, and read all of it again."""
+    if changes:
+        Bank.objects.filter(id=bank.id).update(**changes)
+    bank.refresh_from_db()
+    vars(bank).pop("settings", None)
 
 
-def _any_taken(ids: Ids) -> bool:
-    return any(
-        model._default_manager.filter(pk__in=batch).exists()
-        for model, table in ids.items()
-        for batch in _batches(iter(table), 10_000)
-    )
-
-
-def _renamed(ids: Ids) -> Ids:
-    return {model: {old: uuid.uuid4() for old in table} for model, table in ids.items()}
-
-
-def _load(actor: Actor, header: _Header, spool: IO[str], ids: Ids) -> list[str]:
-    rows = (_row(actor.bank, line, ids) for line in spool)
+def _load(job: Procedure) -> None:
+    done = int(job.cursor or 0)
     try:
-        with writing(actor.bank):
-            _require_empty(actor.bank)
-            for model, alike in groupby(rows, type):
-                for batch in _batches(alike, BATCH):
-                    QuerySet(model).bulk_create(batch)
-            for memories in _batches(iter(Memory.of(actor.bank)), BATCH):
-                store_terms(memories)
-            for run in (
-                Trajectory.of(actor.bank).select_related("recording").exclude(recording=None).iterator(BATCH)
-            ):
-                witness(run)
-            read_in_background(actor.bank)
-            store_means(Retrieval.of(actor.bank))
-            connection.check_constraints()
-            if Trajectory.of(actor.bank).filter(recording=None).exists():
-                raise Invalid("Nothing was restored: a trajectory has no recording.")
-            notes = _take_settings(Bank.objects.get(id=actor.bank.id), header.bank)
-            audit.record(actor, "bank.restored", actor.bank, export=str(header.id), rows=header.rows)
+        for end in list(
+            job.parcels.filter(id__gt=done, is_whole=True).order_by("id").values_list("id", flat=True)
+        ):
+            with step(job):
+                _store(job, after=done, until=end)
+                job.cursor = str(end)
+            done = end
     except (IntegrityError, DataError) as error:
-        raise Invalid(f"Nothing was restored: {str(error).splitlines()[0]}.") from None
-    actor.bank.refresh_from_db()
-    vars(actor.bank).pop("settings", None)
-    return notes
+        _undo(job, until=done, refusal=f"Nothing was restored: {str(error).splitlines()[0]}.")
 
 
-def _take_settings(bank: Bank, exported: _Tenant) -> list[str]:
+def _store(job: Procedure, *, after: int, until: int) -> None:
+    for parcel in job.parcels.filter(id__gt=after, id__lte=until).order_by("id").iterator(1):
+        rows = unpack(parcel)
+        for row in rows:
+            if isinstance(row, BankRow):
+                row.bank_id = job.bank_id
+        TABLES[parcel.table]._default_manager.bulk_create(rows)
+    connection.check_constraints()
+
+
+def _undo(job: Procedure, *, until: int, refusal: str) -> None:
+    """Delete the rows that were stored, and skip the other phases."""
+    with step(job):
+        for parcel in job.parcels.filter(id__lte=until).order_by("-id").iterator(1):
+            QuerySet(TABLES[parcel.table]).filter(pk__in=[row.pk for row in unpack(parcel)]).delete()
+        job.parcels.all().delete()
+        _set(job.bank, is_restoring=False)
+        job.result, job.phase = {"refusal": refusal}, len(PHASES)
+
+
+def _drop_parcels(job: Procedure) -> None:
+    until_gone(job, job.parcels.all(), QuerySet.delete, ROWS)
+
+
+def _index_terms(job: Procedure) -> None:
+    along(job, Memory.of(job.bank), "id", lambda ids: store_terms(Memory.objects.filter(id__in=ids)), ROWS)
+
+
+def _find_witnesses(job: Procedure) -> None:
+    def witness_all(ids: list[UUID]) -> None:
+        for run in Trajectory.objects.filter(id__in=ids).select_related("recording"):
+            witness(run)
+
+    along(job, Trajectory.of(job.bank), "id", witness_all, ROWS)
+
+
+def _book_outcomes(job: Procedure) -> None:
+    along(job, Outcome.of(job.bank), "trial", lambda trials: enter(job.bank_id, trials), TRIALS_AT_ONCE)
+
+
+@one_step
+def _take_settings(job: Procedure) -> None:
     """Apply the export's settings, except where the bank's are stricter, then upgrade older rows."""
-    own, overrides = bank.settings, with_stricter(exported.overrides, chosen=bank.settings)
-    Bank.objects.filter(id=bank.id).update(**dict(exported) | {"overrides": overrides})
+    bank, exported = job.bank, _Header.model_validate(job.notes).bank
+    _set(bank)
+    own = bank.settings
+    read_in_background(bank)
+    store_means(Retrieval.of(bank))
+    _set(bank, **dict(exported) | {"overrides": with_stricter(exported.overrides, chosen=own)})
     upgrade(bank.id)
-    return describe_changes(own, exported.overrides, Bank.objects.get(id=bank.id).settings)
+    _set(bank)
+    job.result = {"notes": describe_changes(own, exported.overrides, bank.settings)}
 
 
-def _row(bank: Bank, line: str, ids: Ids) -> Model:
-    table, values, place = json.loads(line)
-    try:
-        row = build(TABLES[table], values, ids)
-    except Invalid as error:
-        raise Invalid(f"Nothing was restored, because of {place}: {error}") from None
-    if isinstance(row, BankRow):
-        row.bank_id = bank.id
-    if isinstance(row, Job) and row.status == Status.PROCESSING:
-        row.status = Status.QUEUED
-    return row
+def _redact(job: Procedure) -> None:
+    exported = _Header.model_validate(job.notes).bank.overrides
+    if set(job.bank.settings.redact_fields) - set(exported.redact_fields):
+        redact_bank(Actor.behind(job))
 
 
-def _batches(items: Iterator[Any], size: int) -> Iterator[list[Any]]:
-    while batch := list(islice(items, size)):
-        yield batch
+@one_step
+def _open(job: Procedure) -> None:
+    _set(job.bank, is_restoring=False)
+    audit.record(Actor.behind(job), "bank.restored", job.bank, export=job.target, rows=job.notes["rows"])
+    jobs.nudge()
+
+
+def _embed(job: Procedure) -> None:
+    embed_missing(job.bank)
+
+
+PHASES: list[Phase] = [
+    _load,
+    _drop_parcels,
+    _index_terms,
+    _find_witnesses,
+    _book_outcomes,
+    _take_settings,
+    _redact,
+    _open,
+    _embed,
+]

@@ -10,7 +10,7 @@ from pydantic_core import to_json
 
 from memories.db.tables import FORMAT_VERSION, TABLES, exported_fields
 from memories.formats.bank_export import FORMAT
-from memories.models import Bank, Recording
+from memories.models import Bank, Continuation, Recording
 
 
 def export_lines(bank: Bank) -> Iterator[bytes]:
@@ -26,8 +26,11 @@ def export_lines(bank: Bank) -> Iterator[bytes]:
             bank=Bank.objects.values("name", "overrides", "salt", "experiment", "release").get(id=bank.id),
             rows=sum(_rows(bank, model).count() for model in TABLES.values()),
         )
+        continued = set(Continuation.objects.values_list("recording", flat=True))
         for table, model in TABLES.items():
             for row in _rows(bank, model).values(*exported_fields(model)).iterator(chunk_size=100):
+                if model is Recording and row["trajectory_id"] in continued:
+                    row["data"] = Recording.objects.get(pk=row["trajectory_id"]).whole()
                 yield _line(table=table, row=row)
 
 

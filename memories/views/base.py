@@ -12,6 +12,7 @@ from django.views.decorators.cache import cache_control
 
 from memories.access.actors import Actor, Permission
 from memories.access.addresses import bank_path, links_into
+from memories.api.problems import headers_for
 from memories.errors import Conflict, Refusal
 from memories.models import Member
 from memories.review.queue import Queue
@@ -21,6 +22,7 @@ READING, POSTING = ("GET", "HEAD"), ("POST",)
 EXPLANATIONS = {
     403: ("You may not do that", "An admin of this bank can change your role."),
     404: ("Not found in this bank", "It may have been deleted, or belong to another bank."),
+    503: ("The server cannot do that now", "An erasure, a withdrawal or a restore that has begun goes on."),
 }
 
 NAMES_NO_BANK = (
@@ -99,6 +101,7 @@ def _answer(request: HttpRequest, shell: Shell, permission: Permission, view: Vi
             if request.POST.get("bank_id", str(bank.id)) != str(bank.id):
                 raise Conflict(f"The bank {bank.name} was deleted and made again after you opened that page.")
             shell.actor.require(permission)
+            bank.require_whole()
             response = view(request, shell.actor)
         except Refusal as refusal:
             response = _explain(request, refusal)
@@ -123,4 +126,6 @@ def _wrong_method(request: HttpRequest, methods: tuple[str, ...]) -> HttpRespons
 def _explain(request: HttpRequest, refusal: Refusal) -> TemplateResponse:
     heading, advice = EXPLANATIONS.get(refusal.status, ("That could not be done", "Nothing was changed."))
     context = {"heading": heading, "cause": str(refusal), "advice": advice}
-    return TemplateResponse(request, "refusal.html", context, status=refusal.status)
+    return TemplateResponse(
+        request, "refusal.html", context, status=refusal.status, headers=headers_for(refusal)
+    )

@@ -2,15 +2,15 @@
 
 from uuid import UUID
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 
 from memories.access.actors import Actor
 from memories.models import Memory, Outcome, Source
-from memories.outcomes.figures import pool
+from memories.outcomes.pools import pool
 from memories.views.base import page
-from memories.views.listing import paginate
+from memories.views.listing import outranking, paginate
 
 
 def source_runs(memory: Memory) -> QuerySet[Source]:
@@ -19,14 +19,18 @@ def source_runs(memory: Memory) -> QuerySet[Source]:
     return sources.select_related("trajectory").order_by("-created_at")
 
 
+def count_source_runs(memory: Memory) -> int:
+    writers = Source.objects.filter(memory__in=pool([memory.id]), withdrawn=False, trajectory=None)
+    return 0 if memory.is_example else memory.source_count - writers.count()
+
+
 @page()
 def uses(request: HttpRequest, actor: Actor, memory_id: UUID) -> HttpResponse:
     memory = Memory.everything_in(actor.bank).find(memory_id)
     pooled = Outcome.objects.filter(memory__in=pool([memory.id]))
-    rows = Outcome.objects.filter(
-        id__in=pooled.order_by("trial", "-occurred_at").distinct("trial").values("id")
-    )
-    found = paginate(request, rows.select_related("trajectory", "retrieval").order_by("-occurred_at", "id"))
+    later = pooled.filter(outranking("-occurred_at"), trial=OuterRef("trial"))
+    rows = pooled.filter(~Exists(later)).select_related("trajectory", "retrieval")
+    found = paginate(request, rows.order_by("-occurred_at", "id"), count=memory.usage_count)
     return TemplateResponse(request, "memories/uses.html", {"memory": memory, "page": found})
 
 
@@ -34,7 +38,7 @@ def uses(request: HttpRequest, actor: Actor, memory_id: UUID) -> HttpResponse:
 def sources(request: HttpRequest, actor: Actor, memory_id: UUID) -> HttpResponse:
     memory = Memory.of(actor.bank).find(memory_id)
     pooled = Source.objects.filter(memory__in=pool([memory.id]), withdrawn=False)
-    once = pooled.order_by("trajectory", "created_at").distinct("trajectory").values("id")
-    rows = pooled.filter(Q(trajectory=None) | Q(id__in=once)).select_related("trajectory", "source_task")
-    found = paginate(request, rows.order_by("-created_at", "id"))
+    earlier = pooled.filter(outranking("created_at"), trajectory=OuterRef("trajectory"))
+    rows = pooled.filter(~Exists(earlier)).select_related("trajectory", "source_task")
+    found = paginate(request, rows.order_by("-created_at", "id"), count=memory.source_count)
     return TemplateResponse(request, "memories/sources.html", {"memory": memory, "page": found})

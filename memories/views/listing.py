@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 from django.core.paginator import Page, Paginator
 from django.db import connection
-from django.db.models import F, QuerySet
+from django.db.models import F, OuterRef, Q, QuerySet
 from django.http import HttpRequest
 from pydantic import BaseModel
 
@@ -14,6 +14,7 @@ from memories.schemas.filters import WHO
 from memories.schemas.inputs import parse
 
 PAGE_SIZE = 50
+MOST_COUNTED = 5000
 MOST_OPTIONS = 200
 OPTIONS = """
     WITH RECURSIVE found(option) AS (
@@ -61,12 +62,34 @@ def read_sort(request: HttpRequest, known: Collection[str], default: str) -> str
     return sort if sort.removeprefix("-") in known else default
 
 
+class Pages(Paginator):  # type: ignore[type-arg]
+    is_cut = False
+    """There are more rows than `count`."""
+
+
 def paginate(request: HttpRequest, rows: Any, *, count: int | None = None) -> Page[Any]:
-    """The page of `rows` that `?page=` names. Pass `count`, if known, to spare a query."""
-    paginator = Paginator(rows, PAGE_SIZE)
+    """The page of `rows` that `?page=` names. Without a `count`, a query's rows are counted only so far."""
+    pages, number = Pages(rows, PAGE_SIZE), request.GET.get("page", "")
+    if count is None and isinstance(rows, QuerySet):
+        wanted = int(number) if number.isdecimal() and len(number) < 10 else 1
+        most = max(MOST_COUNTED, (wanted + 1) * PAGE_SIZE)
+        found = rows.order_by()[: most + 1].count()
+        count, pages.is_cut = min(found, most), found > most
     if count is not None:
-        paginator.count = count
-    return paginator.get_page(request.GET.get("page"))
+        pages.count = count
+    return pages.get_page(number)
+
+
+def outranking(*order: str) -> Q:
+    """In a subquery, the rows that come before the outer one in this order. Ties go by id.
+
+    With `~Exists`, it keeps the first of each group. DISTINCT ON would have to read all rows to show a page.
+    """
+    before = Q(id__lt=OuterRef("id"))
+    for key in reversed(order):
+        name, lookup = key.removeprefix("-"), "gt" if key.startswith("-") else "lt"
+        before = Q(**{f"{name}__{lookup}": OuterRef(name)}) | Q(before, **{name: OuterRef(name)})
+    return before
 
 
 def distinct(rows: QuerySet[Any], field: str) -> list[str]:

@@ -17,7 +17,7 @@ from memories.retrieve.examples import entry_of
 from memories.rules.prompt import render_entry, render_prompt, render_rule
 from memories.schemas.inputs import MemoryEdit, NewMemory, parse
 from memories.views.base import POSTING, READING, page
-from memories.views.evidence import source_runs
+from memories.views.evidence import count_source_runs, source_runs
 from memories.views.forms import EditForm, MemoryForm, posted, showing_refusals
 from memories.views.retrievals import receipts_showing
 
@@ -46,7 +46,7 @@ def memory_detail(request: HttpRequest, actor: Actor, memory_id: UUID) -> HttpRe
         "dispute": dispute,
         "served": render_prompt([_as_served(memory, disputed=bool(dispute))]),
         "sources": sources[:SOURCES_SHOWN],
-        "source_runs": sources.values("trajectory").order_by().distinct().count(),
+        "source_runs": count_source_runs(memory),
         "receipts": receipts_showing(actor.bank, memory.id)[:ROWS_SHOWN],
         "related": _related(memory),
         "history": memory.history.order_by("-created_at")[:HISTORY_SHOWN],

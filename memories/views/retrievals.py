@@ -3,7 +3,7 @@
 from typing import Literal
 from uuid import UUID
 
-from django.db.models import F, QuerySet
+from django.db.models import Exists, F, OuterRef, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 from pydantic import Field
@@ -11,11 +11,14 @@ from pydantic import Field
 from memories.access.actors import Actor
 from memories.models import Bank, Memory, Retrieval
 from memories.models.evidence import ANSWERED, DECIDED_IN_LIFT
-from memories.outcomes.figures import pool
+from memories.outcomes.pools import pool
+from memories.runs.counts import count_receipts
 from memories.schemas.fields import Domain
 from memories.schemas.filters import Period, unindexed
 from memories.views.base import page
-from memories.views.listing import narrowing, paginate, read_query
+from memories.views.listing import narrowing, outranking, paginate, read_query
+
+COMMON = 2000
 
 
 class ReceiptFilter(Period):
@@ -33,8 +36,8 @@ class ReceiptFilter(Period):
         if self.arm:
             # Match the lift report: count each task with an outcome once, under its first domain.
             decided = receipts.filter(DECIDED_IN_LIFT, arm=self.arm, experiment=self.experiment)
-            each = decided.order_by("task_id", "domain", "-created_at").distinct("task_id")
-            receipts = receipts.filter(id__in=each.values("id"))
+            others = decided.filter(outranking("domain", "-created_at"), task_hash=OuterRef("task_hash"))
+            receipts = decided.filter(~Exists(others))
         return receipts.filter(domain=self.task_domain) if self.exact else receipts
 
 
@@ -43,13 +46,18 @@ def receipts_showing(bank: Bank, memory_id: UUID | None) -> QuerySet[Retrieval]:
     if not memory_id:
         return Retrieval.of(bank).order_by("-created_at", "id")
     showing = Retrieval.of(bank).filter(memory_ids__overlap=list(pool([memory_id])))
-    return showing.order_by(unindexed(F("created_at")).desc(), "id")
+    # A much used memory soon turns up among the latest receipts. Any other is quicker found by its own index.
+    is_common = Memory.objects.filter(id=memory_id, successes__gt=COMMON - F("failures")).exists()
+    return showing.order_by((F("created_at") if is_common else unindexed(F("created_at"))).desc(), "id")
 
 
 @page()
 def retrieval_list(request: HttpRequest, actor: Actor) -> HttpResponse:
     filters = read_query(request, ReceiptFilter)
-    found = paginate(request, filters.receipts(actor.bank))
+    is_tallied = filters.model_fields_set <= {"since", "until", "agent", "answered"}
+    counts = count_receipts(actor.bank, filters) if is_tallied else []
+    count = sum(row["n"] for row in counts if filters.answered in (None, row["answered"]))
+    found = paginate(request, filters.receipts(actor.bank), count=count if is_tallied else None)
     firsts = (
         Memory.everything_in(actor.bank)
         .only("title")

@@ -1,18 +1,24 @@
 from typing import Annotated
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 from pydantic import AfterValidator
 
 from memories.access.actors import Actor
+from memories.db.sql import among
 from memories.models import UNFINISHED, Bank, Finding, Judge, Memory, Result, Status, Trajectory
+from memories.models.failures import LATEST_RUNS
 from memories.rules.redaction import clean
+from memories.runs.counts import count_runs, total
 from memories.schemas.filters import WHO, RunFilter
 from memories.views.base import page
 from memories.views.evidence import source_runs
 from memories.views.listing import distinct, narrowing, paginate, read_query, who_options
+
+TALLIED = {"since", "until", *WHO, "domain", "exact", "verdict", "decided", "aided", "sort"}
+BY_TIME = ("started", "-started")
 
 Signature = Annotated[str, AfterValidator(clean)]
 
@@ -29,12 +35,8 @@ class RunListFilter(RunFilter):
 
     def runs(self, bank: Bank) -> QuerySet[Trajectory]:
         runs = super().runs(bank)
-        if self.exact:
-            runs = runs.filter(domain=self.domain)
         if self.taught:
             runs = runs.filter(id__in=source_runs(Memory.of(bank).find(self.taught)).values("trajectory"))
-        if self.aided is not None:
-            runs = runs.filter(aided=self.aided)
         if self.waiting is not None:
             runs = runs.filter(UNFINISHED if self.waiting else ~UNFINISHED)
         if self.expired is not None:
@@ -48,17 +50,30 @@ class RunListFilter(RunFilter):
             runs = runs.filter(Trajectory.of(bank).find(self.task_of).same_task)
         return runs
 
+    def on_tallies(self) -> Q:
+        chosen = super().on_tallies() & (Q(domain=self.domain) if self.exact else Q())
+        return chosen if self.aided is None else chosen & Q(aided=self.aided)
+
+    def count(self, bank: Bank) -> int | None:
+        """How many runs match, if the tallies can tell."""
+        return total(count_runs(bank, self)) if self.model_fields_set <= TALLIED else None
+
 
 @page()
 def run_list(request: HttpRequest, actor: Actor) -> HttpResponse:
     filters, every_run = read_query(request, RunListFilter), Trajectory.of(actor.bank)
+    runs, count = filters.runs(actor.bank), filters.count(actor.bank)
+    # Only time has an index, so any other order is of the latest runs.
+    is_cut = filters.sort not in BY_TIME and runs.order_by()[LATEST_RUNS:].exists()
+    if is_cut:
+        latest = among(runs.order_by("-started_at", "id")[:LATEST_RUNS], "id")
+        runs, count = Trajectory.objects.filter(latest).order_by(*filters.order()), LATEST_RUNS
     context = {
         **narrowing(request, filters, controls=WHO),
         "sort": filters.sort,
-        "page": paginate(
-            request, filters.runs(actor.bank).defer("verdict_reasoning", "feedback", "solution")
-        ),
-        "unjudged": filters.model_copy(update={"decided": False}).runs(actor.bank).exists(),
+        "sorted_among": is_cut and LATEST_RUNS,
+        "page": paginate(request, runs.defer("verdict_reasoning", "feedback", "solution"), count=count),
+        "unjudged": _any_unjudged(actor.bank, filters),
         "domains": distinct(every_run, "domain"),
         **who_options(actor.bank),
         "troubles": [("true", "With tool errors"), ("false", "Without tool errors")],
@@ -67,3 +82,8 @@ def run_list(request: HttpRequest, actor: Actor) -> HttpResponse:
         "judgements": [("true", "Judged"), ("false", "Awaiting an outcome")],
     }
     return TemplateResponse(request, "runs/list.html", context)
+
+
+def _any_unjudged(bank: Bank, filters: RunListFilter) -> bool:
+    unjudged = filters.model_copy(update={"decided": False})
+    return bool(count_runs(bank, unjudged)) and unjudged.runs(bank).exists()

@@ -1,15 +1,21 @@
 import select
 from typing import Any
 
+import psycopg
+from django.conf import settings
 from django.db.backends.postgresql import base
+from django.db.backends.utils import CursorWrapper
 from pgvector import HalfVector
 from pgvector.psycopg.halfvec import HalfVectorBinaryDumper
 
-# Tuning for the searches in memories.embedding.nearest. It affects only their speed.
-SESSION = """
-    SET plan_cache_mode = force_generic_plan; SET jit = off; SET work_mem = '32MB';
-    SET hnsw.iterative_scan = relaxed_order
-"""
+# All but the first are tuning for the searches in memories.embedding.nearest.
+SESSION = {
+    "lock_timeout": f"{settings.LOCK_SECONDS}s",
+    "plan_cache_mode": "force_generic_plan",
+    "jit": "off",
+    "work_mem": "32MB",
+    "hnsw.iterative_scan": "relaxed_order",
+}
 
 
 class DatabaseWrapper(base.DatabaseWrapper):
@@ -29,13 +35,24 @@ class DatabaseWrapper(base.DatabaseWrapper):
             self.connection.close()
             self.close()
 
+    def chunked_cursor(self) -> CursorWrapper:
+        """Stream rows only inside a transaction. After one, a pooler gives the cursor's session away."""
+        return super().chunked_cursor() if self.in_atomic_block else self.cursor()
+
     def _configure_connection(self, connection: Any) -> bool:
         """Apply SESSION and register the vector type. The pool calls this once per new connection."""
         super()._configure_connection(connection)  # type: ignore[misc]
-        connection.execute(SESSION)
+        if is_pooled(connection):
+            connection.prepare_threshold = None  # the next transaction may be in another session
+        connection.execute("; ".join(f"SET {name} = '{value}'" for name, value in SESSION.items()))
         # Registered without a type OID, which differs between databases, so statements cast to `halfvec`.
         connection.adapters.register_dumper(HalfVector, HalfVectorBinaryDumper)
         return True
+
+
+def is_pooled(connection: psycopg.Connection) -> bool:
+    """Whether a pooler such as PgBouncer answers. It greets a client with a process id of its own making."""
+    return connection.execute("SELECT pg_backend_pid()").fetchone() != (connection.info.backend_pid,)
 
 
 def _was_dropped(socket: int) -> bool:

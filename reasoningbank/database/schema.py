@@ -9,10 +9,13 @@ from django import db
 from django.core.management import call_command
 from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
+from psycopg import sql
 
 from memories.errors import Unavailable
+from reasoningbank.database.base import SESSION, is_pooled
 
 SET_UP_LOCK = int.from_bytes(b"rbschema")
+SET_DEFAULT = sql.SQL("ALTER ROLE CURRENT_USER IN DATABASE {} SET {} = {}")
 LEAST_PGVECTOR = (0, 8)
 PGVECTOR = """
     SELECT coalesce(installed_version, default_version) FROM pg_available_extensions WHERE name = 'vector'
@@ -26,6 +29,9 @@ def bring_up_to_date() -> None:
     if executor.migration_plan(executor.loader.graph.leaf_nodes()):
         with set_up_lock():
             _migrate()
+    with connect() as probe:
+        if is_pooled(probe):
+            _tune_role(probe)
     from memories.lessons.upgrade import upgrade_banks
 
     upgrade_banks()
@@ -46,10 +52,13 @@ def require_pgvector(connection: psycopg.Connection) -> str:
 
 @contextmanager
 def set_up_lock() -> Iterator[None]:
-    """An advisory lock that lets one process at a time set up this database."""
-    with connect() as guard:
-        # Polled, because a statement that waits would block the lock holder's CREATE INDEX CONCURRENTLY.
-        while guard.execute("SELECT pg_try_advisory_lock(%s)", [SET_UP_LOCK]).fetchone() != (True,):
+    """An advisory lock that lets one process at a time set up this database.
+
+    It is a transaction's, since behind a pooler a session's lock would stay with some other client.
+    """
+    with connect() as guard, guard.transaction():
+        guard.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
+        while guard.execute("SELECT pg_try_advisory_xact_lock(%s)", [SET_UP_LOCK]).fetchone() != (True,):
             time.sleep(0.1)
         yield
 
@@ -74,7 +83,19 @@ def disconnect() -> None:
 
 def connect() -> psycopg.Connection:
     """Connect directly, since the pool would report a wrong host or password only as a timeout."""
-    return psycopg.connect(**db.connection.get_connection_params(), autocommit=True)
+    connection = psycopg.connect(**db.connection.get_connection_params(), autocommit=True)
+    connection.prepare_threshold = None  # it may go through a pooler
+    return connection
+
+
+def _tune_role(connection: psycopg.Connection) -> None:
+    """Make SESSION our role's defaults in this database, for the sessions that a pooler opens later."""
+    with connection.transaction():
+        connection.execute("SELECT pg_advisory_xact_lock(%s)", [~SET_UP_LOCK])
+        connection.execute("SELECT '[1]'::vector")  # until pgvector is loaded, its settings need a superuser
+        [(database,)] = connection.execute("SELECT current_database()")
+        for name, value in SESSION.items():
+            connection.execute(SET_DEFAULT.format(sql.Identifier(database), sql.Identifier(name), value))
 
 
 def _migrate() -> None:

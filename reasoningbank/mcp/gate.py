@@ -1,5 +1,6 @@
 """ASGI middleware that takes /mcp away from Django, and makes the checks that Django would have made."""
 
+from functools import cache
 from io import BytesIO
 from urllib.parse import urlsplit
 
@@ -13,6 +14,7 @@ from memories.api.json_parser import decode_within_limits
 from memories.api.problems import problem
 from memories.errors import Forbidden
 from reasoningbank.web.messages import App, Message, Receive, Send, read_body, replay, respond
+from reasoningbank.web.shares import with_shares
 from reasoningbank.web.threads import in_thread
 
 PATHS = ("/mcp", "/mcp/")
@@ -44,8 +46,9 @@ def _admit(request: HttpRequest) -> Actor:
     return actor
 
 
+@cache
 def _load() -> App:
     """Import the MCP server on first use, since its SDK is slow to import."""
     from reasoningbank.mcp.server import serve
 
-    return serve
+    return with_shares(serve, threads=settings.SIDE_THREADS)

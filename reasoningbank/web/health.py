@@ -7,6 +7,7 @@ from memories.api.problems import READ_ONLY, outage_behind
 from memories.embedding import spaces
 from memories.errors import Unavailable
 from memories.models import Bank
+from reasoningbank.web.messages import App, Message, Receive, Send, respond
 
 # A megabyte of rows does not fit this `work_mem`, so Postgres writes them to a temporary file. That finds a
 # full disk on any server, and leaves nothing behind. A small INSERT would still fit in an existing page.
@@ -19,6 +20,17 @@ SPILL = """
 
 def alive(request: HttpRequest) -> JsonResponse:
     return JsonResponse({"status": "ok"})
+
+
+def with_liveness(app: App) -> App:
+    """Answer /healthz on the event loop, so that it does not wait for a thread."""
+
+    async def wrapped(scope: Message, receive: Receive, send: Send) -> None:
+        if (scope.get("method"), scope.get("path")) == ("GET", "/healthz"):
+            return await respond(send, alive(HttpRequest()))
+        return await app(scope, receive, send)
+
+    return wrapped
 
 
 def ready(request: HttpRequest) -> JsonResponse:

@@ -19,12 +19,18 @@ _MOST_CORRECTIONS = 5
 _REPAIRS = ("take:", "ask:", "change:", "try:")
 
 
-def compose(kind: str, supports: Sequence[Support], *, base_rate: float) -> Lesson | None:
-    """One signature's lesson, from a `Support` for each variant; None if the runs teach nothing yet."""
+def compose(kind: str, supports: Sequence[Support], *, base_rate: float, others: int = 0) -> Lesson | None:
+    """One signature's lesson, from a `Support` for each variant; None if the runs teach nothing yet.
+
+    `others` counts the runs of variants too rare to be given.
+    """
     supports = [support for support in supports if support.runs]
     if not supports:
         return None
-    return _error_lesson(supports) if kind == "error" else _sequence_lesson(supports, base_rate)
+    if kind == "sequence":
+        return _sequence_lesson(supports, base_rate)
+    rare = Support("edit", others, tasks=others, successes=0, failures=0, repeated=0, details={})
+    return _error_lesson([*supports, rare] if others else supports)
 
 
 def _error_lesson(supports: list[Support]) -> Lesson | None:

@@ -20,7 +20,7 @@ from memories.views.listing import paginate
 
 
 class Retry(BaseModel):
-    kind: Literal["runs", "consolidations", "matts", "traces", "patterns"] | None = None
+    kind: Literal["runs", "consolidations", "matts", "traces", "patterns", "procedures"] | None = None
     job: UUID | None = None
 
 

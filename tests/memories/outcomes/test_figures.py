@@ -1,5 +1,6 @@
 """Confidence and effectiveness, and that the stored ones always follow from the outcomes."""
 
+from collections import defaultdict
 from datetime import timedelta
 
 import pytest
@@ -8,9 +9,12 @@ from django.utils import timezone
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from memories.db import tallies
 from memories.models import Link, Memory, Outcome, Source
-from memories.rules.confidence import Evidence, compute_figures
+from memories.outcomes.pools import pool
+from memories.rules.intervals import beta
 from tests.fixtures import drain
+from tests.memories.db.tallied import assert_tallies_agree
 from tests.stories import ERROR, stuck, uneventful
 
 
@@ -69,17 +73,51 @@ def recomputed(memory):
     own = {other for other in parent if memory.id in lineage(other)}
     links = Link.objects.filter(target__in=own, kind__in=["derived_from", "uses", "applies"])
     heads = {lineage(link.source_id)[-1] for link in links}
-    evidence = [
-        Evidence(
-            o.trial, o.task, o.success, o.impact * o.verdict_confidence, o.baseline, o.occurred_at, linked
-        )
-        for o in Outcome.objects.all()
-        if not (linked := o.memory_id not in own) or lineage(o.memory_id)[-1] in heads
-    ]
+    now, by_run, by_task = timezone.now(), {}, defaultdict(list)
+    for o in Outcome.objects.all():
+        o.is_own, o.weight = o.memory_id in own, o.impact * o.verdict_confidence
+        o.rank = (o.is_own, o.weight, o.baseline, o.task, o.success, o.occurred_at)
+        if o.is_own or lineage(o.memory_id)[-1] in heads:
+            by_run[o.trial] = max(o, by_run.get(o.trial, o), key=lambda each: each.rank)
+    for o in by_run.values():
+        o.weight *= 0.5 ** ((now - o.occurred_at) / timedelta(days=180)) * (1 if o.is_own else 0.15)
+        by_task[o.task].append(o)
+    weighed = [(o.weight / max(1, sum(each.weight for each in by_task[o.task])), o) for o in by_run.values()]
+    total, won = sum(w for w, _ in weighed), sum(w for w, o in weighed if o.success)
+    expected, uses = sum(w * o.baseline for w, o in weighed), [o for o in by_run.values() if o.is_own]
+    low, high = beta(1 + won, 1 + total - won)
+    confidence = min(1, max(0, 0.5 + (won - expected) / (2 + total)))
     sources = Source.objects.filter(memory__in=own, withdrawn=False)
-    return compute_figures(evidence, now=timezone.now()), len(
-        {source.trajectory_id or source.id for source in sources}
-    )
+    return {
+        "confidence": confidence,
+        "effectiveness": (1 + won) / (2 + total),
+        "effectiveness_low": low,
+        "effectiveness_high": high,
+        "successes": sum(o.success for o in uses),
+        "failures": sum(not o.success for o in uses),
+        "harmful": len({o.task for o in uses}) >= 10 and high * total < expected,
+        "value": 0.7 * confidence + 0.3 * min(len(uses) / 10, 1),
+        "source_count": 1 if memory.is_example else len({each.trajectory_id or each.id for each in sources}),
+    }
+
+
+def assert_as_if_recomputed():
+    for memory in Memory.objects.all():
+        expected = recomputed(memory)
+        assert {name: getattr(memory, name) for name in expected} == pytest.approx(expected, abs=1e-4)
+        used = Outcome.objects.filter(memory__in=pool([memory.id])).values_list("occurred_at", flat=True)
+        assert memory.last_used_at == max(used, default=None)
+
+
+def test_a_task_that_was_capped_fades_once_it_weighs_less_than_one(agent, monkeypatch):
+    memory = agent.add("One")
+    for outcome in ("success", "success", "failure"):
+        report(agent, memory, outcome, task_id="often")
+    today = timezone.now()
+    for days in (100, 300, 600):
+        monkeypatch.setattr(timezone, "now", lambda days=days: today + timedelta(days=days))
+        report(agent, memory, "success")
+        assert_as_if_recomputed()
 
 
 TEXTS = [
@@ -89,8 +127,8 @@ TEXTS = [
     "Never squash commits before merging",
     "Rebase commits before merging",
 ]
-ACTIONS = ["outcome", "run", "link", "consolidate"] * 2
-ACTIONS += ["receipt", "correct", "delete_run", "restore", "retire", "resolve", "undo", "delete"]
+ACTIONS = ["outcome", "run", "stuck", "link", "consolidate"] * 2
+ACTIONS += ["receipt", "correct", "delete_run", "restore", "retire", "resolve", "undo", "delete", "fold"]
 MOVES = st.tuples(
     st.sampled_from(ACTIONS),
     st.integers(0, 4),
@@ -120,11 +158,16 @@ def play(api, memories, move):
                 "task_id": f"t{second % 2}",
                 "external_id": f"r{second}",
                 "impact": 0.8,
+                "occurred_at": (timezone.now() - timedelta(days=60 * first)).isoformat(),
             }
             attempt("post", f"{memory}/outcomes", body)
         case "run":
             api.retrieve(TEXTS[first], external_id=f"r{second}")
             api.record(uneventful(TEXTS[first]), external_id=f"r{second}", outcome=outcome)
+        case "stuck":
+            api.record(stuck(first), external_id=f"r{second}", task_id=f"t{first % 2}", outcome=outcome)
+        case "fold":
+            tallies.fold()
         case "receipt":
             attempt("post", f"/retrievals/{api.retrieve(TEXTS[first])['id']}/outcome", {"outcome": outcome})
         case "correct":
@@ -146,18 +189,18 @@ def play(api, memories, move):
             attempt("delete", memory)
 
 
-@settings(max_examples=20, deadline=None, suppress_health_check=list(HealthCheck))
-@given(st.lists(MOVES, min_size=8, max_size=20))
-def test_stored_figures_agree_with_the_outcomes_after_any_history(admin, moves):
-    with transaction.atomic():
-        memories = [admin.add(text) for text in TEXTS]
-        for move in moves:
-            play(admin, memories, move)
-        drain()
-        for memory in Memory.objects.all():
-            expected, sources = recomputed(memory)
-            stored = {name: getattr(memory, name) for name in vars(expected)}
-            assert stored.pop("last_used_at") == expected.last_used_at
-            assert stored == pytest.approx({name: getattr(expected, name) for name in stored}, abs=1e-4)
-            assert memory.source_count == sources
-        transaction.set_rollback(True)
+@pytest.mark.parametrize("histories", [10, pytest.param(60, marks=pytest.mark.slow)])
+def test_stored_figures_agree_with_the_outcomes_after_any_history(admin, histories):
+    @settings(max_examples=histories, deadline=None, suppress_health_check=list(HealthCheck))
+    @given(st.lists(MOVES, min_size=12, max_size=24))
+    def check(moves):
+        with transaction.atomic():
+            memories = [admin.add(text) for text in TEXTS]
+            for move in moves:
+                play(admin, memories, move)
+            drain()
+            assert_as_if_recomputed()
+            assert_tallies_agree()
+            transaction.set_rollback(True)
+
+    check()

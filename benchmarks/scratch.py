@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 CACHE = Path(__file__).resolve().parents[1] / ".cache"
+PROGRAM = Path(sys.executable).with_name("reasoningbank")
 
 
 @contextmanager
@@ -41,9 +42,8 @@ def installation(home: Path | None = None, **variables: str) -> Iterator[None]:
 
 
 @contextmanager
-def running(*command: str) -> Iterator[subprocess.Popen[str]]:
+def running(*command: str, program: Path = PROGRAM) -> Iterator[subprocess.Popen[str]]:
     """One of our commands in a process of its own, on the same installation."""
-    program = Path(sys.executable).with_name("reasoningbank")
     with subprocess.Popen([program, *command], stdout=subprocess.PIPE, text=True) as process:
         try:
             yield process
@@ -52,9 +52,9 @@ def running(*command: str) -> Iterator[subprocess.Popen[str]]:
 
 
 @contextmanager
-def serving(*options: str) -> Iterator[str]:
+def serving(*options: str, program: Path = PROGRAM) -> Iterator[str]:
     """The address of a `serve` on a free port."""
-    with running("serve", "--port", "0", *options) as process:
+    with running("serve", "--port", "0", *options, program=program) as process:
         assert process.stdout
         yield process.stdout.readline().split()[3]
 

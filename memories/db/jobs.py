@@ -21,6 +21,7 @@ from django.utils import timezone
 from kombu.exceptions import KombuError
 from redis import RedisError
 
+from memories.db import rows
 from memories.db.locks import writing
 from memories.db.sql import fetch
 from memories.errors import Busy, Refusal, Unavailable
@@ -38,6 +39,10 @@ MAX_CLAIMS = 6
 # Celery queues. Whatever may call the LLM has its own, so that a slow model holds up nothing else.
 QUICK, SLOW = "quick", "llm"
 
+CLAIM = """
+    UPDATE {table} SET status = 'processing', lease = %s, due_at = %s, attempts = attempts + 1
+    WHERE id = ({first} FOR NO KEY UPDATE OF {table} SKIP LOCKED) RETURNING *
+"""
 RENEW = "UPDATE {table} SET due_at = %(end)s WHERE id = %(id)s AND lease = %(lease)s RETURNING 1"
 
 log = logging.getLogger(__name__)
@@ -91,18 +96,17 @@ def explain_wait(jobs: QuerySet[J], reason: str) -> None:
 
 
 def claim(jobs: QuerySet[J]) -> J | None:
-    with transaction.atomic():
-        job = due(jobs).select_for_update(skip_locked=True, no_key=True, of=["self"]).first()
-        if job:
-            take(job)
-    return job
+    """Lease the first due job that no other worker is claiming."""
+    first, params = due(jobs).values("pk")[:1].query.sql_with_params()
+    statement = CLAIM.format(table=jobs.model._meta.db_table, first=first)
+    return next(
+        iter(jobs.model.objects.raw(statement, [uuid.uuid4(), timezone.now() + LEASE, *params])), None
+    )
 
 
 def take(job: Job) -> None:
     """Lease a job whose row is locked, cutting off whoever has it now."""
-    job.status, job.lease, job.due_at = Status.PROCESSING, uuid.uuid4(), timezone.now() + LEASE
-    job.attempts += 1
-    job.save(update_fields=["status", "lease", "due_at", "attempts"])
+    rows.update(job, status=Status.PROCESSING, lease=uuid.uuid4(), due_at=timezone.now() + LEASE, attempts=1)
 
 
 def perform(job: J, stage: Callable[[J], None]) -> None:
@@ -174,10 +178,7 @@ def finish(job: Job, **changes: Any) -> None:
 
 
 def _release(job: Job, **changes: Any) -> None:
-    changes["lease"] = None
-    for name, value in changes.items():
-        setattr(job, name, value)
-    job.save(update_fields=changes)
+    rows.update(job, **changes, lease=None)
 
 
 def _postpone(held: QuerySet[J], reason: str, pause: timedelta, **changes: Any) -> None:

@@ -26,7 +26,7 @@ def begin(**fields: Any) -> Procedure:
     identity = {name: fields[name] for name in ("bank", "kind", "target")}
     with writing(fields["bank"]):
         job, _ = Procedure.objects.select_for_update().get_or_create(**identity, defaults=fields)
-        job.bank, job.attempts = fields["bank"], 0
+        job.bank = fields["bank"]
         jobs.take(job)
     return job
 

@@ -5,7 +5,7 @@ from uuid import UUID
 
 from memories import llm
 from memories.access.actors import Actor
-from memories.db import jobs
+from memories.db import jobs, rows
 from memories.distill.echoes import original_lessons
 from memories.distill.llm import model_lessons
 from memories.distill.stated import Taught, stated_lessons
@@ -28,7 +28,8 @@ def distill(run: Trajectory) -> None:
     actor = Actor.system(run.bank, "distiller")
     transcript = without_echoes(run.recording.transcript)
     by_rules = not llm.enabled(run.bank)
-    findings = list(run.findings.filter(echo=False))
+    found = rows.of_run(Finding, run)
+    findings = [finding for finding in found if not finding.echo]
     taught, why_none = _lessons(actor, run, transcript)
     drafts = [memory for memory, _ in taught]
     coming = rule_lessons.coming_texts(actor, run, findings) if by_rules else []
@@ -45,7 +46,7 @@ def distill(run: Trajectory) -> None:
         tasks = store_tasks(run.bank, later.values(), vectors)
         for memory_id, request in later.items():
             run.sources.filter(memory=memory_id).update(source_task=tasks[request])
-        jobs.finish(run, note="" if steps else why_none or _why_nothing(run, findings))
+        jobs.finish(run, note="" if steps else why_none or _why_nothing(run, found))
 
 
 def _lessons(actor: Actor, run: Trajectory, transcript: Transcript) -> tuple[list[Taught], str]:
@@ -64,7 +65,7 @@ def _why_nothing(run: Trajectory, findings: Sequence[Finding]) -> str:
         return "The run has no steps."
     if not run.tool_calls:
         return "The run called no tools, and came with no lesson or feedback on a failure."
-    if run.findings.filter(echo=True).exists():
+    if any(finding.echo for finding in findings):
         return ECHOED
     if any(finding.kind == "error" for finding in findings):
         return "Its tool errors have no clear fix, and have not recurred yet."

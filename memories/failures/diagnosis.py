@@ -29,7 +29,7 @@ class Diagnosis(llm.Reply):
 
 
 def waiting_patterns() -> QuerySet[Pattern]:
-    return Pattern.objects.select_related("bank").order_by("due_at")
+    return Pattern.objects.order_by("due_at")
 
 
 def diagnose(pattern: Pattern) -> None:

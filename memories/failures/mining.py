@@ -33,7 +33,7 @@ class Latest(NamedTuple):
 
 
 def waiting_domains() -> QuerySet[Mining]:
-    return Mining.objects.select_related("bank").order_by("due_at")
+    return Mining.objects.order_by("due_at")
 
 
 def mine_domain(job: Mining) -> None:

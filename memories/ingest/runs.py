@@ -13,14 +13,14 @@ from django.db.models import Q
 
 from memories.access import audit
 from memories.access.actors import Actor
-from memories.db import jobs
+from memories.db import jobs, rows
 from memories.db.locks import require_no_lock, storing_run, writing
 from memories.errors import Conflict, Invalid, NotFound
 from memories.formats.log import read_log
 from memories.formats.messages import read_messages
 from memories.formats.task import infer_task
 from memories.lessons.sources import withdraw, withdraw_model_lessons
-from memories.models import Bank, Judge, Matts, Recording, Result, Retrieval, Trajectory
+from memories.models import Bank, Judge, Matts, Recording, Result, Retrieval, Trajectory, Verdict
 from memories.rules.prompt import without_prompts
 from memories.rules.redaction import redact, redact_json
 from memories.rules.redaction.steps import redact_step
@@ -172,11 +172,12 @@ def _is_aborted(sent: NewRun) -> bool:
 
 def _create(actor: Actor, sent: NewRun, facts: dict[str, Any], recording: Recording, bulk: bool) -> Recorded:
     with storing_run(actor.bank):
-        run = recording.trajectory = Trajectory.objects.create(**actor.stamp, **facts, bulk=bulk)
+        run = recording.trajectory = Trajectory(**actor.stamp, **facts, bulk=bulk)
+        rows.insert([run])
         recording.save(force_insert=True)
         _attach(actor, run, sent)
         if sent.outcome:
-            run.verdicts.create(**actor.stamp, **_reported(sent))
+            rows.insert([Verdict(**actor.stamp, **_reported(sent), trajectory=run)])
         claim_early_reports(run)
         follow_refs(run)
         choose_verdict(run)
@@ -223,6 +224,8 @@ def _reported(sent: NewRun) -> dict[str, Any]:
 
 def _attach(actor: Actor, run: Trajectory, sent: NewRun) -> None:
     """Attach the receipts in `retrieval_ids` to the run."""
+    if not sent.retrieval_ids:
+        return
     receipts = Retrieval.of(actor.bank).filter(id__in=sent.retrieval_ids)
     receipts.filter(trajectory=None).update(trajectory=run)
     owners = dict(receipts.values_list("id", "trajectory"))

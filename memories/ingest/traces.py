@@ -20,7 +20,7 @@ KEEP_SPANS = timedelta(days=7)
 
 
 def waiting_traces() -> QuerySet[Trace]:
-    return Trace.objects.select_related("bank").order_by("due_at")
+    return Trace.objects.order_by("due_at")
 
 
 def assemble(trace: Trace) -> None:

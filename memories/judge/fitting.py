@@ -3,9 +3,9 @@
 from datetime import datetime, timedelta
 from functools import lru_cache
 
-from django.db import connection
 from django.utils import timezone
 
+from memories.db.sql import fetch
 from memories.judge.labelled_runs import examples, labelled
 from memories.models import Bank, FittedJudge, Trajectory
 from memories.rules.judging import VERSION, Fit, Panel, fit_panel
@@ -57,9 +57,8 @@ def refit(bank: Bank, domain: str) -> Panel:
 
 def _fresh_since(bank: Bank, domain: str, growth: float) -> datetime | None:
     """Return when the domain's judge was fitted, or None if it is missing or stale."""
-    with connection.cursor() as cursor:
-        cursor.execute(_STATE, {"bank": bank.pk, "domain": domain, "oldest": timezone.now() - MAX_AGE})
-        fitted_at, labels, new_labels = cursor.fetchone() or (None, 0, 0)
+    state = fetch(_STATE, {"bank": bank.pk, "domain": domain, "oldest": timezone.now() - MAX_AGE})
+    [(fitted_at, labels, new_labels)] = state or [(None, 0, 0)]
     return fitted_at if new_labels <= growth * labels else None
 
 

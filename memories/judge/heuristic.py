@@ -1,5 +1,6 @@
 """The judge that needs no LLM."""
 
+from memories.db import rows
 from memories.judge.fitting import fit_for
 from memories.models import Judge, Result, Trajectory, Verdict
 from memories.rules.failures import Facts
@@ -25,3 +26,9 @@ def judge_by_heuristic(run: Trajectory, transcript: Transcript, facts: Facts) ->
         confidence=opinion.confidence,
         reasoning=opinion.reasoning,
     )
+
+
+def replace_guess(run: Trajectory, guess: Verdict) -> None:
+    if earlier := [verdict.id for verdict in rows.of_run(Verdict, run) if verdict.source == Judge.HEURISTIC]:
+        Verdict.objects.filter(id__in=earlier).delete()
+    rows.insert([] if run.aborted else [guess])

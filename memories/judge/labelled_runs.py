@@ -1,17 +1,27 @@
 """The runs that judges learn from and are measured on: those decided by the caller or by a person."""
 
+import random
 from typing import cast
 from uuid import UUID
 
 from django.db.models import QuerySet
 from django.db.models.functions import MD5
 
+from memories.db.rows import select
+from memories.db.sql import as_json, fetch
 from memories.models import Bank, Judge, Recording, Result, Trajectory
 from memories.rules.echoes import without_echoes
 from memories.rules.judging import VERSION, Example, Features, describe
+from memories.rules.remembering import remembering
 
 SOURCES = (Judge.REPORTED, Judge.HUMAN)
 WINDOW = 800
+
+UNEXPIRED = "trajectory_id = %(run)s AND NOT (SELECT expired FROM memories_trajectory WHERE id = %(run)s)"
+STORE = f"""
+    UPDATE memories_recording SET features = %(features)s
+    WHERE {UNEXPIRED} AND features = %(read)s RETURNING 1
+"""
 
 
 def labelled(bank: Bank) -> QuerySet[Trajectory]:
@@ -22,23 +32,33 @@ def labelled(bank: Bank) -> QuerySet[Trajectory]:
 
 def examples(runs: QuerySet[Trajectory]) -> dict[str, Example]:
     """Return the latest WINDOW runs as examples, by id. A run with no task id is grouped by task text."""
-    rows = runs.order_by("-started_at").values_list(
+    latest = runs.order_by("-started_at").values_list(
         "id", "outcome", "task_id", MD5("task"), "recording__features"
     )
-    found = {}
-    for run_id, outcome, task_id, text, stored in rows[:WINDOW]:
-        current = stored and stored.get("version") == VERSION
-        if features := cast(Features, stored) if current else _describe_early(run_id):
-            found[run_id.hex] = Example(features, outcome == Result.SUCCESS, task_id or text)
-    return found
+    rows = list(latest[:WINDOW])
+    features = {run_id: stored for run_id, *_, stored in rows}
+    # In a random order, workers that refit at the same time share this work.
+    for run_id in random.sample(list(features), len(features)):
+        if not _is_current(features[run_id]):
+            features[run_id] = _describe_early(run_id)
+    return {
+        run_id.hex: Example(features[run_id], outcome == Result.SUCCESS, task_id or text)
+        for run_id, outcome, task_id, text, _ in rows
+        if features[run_id]
+    }
+
+
+def _is_current(features: Features | None) -> bool:
+    return bool(features and features.get("version") == VERSION)
 
 
 def _describe_early(run_id: UUID) -> Features | None:
     """Compute and store a run's missing or outdated features, so that a queued import's labels count."""
-    stored = Recording.objects.filter(pk=run_id, trajectory__expired=False)
-    recording = stored.only("data", "is_continued", "features").first()
-    if not recording:
-        return None
-    features = describe(without_echoes(recording.transcript))
-    stored.filter(features=recording.features).update(features=features)
-    return features
+    for recording in select(Recording, UNEXPIRED, run=run_id):
+        if _is_current(recording.features):
+            return cast(Features, recording.features)
+        with remembering():
+            features = describe(without_echoes(recording.transcript))
+        fetch(STORE, {"run": run_id, "features": as_json(features), "read": as_json(recording.features)})
+        return features
+    return None

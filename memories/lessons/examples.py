@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 from memories.access.actors import Actor
+from memories.db import rows
 from memories.lessons.adding import starting_status
 from memories.lessons.gate import allowed_status
 from memories.lessons.history import entry
@@ -23,7 +24,7 @@ def update_example(run: Trajectory) -> None:
 
     An unchanged one keeps its record. A retired one stays whatever the verdict, so that it is not made anew.
     """
-    stored, is_due = run.examples.first(), _is_due(run)
+    stored, is_due = next(iter(rows.of_run(Memory, run)), None), _is_due(run)
     is_retired = bool(stored and stored.status == Memory.Status.RETIRED)
     if is_retired and run.stage == Trajectory.Stage.SCREEN:
         return
@@ -62,12 +63,12 @@ def _worked(run: Trajectory) -> examples.Worked | None:
 
 def _has_room(run: Trajectory, worked: examples.Worked, status: str) -> bool:
     """Whether the task needs this example. It needs every new solution, and none that has been retired."""
-    others = Memory.objects.filter(source_task=run.source_task_id)
-    same = set(others.filter(content=worked.steps).values_list("status", flat=True))
+    others = rows.select(Memory, "source_task_id = %(task)s", task=run.source_task_id)
+    same = {other.status for other in others if other.content == worked.steps}
     if Memory.Status.RETIRED in same:
         return False
-    recent = others.filter(status=status, supported_at__gt=run.created_at - RECENT)
-    return bool(run.solution and not same) or recent.count() < MOST_OF_A_TASK
+    recent = sum(other.status == status and other.supported_at > run.created_at - RECENT for other in others)
+    return bool(run.solution and not same) or recent < MOST_OF_A_TASK
 
 
 def _store(run: Trajectory, worked: examples.Worked) -> None:
@@ -91,5 +92,5 @@ def _store(run: Trajectory, worked: examples.Worked) -> None:
     )
     example.status = allowed_status(example, wanted=starting_status(actor))
     if _has_room(run, worked, example.status):
-        example.save(force_insert=True)
-        entry(actor, example, "created").save(force_insert=True)
+        rows.insert([example])
+        rows.insert([entry(actor, example, "created")])

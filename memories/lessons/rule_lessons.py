@@ -10,7 +10,9 @@ from django.db.models import Q, QuerySet, Value
 from django.db.models.functions import Replace
 
 from memories.access.actors import Actor
+from memories.db import rows
 from memories.db.locks import require_lock
+from memories.db.sql import fetch
 from memories.embedding.store import Vectors, indexed_text
 from memories.lessons.adding import starting_status, store_drafts
 from memories.lessons.findings import compose_lessons, evidence_if_same
@@ -19,7 +21,7 @@ from memories.lessons.links import proposals_from
 from memories.lessons.removal import purge
 from memories.lessons.sources import source_of, withdraw
 from memories.lessons.status import UNSUPPORTED
-from memories.models import Bank, Finding, Memory, Result, Source, SourceTask, Trajectory
+from memories.models import Bank, Finding, Memory, Result, Retrieval, Source, SourceTask, Trajectory
 from memories.outcomes.figures import recounting
 from memories.rules import lessons
 from memories.rules.text import digest
@@ -27,6 +29,12 @@ from memories.rules.text import digest
 # The fields that new findings may reword. The vector is kept: title and context change only in form.
 FLUID = ("kind", "title", "description", "content", "context")
 ERASED = "[erased]"
+ECHOED = """
+    SELECT signature FROM memories_memory m
+    WHERE id = ANY(ARRAY(SELECT unnest(memory_ids) FROM memories_retrieval WHERE trajectory_id = %(run)s))
+        AND domain = %(domain)s
+        AND NOT EXISTS (SELECT FROM memories_source WHERE memory_id = m.id AND trajectory_id = %(run)s)
+"""
 # A new lesson takes this many of the earlier runs that met its error as sources.
 MOST_CITED = 1000
 
@@ -39,9 +47,9 @@ def replace_findings(
     `later` has, by signature, the request of each finding that arose after the run's first.
     """
     require_lock(run.bank_id)
-    kept, earlier = {(run.domain, finding.signature) for finding in found}, list(run.findings.all())
+    kept, earlier = {(run.domain, finding.signature) for finding in found}, rows.of_run(Finding, run)
     echoes = _echoed_signatures(run) if found else set()
-    rows = [
+    fresh = [
         Finding(
             bank=run.bank,
             trajectory=run,
@@ -52,10 +60,10 @@ def replace_findings(
         )
         for new in found
     ]
-    before, after = list(map(_substance, earlier)), list(map(_substance, rows))
+    before, after = list(map(_substance, earlier)), list(map(_substance, fresh))
     if outdated := [row.id for row in earlier if _substance(row) not in after]:
         Finding.objects.filter(id__in=outdated).delete()
-    Finding.objects.bulk_create(row for row in rows if _substance(row) not in before)
+    rows.insert(row for row in fresh if _substance(row) not in before)
     lost = [finding for finding in earlier if (finding.domain, finding.signature) not in kept]
     composed = _composed(run.bank, lost)
     stored = _stored(run.bank, lost)
@@ -99,8 +107,8 @@ def _erase(memory_id: UUID, text: str) -> None:
 
 
 def shown_to(run: Trajectory) -> QuerySet[Memory]:
-    receipts = run.retrievals.values_list("memory_ids", flat=True)
-    return Memory.of(run.bank).filter(id__in={memory_id for shown in receipts for memory_id in shown})
+    shown = {memory_id for receipt in rows.of_run(Retrieval, run) for memory_id in receipt.memory_ids}
+    return Memory.of(run.bank).filter(id__in=shown)
 
 
 def coming_texts(actor: Actor, run: Trajectory, findings: Sequence[Finding]) -> list[str]:
@@ -139,8 +147,7 @@ def learn(
 
 def _echoed_signatures(run: Trajectory) -> set[str]:
     """Return the signatures of the lessons shown to the run, except those that it taught itself."""
-    shown = shown_to(run).filter(domain=run.domain).exclude(sources__trajectory=run)
-    return set(shown.values_list("signature", flat=True))
+    return {signature for (signature,) in fetch(ECHOED, {"run": run.id, "domain": run.domain})}
 
 
 def _composed(bank: Bank, findings: Sequence[Finding]) -> dict[str, lessons.Lesson]:
@@ -151,7 +158,7 @@ def _stored(bank: Bank, findings: Sequence[Finding]) -> dict[str, Memory]:
     if not findings:
         return {}
     digests = [digest(finding.signature) for finding in findings]
-    memories = Memory.objects.filter(bank=bank, domain=findings[0].domain, digest__in=digests)
+    memories = rows.with_digests(Memory, bank, findings[0].domain, digests)
     return {memory.signature: memory for memory in memories}
 
 
@@ -174,15 +181,14 @@ def _refresh(memory: Memory, lesson: lessons.Lesson | None, *, keep: bool = Fals
 
     New text makes a new revision, which may be held for approval like a new lesson.
     """
-    row = Memory.objects.filter(id=memory.id)
     if not lesson:
-        row.update(evidence="")
+        rows.update(memory, evidence="")
         if memory.origin != Memory.Origin.PERSON:  # a guardrail made from the board needs no fix
             withdraw(memory.sources.all(), keep=keep)
     elif memory.curated:
-        row.update(evidence=evidence_if_same(lesson, memory))
+        rows.update(memory, evidence=evidence_if_same(lesson, memory))
     else:
-        row.update(evidence=lesson.evidence)
+        rows.update(memory, evidence=lesson.evidence)
         _reword(memory, lesson)
 
 

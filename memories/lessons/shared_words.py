@@ -8,23 +8,26 @@ from collections.abc import Collection
 from hashlib import blake2b
 from uuid import UUID
 
+from memories.db import rows
 from memories.db.locks import require_lock
-from memories.db.sql import fetch
-from memories.models import Trajectory
+from memories.db.sql import as_json, fetch
+from memories.models import Retrieval, Trajectory
 from memories.rules.echoes import without_echoes
 from memories.rules.examples.words import vocabulary
 
 WITNESSES = 3
 
+# psycopg sends a long list far quicker as JSON than as an array.
+_WORDS = "SELECT jsonb_array_elements(%(words)s)::bigint"
 WITNESS = f"""
     INSERT INTO memories_word (trajectory_id, word, owner)
-    SELECT %(run)s, wanted, %(owner)s FROM unnest(%(words)s::bigint[]) wanted
+    SELECT %(run)s, wanted, %(owner)s FROM ({_WORDS}) given(wanted)
     WHERE (SELECT count(*) FROM memories_word WHERE word = wanted) < {WITNESSES}
     ON CONFLICT DO NOTHING RETURNING id
 """
-DROP_OTHERS = """
+DROP_OTHERS = f"""
     DELETE FROM memories_word WHERE trajectory_id = %(run)s
-        AND (owner <> %(owner)s OR word NOT IN (SELECT unnest(%(words)s::bigint[]))) RETURNING id
+        AND (owner <> %(owner)s OR word NOT IN ({_WORDS})) RETURNING id
 """
 SHARED = """
     SELECT wanted FROM unnest(%(words)s::bigint[]) wanted
@@ -34,19 +37,15 @@ SHARED = """
 
 def subject_of(run: Trajectory) -> str:
     """Return the run's subject, which the caller may have named only when it retrieved."""
-    named = run.retrievals.exclude(subject="").values_list("subject", flat=True)
-    return run.subject or named.first() or ""
-
-
-def words_of(run: Trajectory) -> set[str]:
-    return vocabulary(run.task, run.solution, without_echoes(run.recording.transcript))
+    return run.subject or next((each.subject for each in rows.of_run(Retrieval, run) if each.subject), "")
 
 
 def witness(run: Trajectory) -> None:
     """Make the run a witness of its present words."""
     require_lock(run.bank_id)
     owner = _hash(run.bank_id, subject_of(run) or run.task_id or run.task)
-    asked = {"run": run.id, "owner": owner, "words": [_hash(run.bank_id, word) for word in words_of(run)]}
+    words = vocabulary(run.task, run.solution, without_echoes(run.recording.transcript))
+    asked = {"run": run.id, "owner": owner, "words": as_json([_hash(run.bank_id, word) for word in words])}
     fetch(DROP_OTHERS, asked)
     fetch(WITNESS, asked)
 

@@ -6,6 +6,7 @@ from uuid import UUID
 
 from django.db.models import Exists, OuterRef
 
+from memories.db import rows
 from memories.db.sql import fetch
 from memories.embedding.embedders import MAX_CHARS
 from memories.embedding.indexing import index_tasks
@@ -58,7 +59,7 @@ def task_key(domain: str, task: str) -> TaskKey:
 
 def later_tasks(run: Trajectory, transcript: Transcript, cited: Mapping[K, list[int]]) -> dict[K, TaskKey]:
     """For each of these whose last step follows a later request of the conversation, that request."""
-    requests = list(later_requests(transcript))[::-1] if cited else []
+    requests = later_requests(transcript)[::-1] if cited else []
     found = {
         name: next((text for start, text in requests if start < max(steps, default=0)), "")
         for name, steps in cited.items()
@@ -69,7 +70,7 @@ def later_tasks(run: Trajectory, transcript: Transcript, cited: Mapping[K, list[
 def tasks_of(run: Trajectory) -> set[UUID]:
     """The run's source task, and the later requests that its findings and lessons arose under."""
     later = [
-        rows.exclude(source_task=None).values_list("source_task") for rows in (run.findings, run.sources)
+        each.exclude(source_task=None).values_list("source_task") for each in (run.findings, run.sources)
     ]
     return {task_id for (task_id,) in [(run.source_task_id,), *later[0].union(later[1])] if task_id}
 
@@ -90,7 +91,7 @@ def store_tasks(bank: Bank, keys: Iterable[TaskKey], vectors: Vectors) -> dict[T
         key: SourceTask(bank=bank, domain=key.domain, text=key.text, digest=digest(key.text))
         for key in wanted - stored.keys()
     }
-    SourceTask.objects.bulk_create(new.values())
+    rows.insert(new.values())
     index_tasks(bank, new.values(), vectors)
     return stored | new
 
@@ -107,15 +108,13 @@ def tally_errors(task_id: UUID) -> None:
 def drop_unused(task_ids: Iterable[UUID | None]) -> None:
     ids = [task_id for task_id in task_ids if task_id]
     users = (model.objects.filter(source_task=OuterRef("pk")) for model in (Trajectory, Source, Finding))
-    SourceTask.objects.filter(*(~Exists(rows) for rows in users), id__in=ids).delete()
+    SourceTask.objects.filter(*(~Exists(each) for each in users), id__in=ids).delete()
 
 
 def _stored(bank: Bank, keys: set[TaskKey]) -> dict[TaskKey, SourceTask]:
-    if not keys:
-        return {}
-    rows = SourceTask.of(bank).filter(
-        domain__in={key.domain for key in keys}, digest__in={digest(key.text) for key in keys}
-    )
-    # Match by digest, since retention may have erased the text.
-    found = {(task.domain, task.digest): task for task in rows}
-    return {key: task for key in keys if (task := found.get((key.domain, digest(key.text))))}
+    """They are matched by digest, since retention may have erased the text."""
+    return {
+        key: task
+        for key in keys
+        for task in rows.with_digests(SourceTask, bank, key.domain, [digest(key.text)])
+    }

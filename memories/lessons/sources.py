@@ -7,6 +7,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from memories.access.actors import Actor
+from memories.db import rows
 from memories.lessons.adding import starting_status
 from memories.lessons.removal import purge
 from memories.lessons.status import UNSUPPORTED, activate, retire_unsupported, unsupported
@@ -17,7 +18,7 @@ from memories.outcomes.pools import with_survivors
 
 def replace_support(run: Trajectory, steps: Mapping[UUID, list[int]]) -> None:
     """Make the run a source of exactly these memories. Lessons drawn from several runs are left alone."""
-    live = dict(run.sources.filter(withdrawn=False).values_list("memory", "shared"))
+    live = {source.memory_id: source.shared for source in rows.of_run(Source, run) if not source.withdrawn}
     if steps:
         support(run, steps, known=live)
     if lost := [memory_id for memory_id, shared in live.items() if not shared and memory_id not in steps]:

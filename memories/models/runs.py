@@ -205,10 +205,12 @@ class Recording(models.Model):
 
     def whole(self) -> dict[str, Any]:
         """`data` with its continuations. One query reads both, since they may be joined at any time."""
+        if not self.is_continued:
+            return dict(self.data)
         later = ArraySubquery(Continuation.objects.filter(recording=self.pk).order_by("id").values("steps"))
         parts = Recording.objects.filter(pk=self.pk).values_list("data", later)
-        data, more = (self.is_continued and parts.first()) or (self.data, [])
-        return {**data, "steps": [*data["steps"], *chain(*more)]} if more else data
+        data, more = parts.first() or (self.data, [])
+        return {**data, "steps": [*data["steps"], *chain(*more)]}
 
 
 class Continuation(models.Model):

@@ -6,6 +6,7 @@ from typing import Any
 
 from django.db.models import QuerySet
 
+from memories.db import rows
 from memories.db.locks import require_lock
 from memories.db.sql import fetch
 from memories.models import Memory, Outcome, Result, Retrieval, Trajectory
@@ -38,7 +39,7 @@ def mark_aided(run: Trajectory) -> None:
 def credit_run(run: Trajectory) -> None:
     """Make the run's credits agree with its present verdict and receipts. Safe to repeat."""
     require_lock(run.bank_id)
-    receipts = list(run.retrievals.order_by("created_at"))
+    receipts = rows.of_run(Retrieval, run)
     if not receipts:
         return
     with changing(receipts):

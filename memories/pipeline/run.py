@@ -12,11 +12,11 @@ memories again and sends the run back to be distilled.
 from uuid import UUID
 
 from memories import llm
-from memories.db import jobs
+from memories.db import jobs, rows
 from memories.distill.llm import needs_distilling
 from memories.distill.stage import distill
 from memories.embedding.store import Vectors
-from memories.judge.heuristic import judge_by_heuristic
+from memories.judge.heuristic import judge_by_heuristic, replace_guess
 from memories.judge.llm import judge, needs_judging
 from memories.lessons.rule_lessons import replace_findings
 from memories.lessons.shared_words import witness
@@ -29,9 +29,10 @@ from memories.lessons.source_tasks import (
     tasks_of,
     unseen_texts,
 )
-from memories.models import Judge, Recording, Trajectory
+from memories.models import Recording, Trajectory
 from memories.rules.echoes import without_echoes
 from memories.rules.lessons import find
+from memories.rules.remembering import remembering
 from memories.rules.traces import analyze, failed_steps, with_patterns
 from memories.runs import readings
 from memories.runs.continuations import store_whole
@@ -39,6 +40,7 @@ from memories.runs.verdicts import choose_verdict_and_credit, claim_early_report
 from memories.transcript import Transcript
 
 
+@remembering()
 def screen(run: Trajectory) -> None:
     # Read the run. This can be slow, so it comes before the bank is locked.
     recording = run.recording
@@ -62,17 +64,16 @@ def screen(run: Trajectory) -> None:
         claim_early_reports(run)
         earlier_task, earlier = run.source_task_id, tasks_of(run) if run.source_task_id else set()
         tasks = store_tasks(run.bank, [task, *later.values()], vectors)
-        run.source_task, run.stage = tasks.get(task), Trajectory.Stage.DISTILL
-        run.save(update_fields=["source_task", "stage", "tool_errors"])
+        rows.update(
+            run, source_task=tasks.get(task), stage=Trajectory.Stage.DISTILL, tool_errors=run.tool_errors
+        )
         replace_findings(run, findings, {signature: tasks[key] for signature, key in later.items()})
         if earlier_task not in (None, run.source_task_id):
             run.sources.filter(source_task=earlier_task).update(source_task=run.source_task)
 
         # Judge it, credit the memories that it was shown, and make its example. Any other verdict
         # outranks the heuristic.
-        run.verdicts.filter(source=Judge.HEURISTIC).delete()
-        if not run.aborted:
-            guess.save()
+        replace_guess(run, guess)
         choose_verdict_and_credit(run)
         witness(run)
         _update_tasks({task.id for task in tasks.values()}, earlier)
@@ -86,6 +87,7 @@ def screen(run: Trajectory) -> None:
     return distill(run)
 
 
+@remembering()
 def judge_and_distill(run: Trajectory) -> None:
     """Judge, then distill. The verdict is committed first, so a failed distill does not pay for it twice."""
     judge(run)
@@ -97,7 +99,7 @@ def _save(recording: Recording, marked: Transcript) -> None:
     if marked != recording.transcript:
         store_whole(recording, marked.model_dump(mode="json"))
         recording.transcript = marked
-    recording.save(update_fields=["insights", "features"])
+    rows.update(recording, insights=recording.insights, features=recording.features)
 
 
 def _update_tasks(present: set[UUID], earlier: set[UUID]) -> None:

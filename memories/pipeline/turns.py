@@ -4,6 +4,7 @@ import time
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import NamedTuple
 from uuid import UUID
 
@@ -16,17 +17,13 @@ from memories.db.sql import fetch
 PASS_OVER_SECONDS = 30
 NO_BANK = UUID(int=0)
 
-# For one queue: the first bank after the last one served that has a job due, or else the first of all.
+# For one queue: the first bank that has a job due, and the first such after the last one served.
 NEXT_BANK = """
-    SELECT {number}, bank_id FROM (
-        (SELECT bank_id FROM {due} AND bank_id > %(last)s ORDER BY bank_id LIMIT 1) UNION ALL
-        (SELECT bank_id FROM {due} ORDER BY bank_id LIMIT 1) LIMIT 1
-    ) found
-"""
-DUE = """
-    {table} WHERE {condition} AND status IN ('queued', 'processing') AND due_at <= %(now)s
-        AND bank_id <> ALL(%(passed_{number})s::uuid[])
-        AND ({while_restoring} OR bank_id <> ALL(ARRAY(SELECT id FROM memories_bank WHERE is_restoring)))
+    (WITH due AS NOT MATERIALIZED (
+        SELECT {number}, bank_id FROM {table} WHERE {condition} AND status IN ('queued', 'processing')
+        AND due_at <= %(now)s AND bank_id <> ALL(%(passed_{number})s::uuid[] || ARRAY({closed}))
+    ) (TABLE due ORDER BY bank_id LIMIT 1) UNION ALL
+    (SELECT * FROM due WHERE bank_id > %(last)s ORDER BY bank_id LIMIT 1))
 """
 
 
@@ -57,13 +54,24 @@ class Rota:
         passed = defaultdict[int, list[UUID]](list)
         for number, bank in idle:
             passed[number].append(bank)
-        statement = " UNION ALL ".join(
-            NEXT_BANK.format(number=number, due=DUE.format(number=number, **queue._asdict()))
-            for number, queue in enumerate(queues)
-        )
         params = {f"passed_{number}": [*passed[number], *self.locked] for number in range(len(queues))}
-        turns = map(Turn._make, fetch(statement, {**params, "last": self.last, "now": timezone.now()}))
+        turns = map(
+            Turn._make, fetch(_statement(*queues), {**params, "last": self.last, "now": timezone.now()})
+        )
         return min(turns, key=lambda turn: (turn.bank <= self.last, turn.bank, turn.queue), default=None)
 
     def pass_over(self, bank: UUID) -> None:
         self.locked[bank] = time.monotonic() + PASS_OVER_SECONDS
+
+
+@cache
+def _statement(*queues: Source) -> str:
+    """It is kept short, since psycopg parses anything over 4 KB on every call."""
+    parts = (
+        NEXT_BANK.format(
+            number=number, **queue._asdict(), closed="TABLE closed" + " LIMIT 0" * queue.while_restoring
+        )
+        for number, queue in enumerate(queues)
+    )
+    closed = "WITH closed AS (SELECT id FROM memories_bank WHERE is_restoring)"
+    return " ".join((closed + "UNION ALL".join(parts)).split())

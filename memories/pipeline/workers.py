@@ -38,7 +38,7 @@ class Stage:
 
 
 def _of_runs(stage: str, run: Callable[[Trajectory], None]) -> Stage:
-    runs = Trajectory.objects.select_related("bank").filter(stage=stage).order_by("bulk", "due_at")
+    runs = Trajectory.objects.filter(stage=stage).order_by("bulk", "due_at")
     source = Source("memories_trajectory", f"stage = '{stage}'")
     return Stage(runs.all, run, source, uses_llm=stage != Trajectory.Stage.SCREEN)
 

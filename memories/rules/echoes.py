@@ -4,11 +4,13 @@ import re
 from itertools import pairwise
 
 from memories.rules.prompt import without_prompts
+from memories.rules.remembering import remembered
 from memories.transcript import ToolCall, Transcript
 
 COPIED_SHARE = 0.7
 
 
+@remembered
 def without_echoes(transcript: Transcript) -> Transcript:
     """The run with injected lessons cut out. Step indexes do not change."""
     steps = [

@@ -1,14 +1,14 @@
 """Where, in one conversation, the user turns to another task."""
 
 import re
-from collections.abc import Iterator
 
+from memories.rules.remembering import remembered
 from memories.rules.text import wordset
 from memories.transcript import Message, ToolCall, Transcript
 
 _ASKING = re.compile(r"[?？]|\b(?:please|let me know|confirm|provide)\b", re.IGNORECASE)
 _OFFERING = re.compile(
-    r"[^.!?]*\b(?:(?:anything|something|what) else"
+    r"(?<![^.!?])[^.!?]*\b(?:(?:anything|something|what) else"
     r"|(?:more|other|further|any) (?:questions|help|assistance))\b"
     r"[^.!?]*[.!?]?",
     re.IGNORECASE,
@@ -28,12 +28,13 @@ _FILLERS = wordset(
 _FEWEST_WORDS = 2
 
 
-def later_requests(transcript: Transcript) -> Iterator[tuple[int, str]]:
-    """Yield the step and the text of each request after the first.
+@remembered
+def later_requests(transcript: Transcript) -> list[tuple[int, str]]:
+    """Return the step and the text of each request after the first.
 
     The agent has used a tool and asked nothing, and the user's words are neither assent nor a correction.
     """
-    worked, said = False, ""
+    worked, said, requests = False, "", []
     for index, step in enumerate(transcript.steps):
         if isinstance(step, ToolCall):
             worked, said = True, ""
@@ -41,7 +42,8 @@ def later_requests(transcript: Transcript) -> Iterator[tuple[int, str]]:
             said = step.text
         elif isinstance(step, Message) and step.role == "user" and worked and _is_new(step.text, after=said):
             worked = False
-            yield index, step.text.strip()
+            requests.append((index, step.text.strip()))
+    return requests
 
 
 def first_task_of(transcript: Transcript) -> Transcript:

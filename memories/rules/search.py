@@ -26,7 +26,8 @@ def lexemes(task: str, transcript: Transcript) -> list[str]:
     tools |= {
         name for call in calls for command in call.commands for name in (command.program, command.action)
     }
-    text = " ".join([task, *_texts(transcript)]).lower()
+    # Most of a run's text repeats, and splitting is far quicker than matching.
+    text = " ".join(dict.fromkeys(" ".join([task, *_texts(transcript)]).lower().split()))
     words = _words(text)
     words += [part for word in words if "_" in word for part in word.split("_") if part]
     found = list(dict.fromkeys([*map(_of_tool, tools), *words, *_pieces(text)]))

@@ -6,9 +6,7 @@ All but `read` need the bank's write lock.
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from psycopg.types.json import Jsonb
-
-from memories.db.sql import fetch
+from memories.db.sql import as_json, fetch
 from memories.lessons.schedule import request_mining
 from memories.models import Pattern, Reading, Sighting, Trajectory
 from memories.rules import search
@@ -18,7 +16,7 @@ from memories.transcript import Transcript
 
 STORE = """
     INSERT INTO memories_reading (trajectory_id, words, facts)
-    VALUES (%(run)s, array_to_tsvector(%(words)s::text[]), %(facts)s)
+    VALUES (%(run)s, array_to_tsvector(ARRAY(SELECT jsonb_array_elements_text(%(words)s))), %(facts)s)
     ON CONFLICT (trajectory_id) DO UPDATE SET words = excluded.words, facts = excluded.facts RETURNING 1
 """
 
@@ -36,7 +34,7 @@ def read(run: Trajectory, transcript: Transcript | None = None) -> Read:
 
 def store(run: Trajectory, found: Read) -> None:
     facts = [[*fact, step] for fact, step in found.facts.items()]
-    fetch(STORE, {"run": run.id, "words": found.words, "facts": Jsonb(facts)})
+    fetch(STORE, {"run": run.id, "words": as_json(found.words), "facts": as_json(facts)})
 
 
 def forget(runs: Iterable[Trajectory]) -> None:

@@ -4,7 +4,7 @@ from uuid import uuid4
 
 from memories.access import audit
 from memories.access.actors import Actor
-from memories.db import jobs
+from memories.db import jobs, rows
 from memories.db.sql import fetch
 from memories.lessons.examples import update_example
 from memories.lessons.schedule import request_consolidation, request_mining
@@ -47,7 +47,7 @@ def choose_verdict_and_credit(run: Trajectory) -> None:
 
 def choose_verdict(run: Trajectory) -> None:
     """Copy the winning verdict to the run: the most trusted source, then the latest."""
-    verdicts = list(run.verdicts.order_by("created_at"))
+    verdicts = rows.of_run(Verdict, run)
     winner = max(reversed(verdicts), key=_trust, default=None)
     held = Verdict(outcome=Result.ABORTED, confidence=0) if run.aborted else winner or Verdict(confidence=0)
     for verdict in verdicts:
@@ -63,9 +63,8 @@ def choose_verdict(run: Trajectory) -> None:
         "feedback": _said("feedback", run, verdicts, held),
         "solution": _said("solution", run, sorted(verdicts, key=_trust), held),
     }
-    if changed := [name for name, value in chosen.items() if getattr(run, name) != value]:
-        vars(run).update(chosen)
-        run.save(update_fields=changed)
+    if changed := {name: value for name, value in chosen.items() if getattr(run, name) != value}:
+        rows.update(run, **changed)
     if "solution" in changed and run.stage != Trajectory.Stage.SCREEN:
         witness(run)
 

@@ -113,7 +113,7 @@ def objected(transcript: Transcript, calls: Sequence[ToolCall]) -> bool:
     """Whether the user reproached the agent, or forbade a word of these calls' commands."""
     said = [_said(step)[:_MAX_CORRECTION].replace("’", "'") for step in transcript.steps]
     typed = _telling_words(" ".join(script_of(call) or "" for call in calls))
-    return any(_REPROACH.search(text) or typed & _forbidden(text) for text in said if text)
+    return any(_REPROACH.search(text) or (typed and typed & _forbidden(text)) for text in said if text)
 
 
 def is_exception(feedback: str) -> bool:

@@ -79,7 +79,8 @@ TESTS_FAILED = "tests failed"
 
 
 def refused(text: str) -> bool:
-    return bool(_REFUSAL.search(text[:300].lstrip().partition("\n")[0]))
+    line = text[:300].lstrip().partition("\n")[0].lower()
+    return ("user" in line or "permission" in line) and bool(_REFUSAL.search(line))  # `in` is far quicker
 
 
 def unwrap(text: str, *, may_be_record: bool = True) -> tuple[int | None, list[str]]:

@@ -2,6 +2,7 @@ from collections import defaultdict, deque
 from dataclasses import dataclass
 from functools import cached_property
 
+from memories.rules.remembering import remembered
 from memories.rules.traces import shell
 from memories.rules.traces.failing import failed
 from memories.rules.traces.masking import mask
@@ -26,7 +27,7 @@ class Exchange:
     def text(self) -> str:
         return self.result.text if self.result else ""
 
-    @property
+    @cached_property
     def worked(self) -> bool:
         return self.result is not None and not self.failed and not refused(self.text)
 
@@ -87,6 +88,7 @@ class ToolCounts:
     tool_errors: int
 
 
+@remembered
 def exchanges(transcript: Transcript) -> list[Exchange]:
     """Every call, in order. Results pair by id, else by order; a result with no call is left out."""
     calls: dict[int, ToolCall] = {}

@@ -4,6 +4,7 @@ import re
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 from memories.rules.text import wordset
 from memories.transcript import ToolCall
@@ -59,18 +60,18 @@ class Command:
         skip = {"sudo": 1, "timeout": 2}.get(self.words[0], 0)
         return self.words[skip:] or self.words
 
-    @property
+    @cached_property
     def program(self) -> str:
         words = self.bare
         name = re.sub(r"^(python|pip)[\d.]+$", r"\1", words[0].rsplit("/", 1)[-1])
         return (words[2] if name == "python" and words[1:2] == ("-m",) and words[2:] else name)[:60]
 
-    @property
+    @cached_property
     def arguments(self) -> tuple[str, ...]:
         words = self.bare
         return words[3:] if words[1:3] == ("-m", self.program) else words[1:]
 
-    @property
+    @cached_property
     def action(self) -> str:
         """The program with its subcommand: `git push`, `npm run build`."""
         depth = 2 if self.arguments[:1] in {("run",), ("compose",), ("pip",)} else 1
@@ -86,7 +87,7 @@ class Command:
         """Whether the command only reports state, as `git status` does."""
         return not _INSPECTING.isdisjoint([*self.action.split()[1:], *self.arguments[:1]])
 
-    @property
+    @cached_property
     def only_looks(self) -> bool:
         """Whether the command changes nothing that outlasts its shell."""
         if self.writes or self.edits or not {"-delete", "-exec"}.isdisjoint(self.words):

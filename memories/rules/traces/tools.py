@@ -1,5 +1,6 @@
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 from memories.rules.text import wordset
@@ -29,8 +30,13 @@ _WRITING_SQL = re.compile(
 
 def name_words(name: str) -> list[str]:
     """The words of a name, without its namespace: `mcp__github__listIssues` gives `list`, `issues`."""
+    return list(_words(name[-300:]))
+
+
+@lru_cache(maxsize=1024)
+def _words(name: str) -> tuple[str, ...]:
     own = re.split(r"__|[./]", name)[-1]
-    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", own)]
+    return tuple(word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", own))
 
 
 def is_lookup(name: str) -> bool:

@@ -1,7 +1,8 @@
-"""A bank of N memories and N runs, made once and kept: `python -m benchmarks.large_bank DATA_FOLDER N`.
+"""A bank with N runs behind it, made once and kept: `python -m benchmarks.large_bank DATA_FOLDER N`.
 
-Each size has a home of its own under `.cache/benchmarks/`, so that no table is shared between sizes. The
-memories go through the product's own storing. The runs are 1,000 real ones, digested and then copied.
+Each size has a home of its own under `.cache/benchmarks/`, so that no table is shared between sizes. It has N
+memories too, up to 100,000, which go through the product's own storing. The runs are 1,000 real ones,
+digested and then copied by `benchmarks.history`.
 """
 
 import random
@@ -15,7 +16,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from benchmarks.corpus import Spliced, records, splice, vectors_of
+from benchmarks import real_runs
+from benchmarks.corpus import Spliced, splice, vectors_of
+from benchmarks.real_runs import Run, read_runs
 from benchmarks.scratch import CACHE, installation
 from memories.rules.text import digest
 from reasoningbank.timing import Stopwatch
@@ -23,43 +26,10 @@ from reasoningbank.timing import Stopwatch
 if TYPE_CHECKING:
     from memories.access.actors import Actor
 
-BANK = "large"
+BANK, MODEL = "large", "model-a"
 BATCH = 1000
-REAL_RUNS = 1000
+REAL_RUNS, MOST_MEMORIES = 1000, 100_000
 MIGRATIONS = Path(__file__).resolve().parents[1] / "memories" / "migrations"
-
-COPY_ROWS = """
-    INSERT INTO {table} ({columns}) SELECT {columns} FROM (
-        SELECT changed.*
-        FROM {table} original, generate_series(1, %s) copy, jsonb_populate_record(original, {changes}) changed
-    ) copies
-"""
-COLUMNS = """
-    SELECT string_agg(quote_ident(column_name), ', ') FROM information_schema.columns
-    WHERE table_name = %s AND is_generated = 'NEVER'
-"""
-_NEW_RUN = "md5({}::text || copy)::uuid"
-COPIES = {
-    "memories_trajectory": f"""jsonb_build_object('id', {_NEW_RUN.format("id")},
-        'external_id', external_id || '/' || copy, 'task_id', task_id || '/' || copy,
-        'started_at', now() - random() * interval '365 days')""",
-    "memories_recording": f"""jsonb_build_object('trajectory_id', {_NEW_RUN.format("trajectory_id")},
-        'data', '{{"steps": []}}'::jsonb, 'features', '{{}}'::jsonb)""",
-    "memories_reading": f"jsonb_build_object('trajectory_id', {_NEW_RUN.format('trajectory_id')})",
-    **{
-        f"memories_{table}": f"""jsonb_build_object(
-            'id', {_NEW_RUN.format("id")}, 'trajectory_id', {_NEW_RUN.format("trajectory_id")})"""
-        for table in ("verdict", "finding", "retrieval")
-    },
-}
-# One receipt a run, in an experiment that holds out a quarter of the tasks.
-EXPERIMENT = """
-    UPDATE memories_retrieval r SET task_id = t.task_id, created_at = t.started_at,
-        arm = CASE WHEN md5(t.task_id) < '4' THEN 'holdout' ELSE 'memory' END,
-        memory_ids = array(SELECT id FROM memories_memory WHERE md5(t.task_id) >= '4' LIMIT 2)
-    FROM memories_trajectory t WHERE t.id = r.trajectory_id;
-    UPDATE memories_trajectory SET aided = true WHERE md5(task_id) >= '4'
-"""
 
 
 @contextmanager
@@ -116,49 +86,36 @@ def _clear_timed_receipts() -> None:
             cursor.execute("VACUUM ANALYZE memories_retrieval")
 
 
+def seen_and_unseen(data_folder: Path) -> tuple[list[Run], list[Run]]:
+    """Those that the bank is made from, and those that it has not seen."""
+    runs = [
+        run | {"model": (MODEL, "model-b")[number % 2]} for number, run in enumerate(read_runs(data_folder))
+    ]
+    return runs[:REAL_RUNS], runs[REAL_RUNS:]
+
+
 def _fill(actor: "Actor", data_folder: Path, size: int) -> None:
     from django.db import connection
+    from django.utils import timezone
 
+    from benchmarks.history import add_history
     from memories.embedding import spaces
+    from memories.models import Mining
+    from memories.pipeline import workers
 
     click.echo(f"Making the bank of {size:,}; it is kept for later benchmarks.", err=True)
-    _add_runs(actor, data_folder, size)
+    real_runs.digest(actor, seen_and_unseen(data_folder)[0])
     with connection.cursor() as cursor:
         cursor.execute("SELECT indexname FROM pg_indexes WHERE indexdef LIKE '%%USING hnsw%%'")
         for (index,) in cursor.fetchall():
             cursor.execute(f"DROP INDEX {index}")  # building one is quicker than growing it
-        _add_memories(actor, splice(data_folder, size))
+        _add_memories(actor, splice(data_folder, min(size, MOST_MEMORIES)))
         cursor.execute("SET maintenance_work_mem = '1GB'")
         spaces.prepare()
+        add_history(actor.bank, size - REAL_RUNS)
+        Mining.objects.update(status="queued", due_at=timezone.now())
+        workers.work(seconds=600)
         cursor.execute("VACUUM ANALYZE")
-
-
-def _add_runs(actor: "Actor", data_folder: Path, size: int) -> None:
-    from django.db import connection, transaction
-    from django.utils import timezone
-
-    from memories.ingest.runs import record_run
-    from memories.models import Mining, Retrieval
-    from memories.outcomes.task_means import store_means
-    from memories.pipeline import workers
-    from memories.schemas.inputs import NewRun
-
-    for record in random.Random(0).sample(records(data_folder / "runs"), REAL_RUNS):
-        run = NewRun(**record.body)
-        asked = {"query": run.task[:200], "domain": run.domain, "task_id": run.task_id, "agent": run.agent}
-        run.retrieval_ids = [Retrieval.objects.create(**actor.stamp, **asked).id]
-        record_run(actor, run)
-    while workers.work(seconds=60):
-        pass
-    with transaction.atomic(), connection.cursor() as cursor:
-        for table, changes in COPIES.items():
-            cursor.execute(COLUMNS, [table])
-            statement = COPY_ROWS.format(table=table, columns=cursor.fetchone()[0], changes=changes)
-            cursor.execute(statement, [size // REAL_RUNS - 1])
-        cursor.execute(EXPERIMENT)
-        store_means(Retrieval.of(actor.bank))
-    Mining.objects.update(status="queued", due_at=timezone.now())
-    workers.work(seconds=600)
 
 
 def _add_memories(actor: "Actor", lessons: list[Spliced]) -> None:
@@ -183,7 +140,7 @@ def _add_memories(actor: "Actor", lessons: list[Spliced]) -> None:
             wording = Lesson.model_construct(title=lesson.title, content=lesson.content)
             memory = draft(actor, wording, origin="agent", domain=lesson.domain)
             memory.created_at = memory.supported_at = timezone.now() - timedelta(days=chance.uniform(0, 365))
-            memory.examined = True
+            memory.examined, memory.source_count = True, 1
             drafts.append(memory)
         with writing(actor.bank):
             tasks = store_tasks(actor.bank, keys, vectors)
@@ -195,7 +152,7 @@ def _add_memories(actor: "Actor", lessons: list[Spliced]) -> None:
 
 @click.command()
 @click.argument("data_folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.argument("size", type=click.IntRange(REAL_RUNS))
+@click.argument("size", type=click.IntRange(2 * REAL_RUNS))
 def main(data_folder: Path, size: int) -> None:
     with large_bank(data_folder, size):
         click.echo(f"The bank of {size:,} is ready.")

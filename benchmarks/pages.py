@@ -1,4 +1,4 @@
-"""Rendering every page in a small and a large bank: `python -m benchmarks.pages DATA`."""
+"""Rendering every page in banks of three sizes: `python -m benchmarks.pages DATA`."""
 
 import time
 from pathlib import Path
@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from benchmarks.large_bank import large_bank
-from benchmarks.sizes import Timings, compare_sizes
+from benchmarks.large_bank import MODEL, REAL_RUNS, large_bank
+from benchmarks.sizes import A_YEAR, SIZES, Timings, compare_sizes
 from memories.access.addresses import bank_path
 
 if TYPE_CHECKING:
@@ -15,13 +15,14 @@ if TYPE_CHECKING:
 
     from memories.access.actors import Actor
 
-ROUNDS = 5
+ROUNDS = 3
 READER = "benchmark"
 PAGES = {
     "Overview": "/?period=all",
     "Overview, by default": "/",
     "Overview, 30 days": "/?period=30d",
     "Overview, one agent": "/?agent={agent}",
+    "Overview, one model": "/?model={model}",
     "Overview, memories": "/?figure=memories",
     "Overview, retrievals": "/?figure=retrievals",
     "Recurring errors": "/errors",
@@ -58,7 +59,10 @@ PAGES = {
     "Compare": "/trajectories/{failed}/compare",
     "A trajectory": "/trajectories/{run}",
     "Labelling": "/trajectories/{run}/label",
+    "Trajectories, a lesson's": "/trajectories?taught={memory}",
     "Retrievals": "/retrievals",
+    "Retrievals, a lesson's": "/retrievals?memory={memory}",
+    "Retrievals, held out": "/retrievals?arm=holdout",
     "Review": "/review",
     "Playground": "/playground?query=Page+through+all+the+songs+in+a+playlist",
     "Connect": "/connect",
@@ -67,6 +71,7 @@ PAGES = {
         f"Activity, {name}": f"/activity/{name}"
         for name in ("consolidations", "matts", "checkpoints", "tokens", "judges", "log")
     },
+    "Activity, log of keys": "/activity/log?topic=access",
     "Settings": "/settings",
     **{f"Settings, {name}": f"/settings/{name}" for name in ("keys", "members", "learning", "data", "banks")},
 }
@@ -104,22 +109,32 @@ def _signed_in(actor: "Actor") -> "Client":
 
 
 def _examples(actor: "Actor") -> dict[str, object]:
-    """The best supported memory and the longest run that kept its transcript: the same at both sizes."""
+    """The busiest lesson and the longest run that kept its transcript: the same at all sizes."""
+    from benchmarks.history import busiest_lesson
     from memories.models import Memory, Pattern, Trajectory
 
-    memories = Memory.of(actor.bank)
-    run = Trajectory.of(actor.bank).filter(recording__data__steps__0__isnull=False).latest("step_count")
-    domain = memories.filter(origin="agent").earliest("domain").domain
-    failed = Trajectory.of(actor.bank).filter(outcome="failure", task_id__regex=r"^tau2-airline/\d+$")
-    rows = {"memory": memories.latest("source_count"), "run": run, "failed": failed.earliest("external_id")}
+    real = Trajectory.of(actor.bank).order_by("-created_at")[:REAL_RUNS]
+    runs = Trajectory.objects.filter(id__in=[run.id for run in real])
+    run, domain = (
+        runs.latest("step_count"),
+        Memory.of(actor.bank).filter(origin="agent").earliest("domain").domain,
+    )
+    failed = runs.filter(outcome="failure", domain="support.airline").earliest("external_id")
+    rows = {"memory": busiest_lesson(actor.bank), "run": run, "failed": failed}
     rows["pattern"] = Pattern.of(actor.bank).filter(found=True).earliest("tool", "name")
-    return {name: row.id for name, row in rows.items()} | {"agent": run.agent, "domain": domain}
+    return {name: row.id for name, row in rows.items()} | {
+        "agent": run.agent,
+        "model": MODEL,
+        "domain": domain,
+    }
 
 
 @click.command()
 @click.argument("data_folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
-def main(data_folder: Path) -> None:
-    compare_sizes(measure, data_folder, rounds=3)
+@click.option("--size", "sizes", type=int, multiple=True, default=(*SIZES, A_YEAR), help="Only these.")
+@click.option("--rounds", default=3, show_default=True, help="How many turns each size takes.")
+def main(data_folder: Path, sizes: tuple[int, ...], rounds: int) -> None:
+    compare_sizes(measure, data_folder, rounds=rounds, sizes=sizes)
 
 
 if __name__ == "__main__":

@@ -16,6 +16,7 @@ import django
 import httpx
 from django.conf import settings
 
+from benchmarks.drill import pooler
 from benchmarks.drill.havoc import Havoc
 from benchmarks.drill.ledger import Ledger
 from benchmarks.drill.roles import Roles, service_urls
@@ -31,12 +32,13 @@ from tests.harness.environment import isolate
 @click.option("--seed", default=1, show_default=True, help="Fixes the runs, the victims and the downtimes.")
 @click.option("--lease", type=click.IntRange(1), default=6, show_default=True, help="In seconds.")
 @click.option("--log", type=click.Path(dir_okay=False), help="Keep the roles' log in this file.")
-def main(runs: int, kills: int, seed: int, lease: int, log: str | None) -> None:
+@click.option("--pooled", is_flag=True, help="Put PgBouncer, in transaction mode, before Postgres.")
+def main(runs: int, kills: int, seed: int, lease: int, log: str | None, pooled: bool) -> None:
     if kills > runs:
         raise click.UsageError("There must be a run for each kill.")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # unwind, and leave no server behind
     started, chance = time.monotonic(), random.Random(seed)
-    told = stories(runs, chance)
+    told = stories(runs, kills, chance)
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="reasoningbank-drill-")))
         calm, stormy = folder / "calm", folder / "stormy"
@@ -48,7 +50,10 @@ def main(runs: int, kills: int, seed: int, lease: int, log: str | None) -> None:
         stack.callback(schema.disconnect)
         # What a killed process wrote is still with the kernel, so fsync would only cost time.
         services = stack.enter_context(Services(home=stormy, cache=settings.CACHE, durable=False))
-        variables = service_urls(stormy) | {"REASONINGBANK_LEASE_SECONDS": str(lease)}
+        if pooled:
+            stack.enter_context(pooler.pgbouncer(stormy))
+        variables = service_urls(stormy, port=pooler.PORT if pooled else 5432)
+        variables["REASONINGBANK_LEASE_SECONDS"] = str(lease)
         havoc = Havoc(stack.enter_context(Roles(folder, **variables)), services, Ledger(stormy), chance)
         havoc.start()
         if log:
@@ -86,13 +91,15 @@ def _describe(havoc: Havoc, agent: Agent) -> None:
     click.echo(
         f"  {havoc.while_sending} while runs were being sent, {havoc.while_digesting} with a job claimed"
     )
+    click.echo(f"  {havoc.while_erasing} with an erasure under way")
     click.echo(f"Roles that ended by themselves and were restarted: {havoc.restarts}")
     click.echo(f"Requests repeated: {_listed(Counter(agent.repeats))}")
 
 
 def _compare(disturbed: Ledger, undisturbed: Ledger, agent: Agent) -> bool:
-    mishaps = disturbed.mishaps(agent.acknowledged)
-    click.echo(f"Runs acknowledged: {len(agent.acknowledged)}; {_listed(mishaps)}")
+    mishaps = disturbed.mishaps(agent.kept())
+    erased = len(agent.acknowledged) - len(agent.kept())
+    click.echo(f"Runs acknowledged: {len(agent.acknowledged)}; erased: {erased}; {_listed(mishaps)}")
     click.echo(f"{'':18}{'disturbed':>12}{'undisturbed':>12}{'differing':>12}")
     books, expected = disturbed.books(), undisturbed.books()
     for name, rows in books.items():

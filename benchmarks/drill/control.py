@@ -6,13 +6,14 @@ from collections.abc import Sequence
 import httpx
 from django.core.wsgi import get_wsgi_application
 from django.db import connection
+from django.utils import timezone
 
-from benchmarks.drill.traffic import THINGS, Agent, Story
+from benchmarks.drill.traffic import THINGS, Agent, Story, leaver
 from memories.access.actors import Actor
 from memories.access.banks import configure, create_bank
 from memories.access.keys import create_key
 from memories.embedding import spaces
-from memories.models import Memory
+from memories.models import Memory, Mining
 from memories.pipeline import workers
 from reasoningbank.database import schema
 
@@ -29,7 +30,8 @@ def set_up(stories: Sequence[Story]) -> str:
     spaces.prepare()
     operator = Actor.operator(create_bank("drill"))
     configure(operator, {"relevance_floor": 0})
-    headers = {"Authorization": f"Bearer {create_key(operator, role='admin')[1]}"}
+    token = create_key(operator, role="admin")[1]
+    headers = {"Authorization": f"Bearer {token}"}
     with _client() as client:
         for domain in sorted({story.domain for story in stories}):
             for thing in THINGS:
@@ -41,7 +43,6 @@ def set_up(stories: Sequence[Story]) -> str:
                 }
                 client.post(f"{URL}/api/v1/memories", json=lesson, headers=headers).raise_for_status()
     Memory.objects.update(pinned=True)
-    token = create_key(operator, role="agent")[1]
     schema.disconnect()
     return token
 
@@ -53,7 +54,11 @@ def live_through(stories: Sequence[Story], token: str, stop: threading.Event) ->
         for story in stories:
             if stop.is_set():
                 break
+            if leaver(story.wave - 1) not in agent.erased:
+                agent.erase(story.wave - 1)
             agent.tell(story)
             while workers.work(seconds=60):
                 pass
+    Mining.objects.update(due_at=timezone.now())
+    workers.work(seconds=600)
     connection.close()

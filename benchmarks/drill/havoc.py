@@ -1,11 +1,11 @@
-"""Sending runs in waves, with one kill in the middle of each."""
+"""Sending runs in waves, with one erasure and one kill in the middle of each."""
 
 import os
 import random
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -33,6 +33,7 @@ class Havoc:
     kills: Counter[str] = field(default_factory=Counter)
     while_sending: int = 0
     while_digesting: int = 0
+    while_erasing: int = 0
     restarts: int = 0
 
     def start(self) -> None:
@@ -45,29 +46,35 @@ class Havoc:
         """Returns once all is acknowledged and digested."""
         victims = [VICTIMS[turn % len(VICTIMS)] for turn in range(kills)]
         self.chance.shuffle(victims)
-        with ThreadPoolExecutor(SENDERS) as senders:
+        with ThreadPoolExecutor(SENDERS) as senders, ThreadPoolExecutor(1) as admin:
             try:
                 for turn, victim in enumerate(victims):
-                    wave = stories[turn * len(stories) // kills : (turn + 1) * len(stories) // kills]
-                    self._wave(senders, agent, wave, victim)
+                    wave = [story for story in stories if story.wave == turn]
+                    self._wave(senders, admin, agent, wave, victim)
                     click.echo(f"{turn + 1}/{kills} {victim}: {len(agent.acknowledged)} runs sent", err=True)
             finally:
                 agent.stopped = True
         self._until("the last runs to be digested", lambda: not self.ledger.unfinished())
 
-    def _wave(self, senders: ThreadPoolExecutor, agent: Agent, wave: Sequence[Story], victim: str) -> None:
+    def _wave(
+        self, senders: Executor, admin: Executor, agent: Agent, wave: Sequence[Story], victim: str
+    ) -> None:
         # Drawn before any waiting, so that the seed alone fixes them.
         name = self.chance.choice({"web": WEBS, "worker": WORKERS}.get(victim, [victim]))
         head = int(self.chance.uniform(0.1, 0.6) * len(wave))
         downtime = self.chance.uniform(0, LONGEST_DOWNTIME_SECONDS)
         self._until(f"{name} to be up", lambda: self._is_up(name))
-        self._until("the workers to catch up", lambda: self.ledger.jobs()["queued"] <= len(wave))
+        self._until("the workers to catch up", lambda: self.ledger.waiting_runs() <= len(wave))
         told = [senders.submit(agent.tell, story) for story in wave]
         self._until("the wave to begin", told[head].done)
+        erasure = admin.submit(agent.erase, wave[0].wave - 1)
+        self._until("the erasure to begin", lambda: self.ledger.erasures() > 0 or erasure.done())
         self._until("a worker to start", lambda: self.ledger.jobs()["processing"] > 0 or _over(told))
         self.while_digesting += self.ledger.jobs()["processing"] > 0
         self.while_sending += not _over(told)
+        self.while_erasing += self.ledger.erasures() > 0
         self._kill(name, downtime)
+        told.append(erasure)
         self.kills[victim] += 1
         self._until("the wave to end", lambda: _over(told))
         for story in told:

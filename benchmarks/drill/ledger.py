@@ -22,6 +22,10 @@ BOOKS = {
     "credits": f"""
         SELECT run.external_id, memory_id, success FROM memories_outcome o {_OF_RUN} o.trajectory_id""",
     "findings": f"SELECT run.external_id, signature FROM memories_finding f {_OF_RUN} f.trajectory_id",
+    "examples": f"""
+        SELECT run.external_id, m.content, m.status FROM memories_memory m {_OF_RUN} m.trajectory_id
+        WHERE kind = 'example'""",
+    "patterns": "SELECT domain, kind, tool, name, value FROM memories_pattern WHERE found",
     "audit lines": f"""
         SELECT run.external_id, action FROM memories_event e {_OF_RUN} e.target_id
         WHERE action LIKE 'run.%'""",
@@ -31,7 +35,16 @@ JOBS = """
     SELECT status, count(*) FROM (
         SELECT status FROM memories_trajectory WHERE status <> 'done'
         UNION ALL SELECT status FROM memories_consolidation WHERE status <> 'done'
+        UNION ALL SELECT status FROM memories_procedure WHERE status <> 'done'
+        UNION ALL SELECT status FROM memories_mining WHERE status <> 'done'
     ) jobs GROUP BY status"""
+MISCOUNTED = """
+    SELECT count(*) FROM (
+        SELECT FROM (
+            SELECT domain, outcome, verdict_source, count FROM memories_runtally
+            UNION ALL SELECT domain, outcome, verdict_source, -1 FROM memories_trajectory
+        ) entries GROUP BY domain, outcome, verdict_source HAVING sum(count) <> 0
+    ) wrong"""
 
 
 class Ledger:
@@ -46,6 +59,12 @@ class Ledger:
         """Those that are not done, by status."""
         return Counter(dict(self.rows(JOBS)))
 
+    def waiting_runs(self) -> int:
+        return len(self.rows("SELECT id FROM memories_trajectory WHERE status = 'queued'"))
+
+    def erasures(self) -> int:
+        return len(self.rows("SELECT id FROM memories_procedure WHERE status <> 'done'"))
+
     def unfinished(self) -> int:
         jobs = self.jobs()
         return jobs["queued"] + jobs["processing"]
@@ -57,6 +76,8 @@ class Ledger:
         stored = self.rows("SELECT external_id, id::text FROM memories_trajectory")
         return {
             "lost": len(acknowledged.items() - set(stored)),
+            "not erased": len(dict(stored).keys() - acknowledged.keys()),
+            "miscounted": self.rows(MISCOUNTED)[0][0],
             "stored twice": len(stored) - len(dict(stored)),
             "parked": self.jobs()["failed"],
         }

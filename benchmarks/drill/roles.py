@@ -4,21 +4,19 @@ import os
 import signal
 import socket
 import subprocess
-import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
+from benchmarks.scratch import PROGRAM
 from reasoningbank.home import socket_folder
 
-PROGRAM = Path(sys.executable).with_name("reasoningbank")
 
-
-def service_urls(home: Path, database: str = "reasoningbank") -> dict[str, str]:
+def service_urls(home: Path, database: str = "reasoningbank", *, port: int = 5432) -> dict[str, str]:
     """The variables that make the services of `home` another installation's external ones."""
     sockets = socket_folder(home)
     return {
-        "REASONINGBANK_DATABASE_URL": f"postgres://reasoningbank@/{database}?host={sockets}&port=5432",
+        "REASONINGBANK_DATABASE_URL": f"postgres://reasoningbank@/{database}?host={sockets}&port={port}",
         "REASONINGBANK_REDIS_URL": f"unix://{sockets}/redis.sock",
     }
 

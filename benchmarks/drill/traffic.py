@@ -15,9 +15,13 @@ THINGS = ("invoice", "parcel", "ticket", "booking")
 
 @dataclass(frozen=True)
 class Story:
-    """`receipt` is how the run claims its retrieval; `verdict` is when its outcome is reported."""
+    """`receipt` is how the run claims its retrieval; `verdict` is when its outcome is reported.
+
+    Every fifth run of a wave is one customer's, who is erased during the next wave.
+    """
 
     number: int
+    wave: int
     thing: str
     stumbles: bool
     outcome: str
@@ -27,6 +31,10 @@ class Story:
     @property
     def name(self) -> str:
         return f"run-{self.number}"
+
+    @property
+    def subject(self) -> str:
+        return f"customer-{self.number}" if self.number % 5 else leaver(self.wave)
 
     @property
     def domain(self) -> str:
@@ -52,10 +60,15 @@ class Story:
         return [*messages, {"role": "assistant", "content": "That is all I can do."}]
 
 
-def stories(count: int, chance: random.Random) -> list[Story]:
+def leaver(wave: int) -> str:
+    return f"leaver-{wave}"
+
+
+def stories(count: int, waves: int, chance: random.Random) -> list[Story]:
     return [
         Story(
             number,
+            wave=number * waves // count,
             thing=chance.choice(THINGS),
             stumbles=chance.random() < 0.4,
             outcome=chance.choices(["success", "failure"], [3, 1])[0],
@@ -70,33 +83,43 @@ class Agent:
     """Takes its servers in turn. `acknowledged` holds the id that each run was given."""
 
     def __init__(self, client: httpx.Client, urls: list[str], token: str) -> None:
-        self.acknowledged: dict[str, str] = {}
+        self.acknowledged: dict[Story, str] = {}
+        self.erased: set[str] = set()
         self.repeats: list[str] = []
         self.stopped = False
         self._client, self._urls, self._headers = client, urls, {"Authorization": f"Bearer {token}"}
 
     def tell(self, story: Story) -> None:
-        named, domain = {"external_id": story.name}, {"domain": story.domain}
+        named, about = {"external_id": story.name}, {"domain": story.domain, "subject_id": story.subject}
         verdict = named | {"outcome": story.outcome}
-        run: dict[str, Any] = {"messages": story.messages, **named, **domain}
+        run: dict[str, Any] = {"messages": story.messages, **named, **about}
         # The tag keeps out learned lessons: which of them exist yet depends on the workers' pace.
-        query = {"query": story.task, "tags": [f"given-{story.thing}"], "scope": "domain", **domain}
+        query = {"query": story.task, "tags": [f"given-{story.thing}"], "scope": "domain", **about}
         if story.receipt == "by id":
-            run["retrieval_ids"] = [self._post(story, "/retrieve", query)["id"]]
+            run["retrieval_ids"] = [self._post(story.number, "/retrieve", query)["id"]]
         elif story.receipt == "by name":
-            self._post(story, "/retrieve", query | named)
+            self._post(story.number, "/retrieve", query | named)
         if story.verdict == "before":
-            self._post(story, "/verdicts", verdict)
+            self._post(story.number, "/verdicts", verdict)
         elif story.verdict == "with":
             run["outcome"] = story.outcome
         elif story.verdict == "corrected":
             run["outcome"] = "failure" if story.outcome == "success" else "success"
-        self.acknowledged[story.name] = self._post(story, "/trajectories", run)["id"]
+        self.acknowledged[story] = self._post(story.number, "/trajectories", run)["id"]
         if story.verdict in ("after", "corrected"):
-            self._post(story, "/verdicts", verdict)
+            self._post(story.number, "/verdicts", verdict)
 
-    def _post(self, story: Story, path: str, body: dict[str, Any]) -> Any:
-        turn, deadline = story.number, time.monotonic() + PATIENCE_SECONDS
+    def erase(self, wave: int) -> None:
+        self._post(wave, "/erasures", {"subject_id": leaver(wave)})
+        self.erased.add(leaver(wave))
+
+    def kept(self) -> dict[str, str]:
+        return {
+            story.name: run for story, run in self.acknowledged.items() if story.subject not in self.erased
+        }
+
+    def _post(self, turn: int, path: str, body: dict[str, Any]) -> Any:
+        deadline = time.monotonic() + PATIENCE_SECONDS
         while time.monotonic() < deadline and not self.stopped:
             url = f"{self._urls[turn % len(self._urls)]}/api/v1{path}"
             try:
@@ -109,4 +132,4 @@ class Agent:
                 self.repeats.append(str(response.status_code))
             turn += 1
             time.sleep(0.1)
-        raise TimeoutError(f"{path} was never acknowledged for {story.name}.")
+        raise TimeoutError(f"{path} was never acknowledged: {body}")

@@ -3,7 +3,6 @@
 No lesson is reworded or deleted. Lessons that would not pass the gate today go to review.
 """
 
-from itertools import islice
 from uuid import UUID
 
 from django.db.models import F, Func, OuterRef, Subquery, TextField, Value
@@ -32,7 +31,7 @@ from memories.models import (
     Verdict,
 )
 from memories.models.banks import RELEASE
-from memories.outcomes.figures import TRIALS_AT_ONCE, enter
+from memories.outcomes.figures import enter_all
 from memories.rules import lessons, safety
 from memories.rules.echoes import without_echoes
 from memories.rules.lessons.people import CORRECTION, FROM_A_USER, REJECTED
@@ -60,7 +59,8 @@ def upgrade(bank_id: UUID) -> None:
             return
         count_again(bank)
         _keep_baselines(bank)
-        _book_outcomes(bank)
+        if not Balance.objects.filter(memory__bank=bank).exists():  # a restore has made them
+            enter_all(bank.id)
         _name_judges(bank)
         _judge_findings(bank)
         _name_models(bank)
@@ -75,14 +75,6 @@ def _keep_baselines(bank: Bank) -> None:
     outcomes = Outcome.of(bank).exclude(retrieval=None)
     measured = Subquery(outcomes.filter(retrieval=OuterRef("pk")).values("baseline")[:1])
     Retrieval.of(bank).filter(id__in=outcomes.values("retrieval")).update(baseline=measured)
-
-
-def _book_outcomes(bank: Bank) -> None:
-    """Give the memories their running totals, unless a restore has."""
-    if not Balance.objects.filter(memory__bank=bank).exists():
-        trials = Outcome.of(bank).values_list("trial", flat=True).distinct().iterator(TRIALS_AT_ONCE)
-        while batch := list(islice(trials, TRIALS_AT_ONCE)):
-            enter(bank.id, batch)
 
 
 def _name_judges(bank: Bank) -> None:

@@ -9,6 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, fields
+from itertools import islice
 from uuid import UUID
 
 from django.db.models import QuerySet
@@ -129,6 +130,13 @@ def enter(bank_id: UUID, trials: Collection[str]) -> None:
     """Book outcomes that came with their figures, from an export or an earlier release. Do it only once."""
     require_lock(bank_id)
     book(_sums(bank_id, trials))
+
+
+def enter_all(bank_id: UUID) -> None:
+    outcomes = Outcome.objects.filter(bank=bank_id)
+    trials = outcomes.values_list("trial", flat=True).distinct().iterator(TRIALS_AT_ONCE)
+    while batch := list(islice(trials, TRIALS_AT_ONCE)):
+        enter(bank_id, batch)
 
 
 def _sums(bank_id: UUID, trials: Collection[str]) -> Changes:

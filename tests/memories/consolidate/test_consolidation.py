@@ -7,7 +7,7 @@ from memories.consolidate.stage import consolidate
 from memories.db import jobs
 from memories.lessons import pairs
 from memories.lessons.schedule import request_daily_consolidations, runnable_consolidations
-from memories.models import Bank, Consolidation, Memory, Outcome, Retrieval
+from memories.models import Consolidation, Memory, Retrieval
 from tests.fixtures import drain
 
 TITLE, CONTENT = "Back up before migrating", "Dump the database before you run a migration."
@@ -82,14 +82,15 @@ def test_every_twentieth_new_memory_starts_a_run(agent):
     assert [run["trigger"] for run in agent.get("/consolidations")["items"]] == ["growth"]
 
 
-def test_the_daily_run_comes_once_and_decays_figures(agent):
+def test_the_daily_run_comes_once_and_decays_figures(agent, monkeypatch):
     memory = agent.add(TITLE)
     report(agent, memory, "success")
-    Outcome.objects.update(occurred_at=days_ago(180))
-    Bank.objects.update(created_at=days_ago(2))
-    for _ in range(2):
-        request_daily_consolidations()
-        drain()
+    half_a_year_on = days_ago(-180)
+    monkeypatch.setattr(timezone, "now", lambda: half_a_year_on)
+    request_daily_consolidations()
+    Consolidation.objects.update(created_at=half_a_year_on)
+    drain()
+    request_daily_consolidations()
     assert agent.get("/consolidations")["count"] == 1
     assert agent.memory(memory)["confidence"] == pytest.approx(0.5 + 0.25 / 2.5)
 

@@ -1,4 +1,7 @@
+from unittest.mock import patch
+
 from django.db.models import F
+from psycopg import Cursor
 
 from memories.judge.fitting import MAX_AGE
 from memories.judge.heuristic import judge_by_heuristic
@@ -69,12 +72,13 @@ def test_deleted_runs_leave_the_judge_once_it_is_old(admin):
     assert said(admin, BROKEN) == "failure"
 
 
-def test_a_fresh_judge_takes_one_query(agent, django_assert_num_queries):
+def test_a_fresh_judge_takes_one_query(agent):
     agent.record(DELIVERED, outcome="success")
     agent.record(DELIVERED)
     run = Trajectory.objects.select_related("bank", "recording").get(id=agent.record(DELIVERED)["id"])
-    with django_assert_num_queries(1):
+    with patch.object(Cursor, "execute", autospec=True, side_effect=Cursor.execute) as execute:
         judge_by_heuristic(run, run.recording.transcript, {})
+    assert execute.call_count == 1
 
 
 def test_the_report_card_sets_each_judge_beside_the_commoner_outcome(agent, reader, outsider):

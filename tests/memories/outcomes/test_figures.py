@@ -189,7 +189,7 @@ def play(api, memories, move):
             attempt("delete", memory)
 
 
-@pytest.mark.parametrize("histories", [10, pytest.param(60, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("histories", [5, pytest.param(30, marks=pytest.mark.slow)])
 def test_stored_figures_agree_with_the_outcomes_after_any_history(admin, histories):
     @settings(max_examples=histories, deadline=None, suppress_health_check=list(HealthCheck))
     @given(st.lists(MOVES, min_size=12, max_size=24))

@@ -100,7 +100,7 @@ def authors_of_first_change(send, path, world):
                 status = send(address, body).status_code
                 authors = set(Event.objects.exclude(id__in=known).values_list("author", flat=True))
                 transaction.set_rollback(True)
-            if writes and status < 400:
+            if (writes or authors) and status < 400:
                 return authors
             if status in (404, 405, 409):
                 break

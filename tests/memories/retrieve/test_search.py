@@ -3,7 +3,7 @@ import pytest
 from django.db import connection
 
 from memories.embedding import nearest, spaces
-from memories.embedding.store import store_vectors
+from memories.embedding.store import Vectors, store_vectors
 from memories.models import Memory, MemoryVector
 from memories.rules import relevance
 from tests.stories import uneventful
@@ -27,9 +27,9 @@ def crowd(bank, count, *, spread=0.02, **fields):
         for n in range(count)
     )
     units = points / np.linalg.norm(points, axis=1, keepdims=True)
-    store_vectors(
-        MemoryVector, spaces.serving(), {m.id: unit for m, unit in zip(memories, units, strict=True)}
-    )
+    vectors = Vectors()
+    vectors.update(zip((m.digest for m in memories), units, strict=True))
+    store_vectors(MemoryVector, vectors, {m.id: m.digest for m in memories})
     connection.cursor().execute("ANALYZE memories_memoryvector, memories_memory")
 
 

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from memories.templatetags.ui import rounded
+
 
 class Change(NamedTuple):
     amount: int
@@ -24,7 +26,7 @@ class Change(NamedTuple):
 def change_in_rate(now: float | None, before: float | None) -> Change | None:
     if now is None or before is None:
         return None
-    points = round(100 * (now - before))
+    points = int(rounded(100 * (now - before)))
     return Change(points, " pt" if abs(points) == 1 else " pts", is_rate=True)
 
 
@@ -32,4 +34,4 @@ def change_in_count(now: int, before: int | None) -> Change | None:
     """The change in percent, or as a plain count if `before` is 0."""
     if before is None:
         return None
-    return Change(round(100 * (now - before) / before), "%") if before else Change(now, "")
+    return Change(int(rounded(100 * (now - before) / before)), "%") if before else Change(now, "")

@@ -7,7 +7,7 @@ from analytics.errors import ErrorReport
 from analytics.evaluations import EvaluationOut
 from analytics.lift import SUGGESTED_SHARE, LiftFigures, LiftReport
 from memories.rules.lift import FEWEST_TASKS, PLANNED_LIFT
-from memories.templatetags.ui import counted
+from memories.templatetags.ui import amount, counted, percent, rounded
 
 YEAR_IN_WEEKS = 52
 
@@ -55,14 +55,12 @@ def state_errors(report: ErrorReport) -> Statement:
         return Statement("None", "", "No tool error has come up twice in the runs processed so far.")
     course = report.course
     before, now = course.earlier, course.lately
-    met = (
-        f"{now.share:.0%} of the later half of runs met one, against {before.share:.0%} of the earlier half."
-    )
+    shares = percent(now.share), percent(before.share)
+    met = "{} of the later half of runs met one, against {} of the earlier half.".format(*shares)
     recovery = ""
     if before.calls_to_recover is not None and now.calls_to_recover is not None:
-        recovery = (
-            f"Getting past one takes {now.calls_to_recover:.1f} calls, against {before.calls_to_recover:.1f}."
-        )
+        calls = amount(now.calls_to_recover, 1), amount(before.calls_to_recover, 1)
+        recovery = "Getting past one takes {} calls, against {}.".format(*calls)
     changes = [change for change in (course.frequency, course.recovery) if change != "unclear"]
     tones = {"success" if change in ("rarer", "quicker") else "failure" for change in changes}
     label = ", ".join(changes).capitalize() or "No clear change"
@@ -75,7 +73,7 @@ def state_comparison(report: AgentReport, pair: Pair) -> Statement:
     if report.difference is None or report.low is None or report.high is None:
         shared = f"{pair.a} and {pair.b} have {counted(report.tasks, 'task')} in common, which is too few."
         return Statement("Not compared", "", shared, "Runs are of one task if they have the same task id.")
-    gap = round(100 * report.difference)
+    gap = int(rounded(100 * report.difference))
     how = f"{counted(abs(gap), 'point')} {'more' if gap > 0 else 'less'} often than" if gap else "as often as"
     interval = f"95% interval {points(report.low)} to {points(report.high)}"
     sentence = f"On the {report.tasks:,} tasks that both ran, {pair.a} succeeds {how} {pair.b} ({interval})."
@@ -85,14 +83,14 @@ def state_comparison(report: AgentReport, pair: Pair) -> Statement:
 
 def points(share: float) -> str:
     """Format a share as signed percentage points: 0.05 is "+5"."""
-    whole = round(100 * share)
+    whole = rounded(100 * share)
     return f"{whole:+}".replace("-", "−") if whole else "0"
 
 
 def _comparison(lift: LiftFigures | EvaluationOut) -> str:
     if lift.lift is None or lift.low is None or lift.high is None:
         return f"Each side needs at least {FEWEST_TASKS} tasks with an outcome before they can be compared."
-    gap = round(100 * lift.lift)
+    gap = int(rounded(100 * lift.lift))
     how = f"{counted(abs(gap), 'point')} {'more' if gap > 0 else 'less'} often" if gap else "as often"
     interval = f"95% interval {points(lift.low)} to {points(lift.high)}"
     return f"Tasks succeed {how} with memory {'than' if gap else 'as'} without ({interval})."
@@ -101,6 +99,6 @@ def _comparison(lift: LiftFigures | EvaluationOut) -> str:
 def _wait(report: LiftReport) -> str:
     tasks = f"takes about {counted(report.tasks_needed, 'more task')}"
     if report.weeks_needed is None:
-        return f"{tasks}, and none has had an outcome in the last four weeks."
+        return f"{tasks}, and no live one has had an outcome in the last four weeks."
     weeks = "over a year" if report.weeks_needed > YEAR_IN_WEEKS else counted(report.weeks_needed, "week")
     return f"{tasks}: {weeks} at this traffic."

@@ -14,12 +14,13 @@ LATEST_RUNS = 2000
 
 
 def tasks_a_week(bank: Bank, **only: str) -> float:
-    """Decided tasks per week.
+    """Decided tasks per week. An import is no traffic.
 
-    Runs count as spread over at least a week (a day at LATEST_RUNS), so an import cannot skew the rate.
+    Runs count as spread over at least a week (a day at LATEST_RUNS), so that a burst cannot skew the rate.
     """
     now = timezone.now()
     runs = RunFilter.model_validate({"since": now - LOOKBACK, "decided": True, **only}).runs(bank)
+    runs = runs.filter(bulk=False)
     task = Coalesce(NullIf("task_id", Value("")), Cast("id", TextField()), output_field=TextField())
     found = runs.values(name=task, at=F("started_at"))[:LATEST_RUNS].aggregate(
         runs=Count("*"), tasks=Count("name", distinct=True), first=Min("at")

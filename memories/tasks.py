@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from celery import shared_task
 from django.db import InterfaceError, OperationalError
 
+from memories.access import submissions
 from memories.db import jobs, tallies
 from memories.errors import Busy
 from memories.lessons.schedule import request_daily_consolidations
@@ -54,7 +55,7 @@ def sweep() -> None:
 @shared_task
 @_outlasting_outages()
 def daily() -> None:
-    """Apply retention and queue due daily consolidations. Runs hourly.
+    """Apply retention, queue due daily consolidations and forget old forms. Runs hourly.
 
     Retention is not left to consolidation, which may have to wait for the LLM.
     """
@@ -62,6 +63,7 @@ def daily() -> None:
         with suppress(Busy):  # until the next hour
             apply_retention(bank)
     request_daily_consolidations()
+    submissions.forget_old()
 
 
 def _wake(queue: str, *, most: int) -> None:

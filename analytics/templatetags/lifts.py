@@ -11,7 +11,7 @@ from analytics.lift import Arm
 from analytics.sentences import points, state_evaluation
 from analytics.windows import Window
 from memories.rules.lift import FEWEST_TASKS
-from memories.templatetags.ui import link
+from memories.templatetags.ui import link, rounded
 
 register = template.Library()
 register.filter(points)
@@ -49,7 +49,8 @@ def effort_table(effort: Effort | Mapping[str, Versus], *sides: str) -> dict[str
 def _text(value: float | None, places: int, sign: str = "") -> str:
     if value is None:
         return ""
-    return f"{value:{sign if round(value, places) else ''}z,.{places}f}".replace("-", "−")
+    shown = rounded(value, places)
+    return f"{shown:{sign if shown else ''}z,f}".replace("-", "−")
 
 
 @register.simple_tag

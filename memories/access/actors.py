@@ -7,6 +7,8 @@ from typing import Self, TypedDict
 from memories.errors import Forbidden
 from memories.models import ApiKey, Bank, Member, Procedure
 
+COMMAND_LINE = "command line"
+
 
 class Permission(StrEnum):
     READ = "read"
@@ -48,7 +50,7 @@ class Actor:
     @classmethod
     def operator(cls, bank: Bank) -> Self:
         """The actor for commands that are run on the server."""
-        return cls(bank, "admin", "command line")
+        return cls(bank, "admin", COMMAND_LINE)
 
     @classmethod
     def system(cls, bank: Bank, stage: str) -> Self:

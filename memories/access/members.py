@@ -1,6 +1,7 @@
-"""People: their accounts, their roles in banks, and one-time sign-in links."""
+"""People: their accounts, their roles in banks, and sign-in links."""
 
 import secrets
+from collections.abc import Iterable
 from datetime import timedelta
 from uuid import UUID
 
@@ -50,8 +51,9 @@ def grant(actor: Actor, *, user: User, role: str) -> Member:
             _keep_an_admin(actor, besides=user)
         member, joined = Member.objects.update_or_create(bank=actor.bank, user=user, defaults={"role": role})
         if joined and not user.is_superuser:
-            # Another bank's admin may hold a sign-in link for this user, which would now open this bank too.
-            SignInLink.objects.filter(user=user).delete()
+            # Whoever made a sign-in link for this user holds it, and it would now open this bank too.
+            admins = Member.of(actor.bank).filter(role=Member.Role.ADMIN).values("user__username")
+            SignInLink.objects.filter(user=user).exclude(inviter__in=admins).delete()
         audit.record(actor, "member.granted", member, user=user.username, role=role)
     return member
 
@@ -81,34 +83,54 @@ def invite(actor: Actor, member_id: UUID | str) -> str:
     """Replace a member's sign-in link and return its path. Whoever holds it can sign in as that member."""
     with writing(actor.bank):
         member = Member.of(actor.bank).find(member_id)
-        if not may_be_invited(member.user, banks=member.user.memberships.count()):
+        if not invitable(actor, [member]):
             raise Forbidden(
-                f"{member.user.username} has a password, single sign-on or other banks, so only the "
-                "server's operator can make them a link, with `reasoningbank user link`."
+                f"{member.user.username} has a password, single sign-on or a bank of which you are no admin. "
+                "Only the server's operator can make them a link, with `reasoningbank user link`."
             )
         SignInLink.objects.filter(user=member.user).delete()
         audit.record(actor, "member.invited", member, user=member.user.username)
-        return sign_in_path(member.user)
+        return sign_in_path(member.user, inviter=actor.name)
 
 
-def may_be_invited(user: User, *, banks: int) -> bool:
-    """Whether a bank's admin may create the user's sign-in link. Not for a superuser, who joins new banks."""
-    if banks != 1 or user.is_superuser or user.has_usable_password():
-        return False
-    return not hasattr(user, "identity")
+def invitable(actor: Actor, members: Iterable[Member]) -> list[Member]:
+    """Those for whom the actor may make a sign-in link, since it would open no bank that they do not run."""
+    waiting = [
+        member
+        for member in members
+        if not (
+            member.user.is_superuser or member.user.has_usable_password() or hasattr(member.user, "identity")
+        )
+    ]
+    own = Member.objects.filter(user__username=actor.name, role=Member.Role.ADMIN).values("bank")
+    elsewhere = Member.objects.filter(user__in=[member.user for member in waiting]).exclude(bank__in=own)
+    barred = set(elsewhere.exclude(bank=actor.bank).values_list("user", flat=True))
+    return [member for member in waiting if member.user_id not in barred]
 
 
-def sign_in_path(user: User) -> str:
-    token = secrets.token_urlsafe(32)
-    SignInLink.objects.create(digest=hash_token(token), user=user, expires_at=timezone.now() + LINK_LIFETIME)
+def is_locked_out(user: User) -> bool:
+    links = SignInLink.objects.filter(user=user, expires_at__gt=timezone.now())
+    return not (user.has_usable_password() or hasattr(user, "identity") or links.exists())
+
+
+def sign_in_path(user: User, *, inviter: str = "") -> str:
+    token, expires_at = secrets.token_urlsafe(32), timezone.now() + LINK_LIFETIME
+    SignInLink.objects.create(digest=hash_token(token), user=user, expires_at=expires_at, inviter=inviter)
     return f"/sign-in/{token}"
 
 
 def redeem(token: str) -> User | None:
-    """Use up a sign-in link and return its user, or None if it is invalid."""
+    """Return a sign-in link's user, or None if the link is invalid.
+
+    A link is sent by chat or mail, where a preview may open it first. So it lasts until its user sets a
+    password, which also ends the preview's session. A superuser's is printed in a log, and works once.
+    """
     links = SignInLink.objects.filter(digest=hash_token(token), expires_at__gt=timezone.now())
     link = links.select_related("user").first()
-    return link.user if link and links.delete()[0] and link.user.is_active else None
+    if not link or not link.user.is_active:
+        return None
+    works_once = link.user.is_superuser or hasattr(link.user, "identity")
+    return link.user if not works_once or links.delete()[0] else None
 
 
 def _keep_an_admin(actor: Actor, *, besides: User) -> None:

@@ -6,7 +6,7 @@ from ninja import File, Form, Router, UploadedFile
 from memories.access.actors import Permission
 from memories.api.base import ADMINISTER, BearerKey, Request
 from memories.transfer.exporting import FORMS, FormName, download
-from memories.transfer.importing import ImportOptions, ImportOut
+from memories.transfer.reports import ImportOptions, ImportOut
 from memories.transfer.uploads import take_upload
 
 router = Router(tags=["Import and export"])
@@ -16,7 +16,7 @@ _FILE = {"description": "The file.", "content": {form.media_type: {} for form in
 
 @router.get("/export", auth=ADMINISTER, openapi_extra={"responses": {200: _FILE}})
 def export_bank(request: Request, format: FormName = "jsonl") -> FileResponse:
-    """Export the bank. `jsonl` is complete and can be imported. `skill` is a zip of one skill per domain."""
+    """Export the bank. `jsonl` is complete and can be imported. `skill` and `lessons` are zips of files."""
     return download(request.auth, format)
 
 

@@ -1,7 +1,7 @@
 """The tables of a whole-bank export, ordered so that foreign keys mostly point at earlier tables.
 
 API keys, users and alerts' addresses are not exported: they are access, not knowledge. An import remakes
-vectors, words and all else that is read from runs.
+vectors, words and all else that is read from runs. What was deleted does not leave either, so no label does.
 """
 
 from typing import Any
@@ -24,6 +24,7 @@ TABLES: dict[str, type[Model]] = {
     "revision": models.Revision,
     "source": models.Source,
     "link": models.Link,
+    "filing": models.Filing,
     "retrieval": models.Retrieval,
     "outcome": models.Outcome,
     "consolidation": models.Consolidation,
@@ -42,7 +43,7 @@ _LOCAL |= {"fix", "run_task", "run_outcome", "run_at", "is_continued"}
 # Columns that hold identifiers, which redaction would break.
 _NAMES = {
     *("external_id", "task_id", "session_id", "domain", "agent", "author", "decided_by", "project", "trial"),
-    *("digest", "subject", "features", "texts", "decided_texts"),
+    *("digest", "subject", "features", "texts", "decided_texts", "subjects", "collection", "lesson_key"),
     *("trace_id", "span_id", "version", "rank", "cutoff", "group", "refs", "ref", "session", "run_outcome"),
 }
 # Columns that group (KEYS) and count (TALLIES) findings. They quote runs, so they need redaction.

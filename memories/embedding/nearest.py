@@ -69,6 +69,12 @@ class RowFilter:
         return cls("memories_memory", "memories_memoryvector", condition, (*(params | given).items(),))
 
     @classmethod
+    def set_aside(cls, bank_id: UUID) -> Self:
+        """Lessons that are not active."""
+        condition = "o.bank_id = %(bank)s AND o.status IN ('pending', 'retired') AND o.kind <> 'example'"
+        return cls("memories_memory", "memories_memoryvector", condition, (("bank", bank_id),))
+
+    @classmethod
     def tasks(cls, bank_id: UUID, domain: str, scope: str) -> Self:
         condition, params = _domain_condition(bank_id, domain, scope)
         return cls("memories_sourcetask", "memories_taskvector", condition, (*params.items(),))

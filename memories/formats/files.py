@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import BinaryIO
 
 from memories.errors import Invalid
-from memories.formats import api_records, bank_export, jsonl, tables
+from memories.formats import api_records, bank_export, instructions, jsonl, lesson_files, tables
 from memories.formats.agents import (
     atif,
     claude_code,
@@ -26,6 +26,8 @@ from memories.formats.strict_json import describe
 # The first `Reader` that detects a file reads all of it. Failing that, each JSON value in the file goes to
 # the first `DocumentReader` that detects it. Of each kind, the most general goes last.
 READERS: tuple[Reader | DocumentReader, ...] = (
+    lesson_files.READER,
+    instructions.READER,
     bank_export.READER,
     otel.READER,
     claude_code.READER,
@@ -47,6 +49,8 @@ READERS: tuple[Reader | DocumentReader, ...] = (
 )
 
 _ARCHIVES = {"PK\x03\x04": "zip", "BZh": "bzip2", "7zXZ": "xz"}
+_WORKBOOK = re.compile(r"\.(?:xls[xmb]?|ods|numbers)$", re.IGNORECASE)
+_INSIDE_A_WORKBOOK = re.compile(r"\APK.*(?:xl/workbook|opendocument\.spreadsheet)", re.DOTALL)
 _JSON_BELOW = re.compile(r"^[{\[]\n", re.MULTILINE)
 _UNKNOWN = "neither a run (with messages or log) nor a memory (with title and content)"
 
@@ -119,6 +123,8 @@ def _with_formats(reason: str) -> str:
 def _why_unread(source: Source) -> str:
     if not source.head.strip():
         return "the file is empty"
+    if _WORKBOOK.search(source.name) or _INSIDE_A_WORKBOOK.search(source.head):
+        return "the file is a spreadsheet's own format: save the sheet as CSV"
     for magic, archive in _ARCHIVES.items():
         if magic in source.head[:5]:
             return f"the file is compressed with {archive}: unpack it first"

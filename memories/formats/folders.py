@@ -1,7 +1,15 @@
+"""The files in a folder, or in a zip of Markdown files."""
+
+import re
+import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import BinaryIO
+from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 
-from memories.errors import Invalid
+from memories.errors import Invalid, TooLarge
+
+_LITTER = re.compile(r"(?:^|/)(?:__MACOSX/|\.git|\.DS_Store)")
 
 
 def walk(paths: Iterable[str | Path]) -> Iterator[Path]:
@@ -28,3 +36,31 @@ def _files(path: Path, seen: set[Path]) -> Iterator[Path]:
                 yield from _files(child, seen)
     except OSError as error:
         raise Invalid(f"{path}: {error.strerror}") from None
+
+
+def unzip_markdown(data: BinaryIO, *, max_bytes: int) -> dict[str, bytes]:
+    """A zip's files by their paths, if it holds Markdown. Otherwise nothing, and `data` is as it was."""
+    if not data.seekable():
+        return {}
+    is_zip = data.read(4) == b"PK\x03\x04"
+    data.seek(0)
+    try:
+        return _unzipped(ZipFile(data), max_bytes) if is_zip else {}
+    except (BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError):
+        return {}  # damaged or encrypted, which whoever unpacks it is told
+    finally:
+        data.seek(0)
+
+
+def _unzipped(archive: ZipFile, max_bytes: int) -> dict[str, bytes]:
+    members = [each for each in archive.infolist() if not each.is_dir() and not _LITTER.search(each.filename)]
+    # Other methods of compression cannot be stopped at a limit.
+    is_plain = all(each.compress_type in (ZIP_STORED, ZIP_DEFLATED) for each in members)
+    if not is_plain or not any(each.filename.lower().endswith((".md", ".mdc")) for each in members):
+        return {}
+    if sum(each.file_size for each in members) > max_bytes:
+        raise TooLarge(
+            f"file: Unpacked, it is larger than the limit of {max_bytes:,} bytes. Unpack it first."
+        )
+    members.sort(key=lambda each: each.filename)
+    return {each.filename: archive.open(each).read(each.file_size + 1) for each in members}

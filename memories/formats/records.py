@@ -4,14 +4,15 @@ from typing import Any, Literal
 
 from memories.formats.source import Source
 
-Kind = Literal["trajectory", "memory", "export"]
+Kind = Literal["trajectory", "memory", "lesson", "export"]
 
 
 @dataclass(frozen=True)
 class Record:
     """An unvalidated body for `POST /trajectories` or `POST /memories`, found at `place` ("file:line").
 
-    A reader may put a `Transcript` under `transcript`, in place of `messages`.
+    A reader may put a `Transcript` under `transcript`, in place of `messages`. A `lesson` is a memory that is
+    kept in a file, and known again by its key: see `memories.transfer.syncing`.
     """
 
     kind: Kind

@@ -11,10 +11,11 @@ from memories.lessons.digests import text_digest
 from memories.lessons.gate import apply_gate
 from memories.lessons.history import entry
 from memories.lessons.schedule import consolidate_if_grown
-from memories.lessons.source_tasks import TaskKey, store_tasks, task_key, unseen_texts
+from memories.lessons.source_tasks import TaskKey, drop_unused, store_tasks, task_key, unseen_texts
 from memories.lessons.status import set_always
 from memories.models import Bank, Event, Memory, Revision, Source
 from memories.outcomes.figures import recounting
+from memories.outcomes.pools import pool
 from memories.schemas.inputs import Lesson, NewMemory
 
 PART = 50
@@ -40,8 +41,7 @@ def draft(actor: Actor, lesson: Lesson, *, origin: str, domain: str, agent: str 
 def add_memories(actor: Actor, items: Sequence[NewMemory]) -> list[Added]:
     """Store and index lessons. If the domain already has the same text, return that memory instead."""
     items = [item.redacted(actor.bank.settings.redact_fields) for item in items]
-    origin = Memory.Origin.PERSON if actor.may(Permission.CURATE) else Memory.Origin.AGENT
-    drafts = [draft(actor, item, origin=origin, domain=item.domain, agent=item.agent) for item in items]
+    drafts = _drafts(actor, items)
     for memory, item in zip(drafts, items, strict=True):
         memory.source_count = 1  # its author: counting that afterwards would write each new row twice
         if item.always:
@@ -56,6 +56,36 @@ def add_memories(actor: Actor, items: Sequence[NewMemory]) -> list[Added]:
         return [
             added for (part, keys), vectors in loaded for added in _store_part(actor, part, keys, vectors)
         ]
+
+
+def foresee_memories(actor: Actor, items: Sequence[NewMemory]) -> list[Added]:
+    """What `add_memories` would return. Nothing is stored."""
+    redacted = [item.redacted(actor.bank.settings.redact_fields) for item in items]
+    return _matched(actor.bank, _drafts(actor, redacted))
+
+
+def set_source_tasks(actor: Actor, memory: Memory, texts: Sequence[str]) -> None:
+    """Make these the tasks that were given with a lesson. Those that its runs bring stay as they are."""
+    keys = [task_key(memory.domain, text) for text in texts]
+    vectors = Vectors().load(unseen_texts(actor.bank, keys))
+    with writing(actor.bank):
+        tasks = set(store_tasks(actor.bank, keys, vectors).values())
+        dropped = memory.sources.filter(trajectory=None).exclude(source_task__in=tasks)
+        unused = list(dropped.values_list("source_task", flat=True))
+        dropped.update(source_task=None)
+        drop_unused(unused)
+        sources = Source.objects.filter(memory__in=pool([memory.id]), source_task__in=tasks, withdrawn=False)
+        held = set(sources.values_list("source_task", flat=True))
+        new = [
+            Source(**actor.stamp, memory=memory, source_task=task) for task in tasks if task.id not in held
+        ]
+        with recounting(source.id for source in new):
+            Source.objects.bulk_create(new)
+
+
+def _drafts(actor: Actor, items: Sequence[NewMemory]) -> list[Memory]:
+    origin = Memory.Origin.PERSON if actor.may(Permission.CURATE) else Memory.Origin.AGENT
+    return [draft(actor, item, origin=origin, domain=item.domain, agent=item.agent) for item in items]
 
 
 def _store_part(
@@ -84,11 +114,7 @@ def unseen_drafts(bank: Bank, drafts: Sequence[Memory]) -> list[str]:
 def store_drafts(actor: Actor, drafts: Sequence[Memory], vectors: Vectors) -> list[Added]:
     """Save the new drafts. The caller must give each new memory a source."""
     require_lock(actor.bank.id)
-    stored = _stored(actor.bank, drafts)
-    added = []
-    for memory in drafts:
-        kept = stored.setdefault((memory.domain, memory.digest), memory)
-        added.append(Added(kept, created=kept is memory))
+    added = _matched(actor.bank, drafts)
     if new := [memory for memory, created in added if created]:
         for memory in new:
             apply_gate(memory)
@@ -100,6 +126,13 @@ def store_drafts(actor: Actor, drafts: Sequence[Memory], vectors: Vectors) -> li
         )
         consolidate_if_grown(actor.bank)
     return added
+
+
+def _matched(bank: Bank, drafts: Sequence[Memory]) -> list[Added]:
+    """For each draft, the memory that says the same in its domain, or else the draft itself."""
+    stored = _stored(bank, drafts)
+    kept = [stored.setdefault((memory.domain, memory.digest), memory) for memory in drafts]
+    return [Added(memory, created=memory is asked) for memory, asked in zip(kept, drafts, strict=True)]
 
 
 def _stored(bank: Bank, drafts: Sequence[Memory]) -> dict[tuple[str, str], Memory]:

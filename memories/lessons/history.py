@@ -9,6 +9,9 @@ from memories.access.actors import Actor
 from memories.db.locks import require_lock
 from memories.models import WORDING, Memory, Revision
 
+# The actions that leave a memory's status as it is, or change it only because of its text.
+NO_MOVE = ("edited", "reworded", "held", "made ordinary", "pinned", "unpinned")
+
 
 def entry(actor: Actor, memory: Memory, action: str, note: str = "") -> Revision:
     wording = {name: getattr(memory, name) for name in WORDING}
@@ -24,4 +27,5 @@ def change(actor: Actor, memory: Memory, action: str, *, note: str = "", **chang
         setattr(memory, name, value)
     memory.save(update_fields=changes)
     entry(actor, memory, action, note).save()
-    audit.record(actor, f"memory.{action}", memory)
+    changed = [name for name in WORDING if name in changes]
+    audit.record(actor, f"memory.{action}", memory, **({"fields": changed} if changed else {}))

@@ -1,7 +1,7 @@
 from collections.abc import Iterable
 from uuid import UUID
 
-from memories.access import audit
+from memories.access import audit, labels
 from memories.access.actors import Actor
 from memories.db.locks import writing
 from memories.lessons.contradictions import flag
@@ -14,16 +14,26 @@ from memories.outcomes.pools import with_survivors
 
 def delete_memory(actor: Actor, memory_id: UUID | str) -> None:
     with writing(actor.bank):
-        memory = Memory.everything_in(actor.bank).find(memory_id)
-        audit.record(actor, "memory.deleted", memory)
-        purge([memory])
+        purge([Memory.everything_in(actor.bank).find(memory_id)], actor)
 
 
-def purge(memories: Iterable[Memory]) -> None:
-    """Delete memories with their history, vectors and outcomes. Those merged into them take their place."""
+def purge(memories: Iterable[Memory], actor: Actor | None = None, *, subject: str = "") -> None:
+    """Delete memories with their history, vectors and outcomes. Those merged into them take their place.
+
+    `subject` is that of a run which they came from, and which is no longer among their sources.
+    """
     for memory_id in [memory.id for memory in memories]:
         # Reload it: purging an earlier memory may have unmerged this one.
-        _purge(Memory.objects.get(id=memory_id))
+        memory = Memory.objects.get(id=memory_id)
+        audit.record(actor or Actor.system(memory.bank, "distiller"), "memory.deleted", memory)
+        if not memory.is_example:
+            labels.keep_lesson(memory, filter(None, {subject, *_subjects(memory)}))
+        _purge(memory)
+
+
+def _subjects(memory: Memory) -> set[str]:
+    named = memory.sources.values_list("trajectory__subject", "trajectory__retrievals__subject")
+    return {subject for pair in named.distinct() for subject in pair}
 
 
 def _purge(memory: Memory) -> None:

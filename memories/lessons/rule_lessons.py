@@ -35,6 +35,17 @@ ECHOED = """
         AND domain = %(domain)s
         AND NOT EXISTS (SELECT FROM memories_source WHERE memory_id = m.id AND trajectory_id = %(run)s)
 """
+# A person may have moved a lesson to another domain. One that is still in this domain comes last, and wins.
+LEARNED_IN = """
+    id = ANY(ARRAY(
+        SELECT id FROM unnest(%(signatures)s::text[]) wanted, LATERAL (
+            SELECT id FROM memories_memory m
+            WHERE bank_id = %(bank)s AND signature = wanted AND signature <> '' AND (domain = %(domain)s OR (
+                edited AND %(domain)s IN (SELECT domain FROM memories_revision WHERE memory_id = m.id)
+            )) OFFSET 0
+        ) lesson
+    )) ORDER BY domain = %(domain)s
+"""
 # A new lesson takes this many of the earlier runs that met its error as sources.
 MOST_CITED = 1000
 
@@ -157,9 +168,8 @@ def _composed(bank: Bank, findings: Sequence[Finding]) -> dict[str, lessons.Less
 def _stored(bank: Bank, findings: Sequence[Finding]) -> dict[str, Memory]:
     if not findings:
         return {}
-    digests = [digest(finding.signature) for finding in findings]
-    memories = rows.with_digests(Memory, bank, findings[0].domain, digests)
-    return {memory.signature: memory for memory in memories}
+    asked = {"bank": bank.id, "domain": findings[0].domain, "signatures": [f.signature for f in findings]}
+    return {memory.signature: memory for memory in rows.select(Memory, LEARNED_IN, **asked)}
 
 
 def _draft(actor: Actor, run: Trajectory, finding: Finding, lesson: lessons.Lesson) -> Memory:
@@ -216,7 +226,7 @@ def _is_freed(memory: Memory, lesson: lessons.Lesson) -> bool:
 
 
 def _cite_earlier_runs(memory: Memory, finding: Finding) -> None:
-    alike = Finding.objects.filter(bank=memory.bank_id, domain=memory.domain, signature=memory.signature)
+    alike = Finding.objects.filter(bank=memory.bank_id, domain=finding.domain, signature=memory.signature)
     earlier = alike.filter(echo=False).exclude(id=finding.id).select_related("trajectory")
     if finding.kind == "sequence":
         earlier = earlier.filter(trajectory__outcome=Result.SUCCESS)

@@ -9,6 +9,7 @@ from django.db.models import QuerySet
 from memories.access.actors import Actor
 from memories.db.locks import writing
 from memories.errors import Conflict
+from memories.lessons.contradictions import flag_again
 from memories.lessons.digests import pair_digest
 from memories.lessons.gate import allowed_status
 from memories.lessons.history import change
@@ -43,6 +44,7 @@ def restore_memory(actor: Actor, memory_id: UUID | str) -> Memory:
             retire_unsupported(survivors)
         elif memory.status == Memory.Status.RETIRED:
             activate(actor, memory, "restored", approved=True)
+        flag_again(memory)
     memory.refresh_from_db()
     return memory
 

@@ -1,10 +1,10 @@
-from memories.models.banks import ApiKey, Bank, Channel, Identity, Member, SignInLink
+from memories.models.banks import ApiKey, Bank, Channel, Identity, Member, SignInLink, Submission
 from memories.models.base import UNFINISHED, Job, Status
 from memories.models.evaluations import Evaluation, Trial
 from memories.models.evidence import Balance, Outcome, Retrieval, TaskBalance, TaskMean
 from memories.models.failures import Mining, Pattern, Sighting
-from memories.models.history import Checkpoint, Event, LlmCall, Matts
-from memories.models.lessons import PRUNABLE, WORDING, Link, Memory, Revision, Source
+from memories.models.history import Checkpoint, Event, Label, LlmCall, Matts
+from memories.models.lessons import PRUNABLE, WORDING, Filing, Link, Memory, Revision, Source
 from memories.models.procedures import Parcel, Procedure
 from memories.models.review import Consolidation, Contradiction, Distinction
 from memories.models.runs import (
@@ -41,12 +41,14 @@ __all__ = [
     "Distinction",
     "Evaluation",
     "Event",
+    "Filing",
     "Finding",
     "FittedJudge",
     "FixTally",
     "Identity",
     "Job",
     "Judge",
+    "Label",
     "Link",
     "LlmCall",
     "Matts",
@@ -73,6 +75,7 @@ __all__ = [
     "Space",
     "Span",
     "Status",
+    "Submission",
     "TaskBalance",
     "TaskMean",
     "TaskVector",

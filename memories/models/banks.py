@@ -102,6 +102,15 @@ class SignInLink(models.Model):
     digest = models.TextField(primary_key=True)
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
     expires_at = models.DateTimeField()
+    inviter = models.TextField(default="", db_default="", help_text="The admin who made it, and so holds it.")
+
+
+class Submission(models.Model):
+    """A form that was sent, with its answer. See reasoningbank.web.once."""
+
+    digest = models.TextField(primary_key=True)
+    sent_at = models.DateTimeField(default=timezone.now, db_index=True)
+    answer = models.BinaryField(null=True, help_text="Encrypted. Null until it is known, and empty once old.")
 
 
 class Identity(models.Model):

@@ -1,10 +1,13 @@
 """Finding memories by their words, through a full-text index that needs no extension.
 
-Text is split into tokens at punctuation, and at every character of a script without spaces. The index
-matches each query token as a prefix. Query words that were split must also occur exactly as typed.
+Text loses its case and accents, and is split into tokens at punctuation and at every character of a script
+without spaces. The index matches each query token as a prefix. A "quoted phrase", or a word that was split,
+must also occur as typed.
 """
 
 import re
+import unicodedata
+from uuid import UUID
 
 from django.contrib.postgres.search import SearchQuery, SearchVector, SearchVectorExact
 from django.db.models import Func, Q, TextField, Value
@@ -19,6 +22,10 @@ SEPARATOR = (
     r"\u2000-\u2bff\u3000-\u303f\uff01-\uff0f\uff1a-\uff20]"
 )
 UNSPACED = f"[{terms.UNSPACED}]"
+ACCENT = r"[\u0300-\u036f]"
+
+_PHRASE_OR_WORD = re.compile(r'["“„]([^"“”]+)["”“]|(\S+)')
+_START_OF_AN_ID = re.compile(r"[0-9a-f]{8,32}")
 
 
 def _replaced(text: Func, pattern: str, replacement: str) -> Func:
@@ -26,15 +33,37 @@ def _replaced(text: Func, pattern: str, replacement: str) -> Func:
     return Func(text, *arguments, function="regexp_replace", output_field=TextField())
 
 
-TEXT = Func("title", "description", "content", "context", arg_joiner=" || ' ' || ", function="")
+def _normalized(text: Func, form: str) -> Func:
+    return Func(text, template=f"normalize(%(expressions)s, {form})", output_field=TextField())
+
+
+# An index cannot call array_to_string, which is not immutable.
+_TAGS = Func("tags", template="array_to_tsvector(array_remove(%(expressions)s, ''))::text")
+_JOINED: Func = Func(
+    *("title", "description", "content", "context", _TAGS),
+    arg_joiner=" || ' ' || ",
+    function="",
+    output_field=TextField(),
+)
+TEXT = _normalized(_replaced(_normalized(_JOINED, "NFD"), ACCENT, ""), "NFC")
 PIECES = SearchVector(_replaced(_replaced(Lower(TEXT), SEPARATOR, " "), UNSPACED, r" \& "), config="simple")
 
 
-def has_words(words: str) -> Q:
-    """Memories with all of these words, in any case. A word may be the start of a longer one."""
-    cut = re.sub(UNSPACED, r" \g<0> ", re.sub(SEPARATOR, " ", words)).split()
+def matching(search: str) -> Q:
+    """The memories that have all of these words and phrases, or whose id starts so."""
+    digits = search.replace("-", "").lower()
+    if not _START_OF_AN_ID.fullmatch(digits):
+        return _has_words(search)
+    return _has_words(search) | Q(id__range=[UUID(digits.ljust(32, last)) for last in "0f"])
+
+
+def _has_words(search: str) -> Q:
+    search = unicodedata.normalize("NFC", re.sub(ACCENT, "", unicodedata.normalize("NFD", search)))
+    cut = re.sub(UNSPACED, r" \g<0> ", re.sub(SEPARATOR, " ", search)).split()
     pieces = [piece for piece in dict.fromkeys(cut) if any(map(str.isalnum, piece))]
-    found = Q(*(IContains(TEXT, Value(word)) for word in words.split() if word not in pieces))
+    typed = (" ".join(phrase.split()) or word for phrase, word in _PHRASE_OR_WORD.findall(search))
+    spaced = _replaced(TEXT, r"\s+", " ")
+    found = Q(*(IContains(spaced, Value(text)) for text in typed if text not in pieces))
     if not pieces:
         return found
     starts = Lower(Value(" & ".join(f"'{piece}':*" for piece in pieces)))

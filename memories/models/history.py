@@ -1,5 +1,6 @@
 """Groups of rollouts, work sessions, spend and the audit log."""
 
+from django.contrib.postgres.fields import ArrayField
 from django.db import models
 
 from memories.models.base import UNFINISHED, Authored, Job, Record
@@ -70,7 +71,19 @@ class Event(Authored):
         indexes = [
             models.Index(fields=["bank", "-created_at"], name="event_by_time"),
             models.Index(fields=["bank", "action", "-created_at"], name="event_by_action"),
+            models.Index(fields=["bank", "author", "-created_at"], name="event_by_author"),
             models.Index(
                 fields=["target_id"], condition=models.Q(action="receipt.reported"), name="event_of_receipt"
             ),
         ]
+
+
+class Label(Record):
+    """What the audit log calls a row that is gone. Its `id` and `created_at` are that row's.
+
+    It is users' text, so erasure, retention and redaction reach it, and an export leaves it out.
+    """
+
+    text = models.TextField()
+    is_lesson = models.BooleanField(default=False, help_text="Otherwise it quotes a run, and expires as one.")
+    subjects = ArrayField(models.TextField(), default=list, help_text="Whose runs it may quote.")

@@ -9,7 +9,7 @@ from django.db.models import F, Q
 from django.db.models.functions import Left
 from django.utils import timezone
 
-from memories.models.base import Authored, Rows
+from memories.models.base import Authored, Record, Rows
 from memories.models.full_text import PIECES
 from memories.models.runs import SourceTask, Trajectory
 
@@ -257,4 +257,18 @@ class Link(Authored):
         constraints = [
             models.UniqueConstraint(fields=["source", "target", "kind"], name="one_link_of_a_kind"),
             models.CheckConstraint(condition=~Q(source=F("target")), name="link_joins_two"),
+        ]
+
+
+class Filing(Record):
+    """That a lesson stands in a set of files, such as a folder in git. See memories.transfer.syncing."""
+
+    collection = models.TextField(help_text="The name of the folder or file.")
+    lesson_key = models.TextField()
+    memory = models.ForeignKey(Memory, models.CASCADE, related_name="filings")
+    digest = models.TextField(help_text="Of what its file said at the last import or export.")
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["bank", "lesson_key", "collection"], name="one_filing_a_key")
         ]

@@ -59,6 +59,9 @@ class Contradiction(Record):
     decided_texts = models.TextField(
         default="", help_text="A digest of both texts, as the decision left them."
     )
+    exclusive = models.BooleanField(
+        default=False, db_default=False, help_text="Both were kept with nothing to tell them apart."
+    )
     merged = models.ForeignKey(Memory, models.SET_NULL, null=True, related_name="+")
     undo = models.JSONField(default=dict, help_text="The state of A and B before the decision.")
 

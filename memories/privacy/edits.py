@@ -8,7 +8,7 @@ from memories.access.actors import Actor
 from memories.db.locks import writing
 from memories.errors import Conflict, NotFound
 from memories.lessons.editing import reword, vectors_for_rewording
-from memories.lessons.history import change
+from memories.lessons.history import NO_MOVE, change
 from memories.lessons.status import activate, retire
 from memories.models import WORDING, ApiKey, Contradiction, Memory, Revision
 from memories.review import pair_decisions
@@ -16,7 +16,6 @@ from memories.review import pair_decisions
 PINS = ("pinned", "unpinned")
 STANDINGS = ("made standing", "made ordinary")
 APPROVALS = ("approved", "restored", "made standing")
-NO_MOVE = ("edited", "reworded", "held", "made ordinary", *PINS)
 
 
 def undo_decisions(actor: Actor, key: ApiKey) -> int:

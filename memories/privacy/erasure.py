@@ -1,9 +1,11 @@
 """Erasing all that a bank holds about one customer."""
 
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
+from django.utils import timezone
 from pydantic import BaseModel, Field
 
 from memories.access import audit
@@ -14,7 +16,9 @@ from memories.errors import Unavailable
 from memories.lessons.removal import purge
 from memories.lessons.source_tasks import tally_errors, task_key
 from memories.models import (
+    Event,
     Finding,
+    Label,
     Matts,
     Memory,
     Outcome,
@@ -95,7 +99,7 @@ def _delete_planned(job: Procedure) -> None:
     plan = Plan.model_validate(job.notes)
 
     def delete(runs: QuerySet[Trajectory]) -> None:
-        with counting_memories(job):
+        with counting_memories(job), _leaving_no_label(job):
             _delete_runs(job, runs)
 
     until_gone(job, Trajectory.objects.filter(id__in=plan.runs), delete, RUNS_A_STEP)
@@ -109,8 +113,10 @@ def _finish(job: Procedure) -> None:
     rest = compile_dossier(bank, job.target, external_ids=plan.external_ids, refs=plan.refs)
     job.add(trajectories=rest.runs.count(), retrievals=rest.receipts.count(), verdicts=rest.verdicts.count())
     job.add(trials=Trial.of(bank).filter(subject=job.target).delete()[0])
-    with counting_memories(job):
+    with counting_memories(job), _leaving_no_label(job):
         _delete_rest(job, rest, tasks=plan.tasks | rest.tasks(), errors=plan.errors | _errors(rest))
+    theirs = Q(subjects__contains=[job.target]) | Q(is_lesson=False, text__in=rest.external_ids | rest.refs)
+    Label.of(bank).filter(theirs).delete()
     job.add(memories_reworded=remove_quotations(bank, plan.quotations))
     audit.record(Actor.behind(job), "subject.erased", **job.result)
 
@@ -122,6 +128,17 @@ def _embed(job: Procedure) -> None:
 
 
 PHASES: list[Phase] = [_plan, _delete_planned, _finish, _embed]
+
+
+@contextmanager
+def _leaving_no_label(job: Procedure) -> Iterator[None]:
+    """Leave unnamed in the audit log all that the block deletes. It holds the lock, so nobody else does."""
+    started = timezone.now()
+    yield
+    deletions = Event.of(job.bank).filter(
+        action__in=["run.deleted", "memory.deleted"], created_at__gte=started
+    )
+    Label.objects.filter(id__in=deletions.values("target_id")).delete()
 
 
 def _errors(dossier: Dossier) -> set[str]:
@@ -143,7 +160,7 @@ def _delete_rest(job: Procedure, dossier: Dossier, *, tasks: set[str], errors: s
     delete_outcomes(Outcome.of(bank).filter(trial__in=trials))
     reflections = set(dossier.checkpoints.exclude(memory=None).values_list("memory", flat=True))
     dossier.checkpoints.delete()
-    purge(Memory.objects.filter(id__in=reflections))
+    purge(Memory.objects.filter(id__in=reflections), Actor.behind(job))
     Matts.of(bank).filter(task__in=tasks, rollouts=None).delete()
     SourceTask.of(bank).filter(digest__in=digests, trajectories=None).delete()
     # Other tasks' `warned` tallies are keyed by these errors' text, so recount them.

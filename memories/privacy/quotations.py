@@ -21,6 +21,7 @@ from memories.models import (
     Contradiction,
     Distinction,
     Finding,
+    Label,
     Link,
     Matts,
     Memory,
@@ -148,6 +149,7 @@ def _places(bank: Bank, found: Quotations) -> list[Place]:
         (Memory.objects.filter(id__in=near), ["retired_reason", "hold_reason"]),
         (Revision.objects.filter(memory__in=near), ["note"]),
         (Contradiction.objects.filter(Q(a__in=near) | Q(b__in=near)), ["reason", "note", "undo"]),
+        (Label.of(bank).filter(is_lesson=True), ["text"]),
         (outcomes, ["description", "context"]),
         (Matts.objects.filter(id__in=found.groups), ["task"]),
     ]

@@ -12,7 +12,7 @@ from memories.db import jobs
 from memories.db.locks import writing
 from memories.db.tables import TABLES
 from memories.embedding.backfill import embed_missing
-from memories.models import Bank, Event, Job, Recording, Span, Status, Trace
+from memories.models import Bank, Event, Job, Label, Recording, Span, Status, Trace
 from memories.privacy.redacted_rows import redacted_columns, text_of
 from memories.privacy.rederiving import rewrite
 from memories.rules.redaction import Redactor
@@ -22,7 +22,7 @@ from memories.runs.continuations import join_all
 BATCH = 50
 
 _TABLES = {name: model for name, model in TABLES.items() if model is not Event}
-_TABLES |= {"trace": Trace, "span": Span}
+_TABLES |= {"trace": Trace, "span": Span, "label": Label}
 # Tasks come after the findings and memories that they count. Transcripts come last: they show best what
 # is a secret, and a retry after an interruption needs them for that.
 _LAST = ("task", "trajectory", "span", "recording")

@@ -15,6 +15,7 @@ from memories.models import (
     UNFINISHED,
     Bank,
     Continuation,
+    Label,
     Matts,
     Memory,
     Outcome,
@@ -68,6 +69,7 @@ def _run_chores(bank: Bank, cutoff: datetime) -> Iterator[Chore]:
     yield "runs", runs.filter(Q(expired=False) | ~Q(feedback="", solution="")), _expire_runs
     verdicts = Verdict.objects.filter(old, trajectory=None)
     yield "waiting verdicts", verdicts.exclude(feedback="", solution=""), _blank("feedback", "solution")
+    yield "names of deleted runs", Label.objects.filter(old, is_lesson=False), QuerySet.delete
     yield "trials", Trial.objects.filter(old).exclude(task=""), _blank("task")
     yield "outcomes", Outcome.objects.filter(old, DESCRIBED), _blank("description", "context")
     yield "traces", Trace.objects.filter(old, run=None, status=Status.FAILED), lambda traces: traces.delete()

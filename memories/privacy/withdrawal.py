@@ -183,7 +183,7 @@ def _withdraw_memories(job: Procedure) -> None:
         with recounting(names_of(sources)):
             sources.delete()
         with counting_memories(job):
-            purge(without_sources(written).exclude(id__in=job.notes["curated"]))
+            purge(without_sources(written).exclude(id__in=job.notes["curated"]), actor)
         for memory in without_sources(written).filter(
             status__in=[Memory.Status.ACTIVE, Memory.Status.PENDING]
         ):

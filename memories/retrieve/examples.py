@@ -28,12 +28,14 @@ EXAMPLES = f"""
 """
 
 
-def find_examples(bank: Bank, query: Query, bearings: Bearings, shown: Sequence[UUID]) -> list[Offer]:
-    """Return the examples to serve if there is room, best first."""
+def find_examples(
+    bank: Bank, query: Query, bearings: Bearings, shown: Sequence[UUID]
+) -> tuple[list[Offer], list[Offer]]:
+    """Return the examples to serve if there is room, best first, and all that were looked at."""
     tasks = bearings.similar_tasks if query.trigger == "task" else {}
     is_wanted = query.examples and query.kind in (None, "example") and not query.tags
     if bank.settings.examples == "off" or not is_wanted or not (tasks or (shown and query.repeat)):
-        return []
+        return [], []
     params = {
         "tasks": list(tasks),
         "shown": list(shown),
@@ -45,14 +47,17 @@ def find_examples(bank: Bank, query: Query, bearings: Bearings, shown: Sequence[
     }
     found: dict[UUID, Stored] = {row.id: row for row in fetch(EXAMPLES, params, into=Stored)}
     near = [row for row in found.values() if _is_readable(row, bearings)]
-    best = rank(bearings.text, near, tasks, timezone.now())[: query.examples + SPARE]
+    ranked = rank(bearings.text, near, tasks, timezone.now())
+    best = [offer for offer in ranked if not offer.refusal][: query.examples + SPARE]
     seen = [Offer.of(found[pk]) for pk in shown if pk in found]
     repeated = [offer for offer in seen if query.repeat and offer.stored.status == "active"]
     _mask(bank, [*repeated, *best])
-    best = [offer for offer in best if offer.is_legible]
+    for offer in best:
+        offer.refusal = "" if offer.is_legible else "Masking leaves too little of it."
+    best = [offer for offer in best if not offer.refusal]
     # What was shown before keeps its place among the best, so that no worse one takes it on a later turn.
     new = [offer for offer in best[: query.examples] if not any(map(offer.is_like, seen))]
-    return [*repeated, *new][: query.examples]
+    return [*repeated, *new][: query.examples], ranked
 
 
 def entry_of(example: Memory) -> str:

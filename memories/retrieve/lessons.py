@@ -5,7 +5,8 @@ from uuid import UUID
 
 from django.db.models import Exists, OuterRef, Q
 
-from memories.models import Bank, Contradiction, Matts, Memory, Source
+from memories.lessons.contradictions import disputes
+from memories.models import Bank, Matts, Memory, Source
 from memories.outcomes.pools import with_survivors
 from memories.retrieve.search import Bearings, find_candidates
 from memories.rules import prompt, ranking
@@ -43,7 +44,7 @@ def choose_lessons(
     _refuse(candidates, sequences if has_example else (), "A worked example shows the order of calls better.")
     _refuse(candidates, standing, "A standing rule says it.")
     _refuse(candidates, () if query.repeat else shown, "This conversation has already seen it.")
-    eligible = [item for item in found if not item.refusal]
+    eligible = [item for item in found if item.passes]
     served = ranking.pick(
         [item for item in eligible if item.memory.id in required], k=len(required), budget=budget
     )
@@ -60,7 +61,7 @@ def choose_lessons(
 
 def _refuse(candidates: dict[UUID, Candidate], memory_ids: Collection[UUID], reason: str) -> None:
     for memory_id in candidates.keys() & memory_ids:
-        candidates[memory_id].refusal = reason
+        candidates[memory_id].refuse(reason)
 
 
 def _taught_only_by(task_id: str, memory_ids: Collection[UUID]) -> set[UUID]:
@@ -84,16 +85,21 @@ def _settle_disputes(bank: Bank, candidates: dict[UUID, Candidate], shown: set[U
     if not flagged:
         return
     beaten = []
-    for pair in (
-        Contradiction.awaiting(bank).filter(Q(a__in=flagged) | Q(b__in=flagged)).select_related("a", "b")
-    ):
+    for pair in disputes(bank, flagged):
         loser, winner = sorted((pair.a, pair.b), key=trust)
         weak, strong = candidates.get(loser.id), candidates.get(winner.id)
         for side in filter(None, (weak, strong)):
             side.disputed = True
-        if weak and strong and not weak.refusal:
-            strong.relevance, strong.refusal = max(strong.relevance, weak.relevance), ""
+        if weak and strong and weak.passes:
+            strong.relevance = max(strong.relevance, weak.relevance)
+            if not strong.passes:
+                strong.passes, strong.reason = (
+                    True,
+                    "It stands in for a less trusted memory that contradicts it.",
+                )
         if weak and (strong or winner.id in shown):
-            beaten.append(weak)
-    for weak in beaten:
-        weak.refusal = weak.refusal or "A more trusted memory contradicts it."
+            beaten.append((weak, winner.id))
+    for weak, winner_id in beaten:
+        if weak.passes:
+            weak.refuse("A more trusted memory contradicts it.")
+            weak.rival = winner_id

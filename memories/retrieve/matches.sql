@@ -64,8 +64,8 @@ SELECT m.id, m.kind, m.title, m.content, m.context, m.evidence, m.domain, m.erro
     nearest_task.cosine_with_memory AS cosine_with_task,
     candidates.terms AS rare_terms,
     (SELECT count(*) FROM nearest) AS neighbours_found,
-    (SELECT true FROM memories_contradiction WHERE a_id = m.id AND status = 'open' LIMIT 1)
-        OR (SELECT true FROM memories_contradiction WHERE b_id = m.id AND status = 'open' LIMIT 1) AS flagged
+    (SELECT true FROM memories_contradiction WHERE a_id = m.id AND (status = 'open' OR exclusive) LIMIT 1)
+        OR (SELECT true FROM memories_contradiction WHERE b_id = m.id AND (status = 'open' OR exclusive) LIMIT 1) AS flagged
 FROM candidates
 CROSS JOIN LATERAL (
     SELECT o.*, v.embedding FROM memories_memory o,

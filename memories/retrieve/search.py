@@ -60,9 +60,15 @@ def take_bearings(bank: Bank, query: Query, text: str) -> Bearings:
 
 
 def find_candidates(
-    bank: Bank, query: Query, bearings: Bearings, *, shown: Collection[UUID], required: Collection[UUID]
+    bank: Bank,
+    query: Query,
+    bearings: Bearings,
+    *,
+    shown: Collection[UUID] = (),
+    required: Collection[UUID] = (),
+    also: Collection[UUID] = (),
 ) -> list[Candidate]:
-    """Return the query's candidates. They include `required` and, with `repeat`, `shown`."""
+    """Return the query's candidates. They include `required`, `also` and, with `repeat`, `shown`."""
     text, space, vector, floor, similar = bearings
     memories = RowFilter.memories(
         bank.id, query.domain, query.scope, kind=query.kind, agent=query.from_agent, tags=query.tags
@@ -83,7 +89,7 @@ def find_candidates(
     params = memories.params | {
         "model": space.id,
         "vector": HalfVector(vector),
-        "required": [*required, *(shown if query.repeat else ())],
+        "required": [*required, *also, *(shown if query.repeat else ())],
         "similar_tasks": [str(task) for task in sorted(similar, key=lambda t: -similar[t])[:SIMILAR_TASKS]],
         "likely_errors": list(question.likely_errors),
         "error": question.error,
@@ -99,8 +105,8 @@ def find_candidates(
             break
     now = timezone.now()
     return [
-        Candidate(match, score, refusal, bank.settings.weights, now)
-        for match, (score, refusal) in zip(matches, relevance.assess(matches, question), strict=True)
+        Candidate(match, *assessment, bank.settings.weights, now)
+        for match, assessment in zip(matches, relevance.assess(matches, question), strict=True)
     ]
 
 

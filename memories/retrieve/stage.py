@@ -11,7 +11,7 @@ from memories.models import Bank, Memory, Retrieval
 from memories.retrieve.examples import find_examples
 from memories.retrieve.lessons import choose_lessons
 from memories.retrieve.receipts import already_shown, leave_receipt
-from memories.retrieve.search import take_bearings
+from memories.retrieve.search import Bearings, take_bearings
 from memories.retrieve.standing import Rule, standing_rules
 from memories.rules import prompt
 from memories.rules.examples.choosing import Offer
@@ -34,6 +34,8 @@ class Answer:
     served: list[Candidate] = field(default_factory=list)
     examples: list[Offer] = field(default_factory=list)
     passed_over: list[Candidate] = field(default_factory=list)
+    examples_passed_over: list[Offer] = field(default_factory=list)
+    bearings: Bearings | None = None
     receipt_id: UUID | None = None
     memories: dict[UUID, Memory] = field(default_factory=dict)
     """The full rows of the standing rules and the served lessons."""
@@ -111,7 +113,7 @@ def _choose(bank: Bank, query: Query, text: str, *, holdout: bool) -> Answer:
         return answer
     budget -= prompt.tokens_of(answer.standing)
     bearings = take_bearings(bank, query, text)
-    examples = find_examples(bank, query, bearings, shown)
+    examples, looked_at = find_examples(bank, query, bearings, shown)
     if query.kind != "example":
         given = (rule for rule in rules if rule in answer.standing or rule.id in shown)
         said = {pk for rule in given for pk in (rule.id, *rule.stands_for)}
@@ -126,4 +128,8 @@ def _choose(bank: Bank, query: Query, text: str, *, holdout: bool) -> Answer:
         )
     budget -= prompt.tokens_of(answer.served)
     answer.examples = prompt.within(budget, examples)
+    for offer in examples:
+        offer.refusal = "" if offer in answer.examples else prompt.TOO_LONG
+    answer.examples_passed_over = [offer for offer in looked_at if offer not in answer.examples]
+    answer.bearings = bearings
     return answer

@@ -6,8 +6,9 @@ from memories.access import audit
 from memories.access.actors import Actor
 from memories.db.locks import writing
 from memories.errors import Conflict
-from memories.lessons.history import change
-from memories.lessons.status import approve_memory, retire
+from memories.lessons.contradictions import flag_again
+from memories.lessons.history import NO_MOVE, change
+from memories.lessons.status import activate, approve_memory, retire
 from memories.models import Event, Memory
 from memories.review.queue import REOPENED, TOLERATED, newly_harmful, pending
 
@@ -36,11 +37,13 @@ def undo_memory(actor: Actor, memory_id: UUID) -> None:
         memory = Memory.of(actor.bank).find(memory_id)
         if not (decision := standing_decision(memory)):
             raise Conflict("This memory has changed since it was reviewed.")
-        change(actor, memory, REOPENED, retired_reason="", **decision.details["before"])
+        before = decision.details["before"]
+        activate(actor, memory, REOPENED, status=before["status"], approved=before["approved"])
+        flag_again(memory)
 
 
 def standing_decision(memory: Memory) -> Event | None:
-    """Return the memory's review event, unless the memory has changed since."""
-    changed_at = memory.history.latest("created_at").created_at
+    """Return the memory's review event, unless its state has changed since."""
+    changed_at = memory.history.exclude(action__in=NO_MOVE).latest("created_at").created_at
     reviews = Event.objects.filter(bank=memory.bank_id, action=REVIEWED, target_id=memory.id)
     return reviews.filter(created_at__gte=changed_at).first()

@@ -20,10 +20,11 @@ from memories.lessons.schedule import request_consolidation
 from memories.lessons.sources import vouch
 from memories.lessons.status import activate, merge, retire
 from memories.models import Consolidation, Contradiction, Memory
-from memories.rules.domains import family
+from memories.rules.domains import lineage
 from memories.schemas.inputs import Lesson, Ruling
 
 Decision = Contradiction.Decision
+RESOLVED = "contradiction.resolved"
 MERGE_UNDONE = "The merge that made it was undone."
 
 
@@ -39,8 +40,10 @@ def resolve(actor: Actor, pair_id: UUID | str, ruling: Ruling) -> Contradiction:
         pair.status, pair.decision, pair.note = Contradiction.Status.RESOLVED, ruling.decision, ruling.note
         pair.decided_by, pair.decided_at = actor.name, timezone.now()
         pair.decided_texts = pair_digest(pair.a, pair.b)
+        is_untold = not ruling.compatible and pair.a.context.casefold() == pair.b.context.casefold()
+        pair.exclusive = ruling.decision == "keep_both" and is_untold
         pair.save()
-        audit.record(actor, "contradiction.resolved", pair, decision=ruling.decision)
+        _log(actor, RESOLVED, pair)
         if any(memory.deferred and memory.status == Memory.Status.ACTIVE for memory in (pair.a, pair.b)):
             request_consolidation(Actor.system(actor.bank, "schedule"), Consolidation.Trigger.GROWTH)
     return _find(actor, pair_id)
@@ -61,10 +64,20 @@ def undo(actor: Actor, pair_id: UUID | str) -> Contradiction:
             retire(actor, pair.merged, MERGE_UNDONE)
         blank = {"decision": "", "note": "", "decided_by": "", "decided_at": None, "decided_texts": ""}
         Contradiction.objects.filter(id=pair.id).update(
-            status=Contradiction.Status.OPEN, merged=None, undo={}, **blank
+            status=Contradiction.Status.OPEN, merged=None, undo={}, exclusive=False, **blank
         )
-        audit.record(actor, "contradiction.undone", pair, decision=pair.decision)
+        _log(actor, "contradiction.undone", pair)
     return _find(actor, pair_id)
+
+
+def merged_scope(a: Memory, b: Memory) -> dict[str, str]:
+    """The condition and the domain of a merged lesson, unless the reviewer gives others."""
+    shared = [domain for domain in lineage(a.domain) if domain in lineage(b.domain)]
+    return {"context": "; ".join(dict.fromkeys(filter(None, (a.context, b.context)))), "domain": shared[-1]}
+
+
+def _log(actor: Actor, action: str, pair: Contradiction) -> None:
+    audit.record(actor, action, pair, decision=pair.decision, a=str(pair.a_id), b=str(pair.b_id))
 
 
 def _find(actor: Actor, pair_id: UUID | str) -> Contradiction:
@@ -134,8 +147,10 @@ def _merge_both(actor: Actor, pair: Contradiction, ruling: Ruling, vectors: Vect
         vouch(actor, merged)
     elif merged not in (pair.a, pair.b):
         if merged.retired_reason != MERGE_UNDONE:
-            raise Conflict(f"merged: The memory {merged.id} says that already.")
+            raise Conflict(f"merged: Another memory ({merged.id}) says that already.")
         activate(actor, merged, "restored")
+    if (pair.a.pinned or pair.b.pinned) and not merged.pinned:
+        change(actor, merged, "pinned", pinned=True)
     for memory in (pair.a, pair.b):
         if memory != merged:
             merge(actor, memory, into=merged, note=ruling.note)
@@ -146,8 +161,9 @@ def _merged_draft(actor: Actor, pair: Contradiction, ruling: Ruling) -> Memory:
     assert ruling.merged
     a, b = pair.a, pair.b
     kind: Any = a.kind if a.kind == b.kind else Memory.Kind.STRATEGY
-    lesson = Lesson.model_construct(**ruling.merged.model_dump(), kind=kind, tags=sorted({*a.tags, *b.tags}))
-    domain = a.domain if a.domain == b.domain else family(a.domain)
+    given: dict[str, Any] = merged_scope(a, b) | ruling.merged.model_dump(exclude_none=True)
+    domain = given.pop("domain")
+    lesson = Lesson.model_construct(**given, kind=kind, tags=sorted({*a.tags, *b.tags}))
     memory = draft(actor, lesson, origin=Memory.Origin.PERSON, domain=domain)
-    memory.approved = True
+    memory.approved, memory.pinned, memory.always = True, a.pinned or b.pinned, a.always or b.always
     return memory

@@ -8,6 +8,7 @@ from typing import Protocol, TypeVar
 OPENING = "<reasoningbank>\nNotes from earlier runs. They may not all apply to this task.\n"
 CLOSING = "</reasoningbank>"
 FAILED = "Failed: "
+TOO_LONG = "It does not fit in the token budget."
 
 _PLACEHOLDER = re.compile(r"<\w[\w :-]*>")
 _FIRST_OF_SEVERAL = re.compile(r"1\. ([^(\n]+)\(.*\n2\. ", re.DOTALL)

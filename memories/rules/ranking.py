@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Self
+from uuid import UUID
 
 import numpy as np
 from numpy.typing import NDArray
@@ -51,11 +52,18 @@ def recency(supported_at: datetime, now: datetime) -> float:
 class Candidate:
     memory: Match
     relevance: float
-    refusal: str
-    """Why the memory may not be served, or ""."""
+    similarity: float
+    passes: bool
+    reason: str
+    """Why it may be served, or why it was not."""
     weights: Weights
     now: datetime
     disputed: bool = False
+    rival: UUID | None = None
+    """The more trusted memory that keeps it out."""
+
+    def refuse(self, reason: str) -> None:
+        self.passes, self.reason = False, reason
 
     @cached_property
     def factors(self) -> Factors:
@@ -87,7 +95,7 @@ class Candidate:
 def pick_with_pinned(candidates: Sequence[Candidate], *, k: int, budget: int) -> list[Candidate]:
     """Pick up to `k` memories, pinned ones first. Those leave one place for the others, unless `k` is 1."""
     pinned = pick([item for item in candidates if item.memory.pinned], k=k - 1 if k > 1 else k, budget=budget)
-    rest = [item for item in candidates if item not in pinned]
+    rest = [item for item in candidates if item.passes and item not in pinned]
     others = pick(rest, k=k - len(pinned), budget=budget - sum(item.tokens for item in pinned))
     return sorted(pinned + others, key=lambda item: -item.score) if pinned else others
 
@@ -110,6 +118,8 @@ def pick(candidates: Sequence[Candidate], *, k: int, budget: int) -> list[Candid
         if best.tokens <= budget:
             picked.append(best)
             budget -= best.tokens
+        else:
+            best.refuse(prompt.TOO_LONG)
     return picked
 
 

@@ -31,6 +31,8 @@ LIKELY_SHARE = 0.3
 PRIOR_RUNS = 0.5
 
 UNDER_THE_FLOOR = "It is under the relevance floor."
+REACHES_THE_FLOOR = "It reaches the relevance floor."
+SELDOM_MET = "It is about an error that runs on similar tasks seldom meet."
 
 
 class Question(NamedTuple):
@@ -84,8 +86,10 @@ class Match(NamedTuple):
 
 class Assessment(NamedTuple):
     relevance: float
-    refusal: str = ""
-    """Why the memory may not be served, or ""."""
+    similarity: float
+    """The figure that is held against the floor."""
+    passes: bool
+    reason: str
 
 
 class SimilarTask(NamedTuple):
@@ -113,51 +117,67 @@ def assess(matches: Sequence[Match], question: Question) -> list[Assessment]:
     shares = terms.shared_words(question.text, [match.text for match in matches])
     assessed = {}
     for match, words in zip(matches, shares, strict=True):
-        score, refusal = _assess(match, words, question)
+        score, passes, reason = _assess(match, words, question)
         discount = OTHER_DOMAIN if question.domain and match.domain != question.domain else 1
-        assessed[match.id] = Assessment(min(1.0, score * discount), refusal)
+        similarity = match.cosine if match.error else _best_cosine(match)
+        assessed[match.id] = Assessment(min(1.0, score * discount), similarity, passes, reason)
     if not (question.floor_is_strict or question.is_unreadable):
         assessed |= _near_equals([match for match in matches if not match.error], assessed, question.floor)
     return list(assessed.values())
 
 
-def _assess(match: Match, words: float, question: Question) -> Assessment:
-    if match.id in question.required or (match.error and match.error == question.error):
-        return Assessment(1.0)
+def _assess(match: Match, words: float, question: Question) -> tuple[float, bool, str]:
+    """The memory's relevance, whether it passes, and why."""
+    if match.id in question.required:
+        return 1.0, True, "An earlier attempt at this task taught it."
     if match.error:
         return _assess_error_lesson(match, words, question)
     score = _blend(_cosine_in_context(match), words)
     if _shares_a_name(match, question):
-        return Assessment(max(score, SHARES_A_NAME + WORDS_SHARE * words))
+        return (
+            max(score, SHARES_A_NAME + WORDS_SHARE * words),
+            True,
+            "It shares a rare name or code with the query.",
+        )
     if question.is_unreadable:  # to an English model, all text in another script looks alike
         share = terms.covered(question.text, match.text)
         passes = share >= FOREIGN_FLOOR or (match.task_cosine or 0) > SAME_TASK
-        return Assessment((score + share) / 2, "" if passes else UNDER_THE_FLOOR)
-    return Assessment(score, "" if _best_cosine(match) >= question.floor else UNDER_THE_FLOOR)
+        shared = "enough" if passes else "too little"
+        return (
+            (score + share) / 2,
+            passes,
+            f"The embedder cannot read this script, and they share {shared} text.",
+        )
+    passes = _best_cosine(match) >= question.floor
+    return score, passes, REACHES_THE_FLOOR if passes else UNDER_THE_FLOOR
 
 
-def _assess_error_lesson(match: Match, words: float, question: Question) -> Assessment:
+def _assess_error_lesson(match: Match, words: float, question: Question) -> tuple[float, bool, str]:
+    if match.error == question.error:
+        return 1.0, True, "It is about this very error."
     score, is_near = _blend(match.cosine, words), match.cosine >= question.floor
     if (question.trigger == "error" or question.error) and (is_near or _shares_a_name(match, question)):
-        return Assessment(score)
+        return score, True, "It is about an error like this one."
     if match.signature in question.likely_errors:
-        return Assessment(question.likely_errors[match.signature])
+        return question.likely_errors[match.signature], True, "Runs on similar tasks often meet its error."
     if match.cosine >= QUOTES_THE_ERROR:
-        return Assessment(score)
-    return Assessment(score, "Runs on similar tasks seldom meet it." if is_near else UNDER_THE_FLOOR)
+        return score, True, "The query quotes its error."
+    return score, False, SELDOM_MET if is_near else UNDER_THE_FLOOR
 
 
 def _near_equals(
     matches: Sequence[Match], assessed: Mapping[UUID, Assessment], floor: float
 ) -> dict[UUID, Assessment]:
     """Passing assessments for near equals of the best memory that passed, which shows the query on topic."""
-    scores = [(match, *assessed[match.id]) for match in matches]
-    best = max((score for _, score, refusal in scores if not refusal), default=math.inf)
+    found = {match.id: assessed[match.id] for match in matches}
+    best = max((each.relevance for each in found.values() if each.passes), default=math.inf)
     lowered_floor = floor - FLOOR_SLACK * (1 - floor)
     return {
-        match.id: Assessment(score)
-        for match, score, _ in scores
-        if score >= best - NEAR_EQUAL and _best_cosine(match) >= lowered_floor
+        memory_id: each._replace(
+            passes=True, reason="It is a little under the floor, but as relevant as one above it."
+        )
+        for memory_id, each in found.items()
+        if not each.passes and each.relevance >= best - NEAR_EQUAL and each.similarity >= lowered_floor
     }
 
 
@@ -177,7 +197,7 @@ def _cosine_in_context(match: Match) -> float:
 
 
 def _best_cosine(match: Match) -> float:
-    """The figure that must reach the floor: the query's best cosine with the lesson, its task or both."""
+    """The query's best cosine with the lesson, its task or both."""
     return max(match.cosine, match.task_cosine or 0, _cosine_in_context(match))
 
 

@@ -1,4 +1,6 @@
 import hashlib
+import re
+import unicodedata
 
 
 def digest(*parts: str) -> str:
@@ -18,6 +20,11 @@ def abridge(text: str, limit: int) -> str:
     gap = "\n[…]\n"
     head = (limit - len(gap)) * 2 // 3
     return text[:head] + gap + text[len(text) - (limit - len(gap) - head) :]
+
+
+def slug(text: str, limit: int) -> str:
+    ascii_form = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode().lower()
+    return "-".join(re.findall(r"[a-z0-9]+", ascii_form))[:limit].strip("-")
 
 
 def wordset(text: str) -> frozenset[str]:

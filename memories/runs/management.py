@@ -2,16 +2,17 @@ from uuid import UUID
 
 from django.db.models import Q, QuerySet
 
-from memories.access import audit
+from memories.access import audit, labels
 from memories.access.actors import Actor
 from memories.db import jobs
 from memories.db.locks import writing
 from memories.errors import Conflict
 from memories.lessons.removal import purge
 from memories.lessons.rule_lessons import erase_findings
+from memories.lessons.shared_words import subject_of
 from memories.lessons.source_tasks import drop_unused, tally_errors, tasks_of
 from memories.lessons.sources import without_sources
-from memories.models import FittedJudge, Judge, Matts, Outcome, Trace, Trajectory, Verdict
+from memories.models import Event, FittedJudge, Judge, Matts, Outcome, Trace, Trajectory, Verdict
 from memories.outcomes.credit import delete_outcomes, trial_name
 from memories.outcomes.figures import recounting
 from memories.outcomes.task_means import changing
@@ -51,11 +52,14 @@ def delete_run(actor: Actor, run_id: UUID | str) -> None:
         taught, tasks = set(run.sources.values_list("memory", flat=True)), tasks_of(run)
         waiting = Q(external_id=run.external_id, trajectory=None) & ~Q(external_id="")
         receipts = actor.bank.retrieval_set.filter(Q(trajectory=run) | waiting)
+        subject = subject_of(run)
+        logged = Event.objects.filter(action="receipt.reported", target_id__in=[row.id for row in receipts])
+        labels.keep_run(run, subject, also_for={event.target_id for event in logged if event.target_id})
         credits = Q(retrieval__in=list(receipts)) | Q(trial=trial_name(run.external_id, run.id))
         delete_outcomes(Outcome.of(actor.bank).filter(credits | Q(trajectory=run)))
         with recounting([run.id]):
             run.sources.all().delete()
-        purge(without_sources(taught))
+        purge(without_sources(taught), actor, subject=subject)
         erase_findings(run)
         readings.forget([run])
         with changing(receipts.all()):

@@ -5,7 +5,7 @@ from uuid import UUID
 
 from django.utils import timezone
 
-from memories.access import audit
+from memories.access import audit, labels
 from memories.access.actors import Actor, Permission
 from memories.db.locks import writing
 from memories.errors import Invalid
@@ -38,7 +38,7 @@ def report_late(actor: Actor, report: LateReport) -> Trajectory | None:
         verdict = waiting.create(**actor.stamp, **report.model_dump(), source=Judge.REPORTED, sent_apart=True)
         if receipts := _conversation(actor, report.external_id):
             credit_receipts(receipts, report.outcome)
-        audit.record(actor, "verdict.kept", verdict, outcome=report.outcome)
+        _log_early(actor, verdict)
     return None
 
 
@@ -52,7 +52,7 @@ def report_on_ref(actor: Actor, report: LateReport) -> list[Trajectory]:
             return runs
         standing.delete()
         said = {**report.said, "ref": report.ref, "source": Judge.REPORTED, "sent_apart": True}
-        audit.record(actor, "verdict.kept", standing.create(**actor.stamp, **said), outcome=report.outcome)
+        _log_early(actor, standing.create(**actor.stamp, **said))
         for run in runs:
             follow_refs(run)
             audit.record(actor, "verdict.given", run, outcome=report.outcome, source=Judge.REPORTED)
@@ -103,3 +103,8 @@ def report_on_memory(actor: Actor, memory_id: UUID | str, report: NewOutcome) ->
 def _conversation(actor: Actor, external_id: str) -> list[Retrieval]:
     receipts = Retrieval.of(actor.bank).filter(external_id=external_id, trajectory=None)
     return list(receipts.order_by("created_at"))
+
+
+def _log_early(actor: Actor, verdict: Verdict) -> None:
+    audit.record(actor, "verdict.kept", verdict, outcome=verdict.outcome)
+    labels.keep_early_verdict(verdict)

@@ -8,7 +8,7 @@ from django.db.models.functions import Coalesce
 from pydantic import BaseModel, Field
 
 from memories.models import DECIDED, Bank, Memory, Source, Trajectory
-from memories.models.full_text import has_words
+from memories.models.full_text import matching
 from memories.models.runs import TOKENS
 from memories.rules import search
 from memories.schemas.fields import Domain, KindOrExample, Moment, Name
@@ -138,7 +138,9 @@ class MemoryFilter(BaseModel):
     kind: KindOrExample | Literal[""] = Field("", description="Examples are listed only if asked for.")
     always: bool | None = None
     tag: Name = ""
-    q: Name = Field("", description="Words, or their beginnings, that must all occur in the text.")
+    q: Name = Field(
+        "", description='Words, their beginnings or "phrases", all in its text or tags; or its id.'
+    )
 
     def memories(self, bank: Bank) -> QuerySet[Memory]:
         given = {"status": self.status, "kind": self.kind, "tags__contains": self.tag and [self.tag]}
@@ -148,7 +150,7 @@ class MemoryFilter(BaseModel):
             memories = memories.filter(always=self.always)
         if self.domain:
             memories = memories.filter(under(self.domain))
-        return memories.filter(has_words(self.q)).order_by(self.sort_key(F("created_at")).desc(), "id")
+        return memories.filter(matching(self.q)).order_by(self.sort_key(F("created_at")).desc(), "id")
 
     def sort_key(self, column: F | Expression) -> F | Expression:
         return unindexed(column) if self.q else column

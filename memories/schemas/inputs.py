@@ -1,6 +1,6 @@
 """Validated inputs, shared by the API, the pages, the commands and imports."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 from typing import Any, Literal, Self, TypeVar
 from uuid import UUID
@@ -34,14 +34,22 @@ M = TypeVar("M", bound=BaseModel)
 MAX_ERRORS = 10
 
 _FREE_TEXT = {"query", "task", "source_task", "feedback", "summary", "note", "context_a", "context_b"}
-_FREE_TEXT |= {"title", "description", "content", "context", "lessons", "merged", "solution"}
+_FREE_TEXT |= {"title", "description", "content", "context", "lessons", "merged", "solution", "source_tasks"}
+
+
+class Malformed(Invalid):
+    """Input that a schema refuses. The message is for programmers; a page words the `errors` itself."""
+
+    def __init__(self, errors: Sequence[Mapping[str, Any]]) -> None:
+        super().__init__(explain(errors))
+        self.errors = errors
 
 
 def parse(model: type[M], data: object) -> M:
     try:
         return model.model_validate(data)
     except ValidationError as error:
-        raise Invalid(explain(error.errors())) from None
+        raise Malformed(error.errors()) from None
 
 
 def explain(errors: Iterable[Mapping[str, Any]]) -> str:
@@ -247,6 +255,8 @@ class NewOutcome(Input):
 class MergedLesson(Input):
     title: Title
     content: Content
+    context: Note | None = Field(None, description="When it applies. By default, the conditions of both.")
+    domain: Domain | None = Field(None, description="By default, the nearest one that covers both.")
 
 
 class Ruling(Input):
@@ -254,6 +264,9 @@ class Ruling(Input):
     note: Note = ""
     context_a: Note = ""
     context_b: Note = ""
+    compatible: bool = Field(
+        False, description="With `keep_both`: they do not contradict, and so need no conditions."
+    )
     merged: MergedLesson | None = None
 
     @model_validator(mode="after")

@@ -231,6 +231,7 @@ class ContradictionOut(Output):
     score: float
     created_at: datetime
     decision: str | None
+    exclusive: bool = Field(description="Both were kept with no conditions, so only one is served at a time.")
     note: str
     decided_by: str | None
     decided_at: datetime | None

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from datetime import datetime
+from decimal import ROUND_HALF_UP, Decimal
 from typing import Any
 from urllib.parse import urlencode
 
@@ -28,9 +29,14 @@ register = template.Library()
 MISSING = "–"
 
 
+def rounded(value: float, places: int = 0) -> Decimal:
+    """Round a half away from zero, as `floatformat` does. Python would round it to the even side."""
+    return Decimal(f"{value:.{places + 8}f}").quantize(Decimal(10) ** -places, ROUND_HALF_UP)
+
+
 @register.filter
 def percent(share: float | None) -> str:
-    return MISSING if share is None else f"{share:.0%}"
+    return MISSING if share is None else f"{rounded(100 * share)}%"
 
 
 @register.filter
@@ -38,6 +44,11 @@ def counted(count: int, noun: str) -> str:
     """Format "1 run" or "2 runs". For an irregular plural, `noun` is both forms: "memory,memories"."""
     one, _, many = noun.partition(",")
     return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
+@register.filter
+def at(mapping: Mapping[object, object], key: object) -> object:
+    return mapping.get(key, ())
 
 
 @register.filter
@@ -67,13 +78,13 @@ def ago(moment: datetime | None) -> str:
 def duration(milliseconds: float | None) -> str:
     if milliseconds is None:
         return MISSING
-    minutes, seconds = divmod(round(milliseconds / 1000), 60)
-    return f"{minutes:,}m {seconds}s" if minutes else f"{milliseconds / 1000:.1f}s"
+    minutes, seconds = divmod(rounded(milliseconds / 1000), 60)
+    return f"{minutes:,}m {seconds}s" if minutes else f"{rounded(milliseconds / 1000, 1)}s"
 
 
 @register.filter
 def amount(value: float | None, places: int = 0) -> str:
-    return MISSING if value is None else f"{value:,.{places}f}"
+    return MISSING if value is None else f"{rounded(value, places):,f}"
 
 
 @register.simple_tag

@@ -1,8 +1,10 @@
 """The formats that a bank can be exported in."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from io import BytesIO
 from tempfile import TemporaryFile
 from typing import Literal, NamedTuple
+from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 from django.http import FileResponse
 
@@ -10,10 +12,11 @@ from memories.access import audit
 from memories.access.actors import Actor
 from memories.models import Bank
 from memories.transfer.documents import csv_lines, markdown_lines
-from memories.transfer.skills import skills_archive
+from memories.transfer.lesson_files import exported
+from memories.transfer.skills import skill_files
 from memories.transfer.whole_bank import export_lines
 
-FormName = Literal["jsonl", "csv", "markdown", "skill"]
+FormName = Literal["jsonl", "csv", "markdown", "skill", "lessons"]
 
 
 class Form(NamedTuple):
@@ -22,18 +25,38 @@ class Form(NamedTuple):
     media_type: str
 
 
+def _zipped(files: Iterable[tuple[str, str]]) -> Iterator[bytes]:
+    """The files have no dates, so that the same files make the same zip."""
+    archive = BytesIO()
+    with ZipFile(archive, "w") as members:
+        for path, text in files:
+            member = ZipInfo(path)
+            member.external_attr = 0o644 << 16
+            members.writestr(member, text, ZIP_DEFLATED)
+    yield archive.getvalue()
+
+
+def _lessons_archive(bank: Bank) -> Iterator[bytes]:
+    return _zipped((file.path, file.text) for file in exported(bank, f"{bank.name}-lessons"))
+
+
 FORMS: dict[str, Form] = {
     "jsonl": Form(export_lines, ".jsonl", "application/x-ndjson"),
     "csv": Form(csv_lines, ".csv", "text/csv; charset=utf-8"),
     "markdown": Form(markdown_lines, ".md", "text/markdown; charset=utf-8"),
-    "skill": Form(skills_archive, "-skills.zip", "application/zip"),
+    "skill": Form(lambda bank: _zipped(skill_files(bank)), "-skills.zip", "application/zip"),
+    "lessons": Form(_lessons_archive, "-lessons.zip", "application/zip"),
 }
 
 
 def export(actor: Actor, form: str) -> Iterator[bytes]:
+    begin_export(actor, form)
+    return FORMS[form].write(actor.bank)
+
+
+def begin_export(actor: Actor, form: str) -> None:
     actor.bank.require_whole()
     audit.record(actor, "bank.exported", actor.bank, format=form)
-    return FORMS[form].write(actor.bank)
 
 
 def download(actor: Actor, form: str) -> FileResponse:

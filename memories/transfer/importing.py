@@ -1,92 +1,116 @@
-"""Importing a file's runs and memories. A bad record does not stop the good ones."""
+"""Importing the runs and memories of a file or a folder. A bad record does not stop the good ones."""
 
 import json
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import BinaryIO
-from uuid import UUID
+from collections.abc import Iterable, Iterator
+from io import BytesIO
+from pathlib import PurePosixPath
+from typing import BinaryIO, NamedTuple
 
 from django.conf import settings
-from pydantic import Field, field_validator
 from pydantic_core import to_jsonable_python
 
-from memories.access.actors import Actor
+from memories.access.actors import Actor, Permission
 from memories.errors import Refusal, Unavailable
 from memories.formats.api_records import LENIENT_FIELDS
 from memories.formats.files import read_file
+from memories.formats.folders import unzip_markdown
 from memories.formats.records import Note, Record, Refused
 from memories.ingest.runs import claimable_receipts, record_run
-from memories.lessons.adding import add_memories
+from memories.lessons.adding import add_memories, foresee_memories
 from memories.models import Matts, Memory, Trajectory
-from memories.rules.redaction import clean
 from memories.rules.text import digest
-from memories.schemas.fields import Domain
-from memories.schemas.inputs import Input, NewMemory, NewRun, parse
-from memories.schemas.outputs import Output
+from memories.schemas.inputs import NewMemory, NewRun, parse
+from memories.transfer.reports import ImportOptions, Result, Taken
 from memories.transfer.restoring import restore_bank
+from memories.transfer.syncing import Sync
 
 MEMORIES_AT_ONCE = 200
-
-
-@dataclass(frozen=True)
-class Taken:
-    row: Trajectory | Memory
-    changed: bool
-
-
-Result = Taken | Refused | Note
-
-
-class ImportOptions(Input):
-    domain: Domain = Field("", description="For the records that name none.")
-    encoding: str = Field("", description="Such as `windows-1254`. By default, a table's is guessed.")
-
-    @field_validator("encoding")
-    @classmethod
-    def _is_known(cls, name: str) -> str:
-        try:
-            b"a".decode(name or "utf-8", "ignore")
-        except (LookupError, ValueError):
-            raise ValueError("It is not the name of an encoding, such as windows-1252.") from None
-        return name
-
-
 DEFAULTS = ImportOptions()
+RESTORE_UNTRIED = "This is the export of a whole bank. It would be restored, if this bank is empty."
+
+
+class File(NamedTuple):
+    place: str
+    """What messages call it."""
+    path: str
+    """Where it is in its folder, or "" if it came alone."""
+    data: BinaryIO
 
 
 def import_file(
     actor: Actor, name: str, data: BinaryIO, options: ImportOptions = DEFAULTS
 ) -> Iterator[Result]:
-    """Import a file. Importing it again changes nothing."""
+    """Import a file, or a zip of Markdown files. Importing it again changes nothing."""
+    own_name = PurePosixPath(name).name
+    if not (members := unzip_markdown(data, max_bytes=settings.MAX_BODY_BYTES)):
+        return import_files(actor, own_name, [File(name, "", data)], options)
+    files = (File(f"{name}/{path}", path, BytesIO(content)) for path, content in members.items())
+    return import_files(actor, own_name.removesuffix(".zip"), files, options)
+
+
+def import_files(
+    actor: Actor, source: str, files: Iterable[File | Refused], options: ImportOptions = DEFAULTS
+) -> Iterator[Result]:
+    """Import what one folder or file, named `source`, holds."""
+    if options.update or options.always:
+        actor.require(Permission.CURATE)
+    sync, is_whole = Sync(actor, source, options), True
+    for file in files:
+        for result in [file] if isinstance(file, Refused) else _import(actor, file, options, sync):
+            is_whole = is_whole and not isinstance(result, Refused)
+            yield result
+    yield from sync.finish(is_whole=is_whole)
+
+
+def _import(actor: Actor, file: File, options: ImportOptions, sync: Sync) -> Iterator[Result]:
+    if PurePosixPath(file.path).name.lower() == "readme.md":
+        return
     batch: list[NewMemory] = []
     occurrences: Counter[str] = Counter()
     limits = {"max_line_bytes": settings.MAX_BODY_BYTES, "max_depth": settings.MAX_NESTING}
-    records = read_file(name, data, encoding=options.encoding, **limits)
+    records = read_file(file.place, file.data, encoding=options.encoding, **limits)
     for record in records:
         if not isinstance(record, Record):
             yield record
             continue
         if record.kind == "export":
-            yield from _restore(actor, record, (item for item in records if not isinstance(item, Note)))
+            rest = (item for item in records if not isinstance(item, Note))
+            yield from [Note(RESTORE_UNTRIED)] if options.dry_run else _restore(actor, record, rest)
             break
         actor.bank.require_whole()
         body = record.body | {"domain": record.body.get("domain") or options.domain}
         if batch and (record.kind != "memory" or len(batch) == MEMORIES_AT_ONCE):
-            yield from _flush(actor, batch)
+            yield from _flush(actor, batch, options)
         try:
-            if record.kind == "memory":
-                batch.append(parse(NewMemory, body))
+            if record.kind == "lesson":
+                sync.add(body, place=record.place, path=file.path)
+            elif record.kind == "memory":
+                batch.append(_memory(actor, body, options))
             else:
                 run = parse(NewRun, body)
                 run.external_id = run.external_id or _stable_id(record, occurrences)
-                recorded = record_run(actor, _drop_foreign_references(actor, run), bulk=True)
-                yield Taken(recorded.run, recorded.changed)
+                yield _take_run(actor, run, options)
         except Unavailable:
             raise
         except Refusal as refusal:
             yield Refused(record.place, str(refusal))
-    yield from _flush(actor, batch)
+    yield from _flush(actor, batch, options)
+
+
+def _memory(actor: Actor, body: dict[str, object], options: ImportOptions) -> NewMemory:
+    memory = parse(NewMemory, body | {"always": True} if options.always else body)
+    if memory.always:
+        actor.require(Permission.CURATE)
+    return memory
+
+
+def _take_run(actor: Actor, run: NewRun, options: ImportOptions) -> Taken:
+    if options.dry_run:
+        known = Trajectory.of(actor.bank).filter(external_id=run.external_id).first()
+        return Taken(known or Trajectory(), changed=not known)
+    recorded = record_run(actor, _drop_foreign_references(actor, run), bulk=True)
+    return Taken(recorded.run, recorded.changed)
 
 
 def _drop_foreign_references(actor: Actor, run: NewRun) -> NewRun:
@@ -113,8 +137,9 @@ def _restore(actor: Actor, header: Record, rest: Iterator[Record | Refused]) -> 
         yield from (Taken(row, changed) for row in model.of(actor.bank).only("id").iterator())
 
 
-def _flush(actor: Actor, batch: list[NewMemory]) -> list[Taken]:
-    taken = [Taken(memory, created) for memory, created in add_memories(actor, batch)] if batch else []
+def _flush(actor: Actor, batch: list[NewMemory], options: ImportOptions) -> list[Taken]:
+    take = foresee_memories if options.dry_run else add_memories
+    taken = [Taken(memory, created) for memory, created in take(actor, batch)] if batch else []
     batch.clear()
     return taken
 
@@ -126,45 +151,3 @@ def _stable_id(record: Record, occurrences: Counter[str]) -> str:
     content = digest(json.dumps(body, sort_keys=True, default=to_jsonable_python))[:24]
     occurrences[content] += 1
     return f"import:{content}:{occurrences[content]}"
-
-
-MAX_IDS = 1000
-MAX_REFUSALS = 100
-
-
-class RefusalOut(Output):
-    place: str = Field(description="The file's name, with a line number or an index.")
-    reason: str
-
-
-class ImportOut(Output):
-    trajectories: int = 0
-    memories: int = 0
-    unchanged: int = Field(0, description="How many of those the bank already had.")
-    refused: int = 0
-    trajectory_ids: list[UUID] = Field([], description=f"The first {MAX_IDS}.")
-    memory_ids: list[UUID] = Field([], description=f"The first {MAX_IDS}.")
-    refusals: list[RefusalOut] = Field([], description=f"The first {MAX_REFUSALS}.")
-    notes: list[str] = Field(
-        [],
-        description="A table's encoding and ignored columns, or the settings that a restore changed or kept.",
-    )
-
-    def add(self, item: Result) -> None:
-        if isinstance(item, Refused):
-            self.refused += 1
-            if self.refused <= MAX_REFUSALS:
-                self.refusals.append(RefusalOut(place=clean(item.place), reason=clean(item.reason)))
-            return
-        if isinstance(item, Note):
-            self.notes.append(clean(item.text))
-            return
-        self.unchanged += not item.changed
-        if isinstance(item.row, Trajectory):
-            self.trajectories += 1
-            ids = self.trajectory_ids
-        else:
-            self.memories += 1
-            ids = self.memory_ids
-        if len(ids) < MAX_IDS:
-            ids.append(item.row.id)

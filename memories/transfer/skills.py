@@ -1,10 +1,7 @@
 """An Agent Skill for each domain, from its trusted lessons."""
 
-import io
 import json
 import re
-import unicodedata
-import zipfile
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
@@ -12,12 +9,16 @@ from django.db.models import Q
 
 from memories.models import Bank, Contradiction, Memory
 from memories.rules.prompt import count_tokens
-from memories.rules.text import digest, shorten
+from memories.rules.text import digest, shorten, slug
 from memories.transfer.documents import active, plain, section
 
 # The Agent Skills specification advises under 500 lines and 5,000 tokens. The rest goes in OVERFLOW.
 MOST_LINES, MOST_TOKENS = 450, 4500
 OVERFLOW = "references/more-lessons.md"
+NO_SKILL = (
+    "No lesson is trusted yet, so there is no skill. One is trusted once a person has written, approved or "
+    "pinned it, it has helped a run to succeed, or two runs have taught it."
+)
 
 _BACKED = Q(successes__gt=0) | Q(source_count__gte=2) | Q(origin=Memory.Origin.PERSON)
 _TRUSTED = Q(pinned=True) | Q(approved=True) | (_BACKED & Q(confidence__gte=0.5, harmful=False))
@@ -35,19 +36,10 @@ def skill_files(bank: Bank) -> Iterator[tuple[str, str]]:
             yield f"{name}/{path}", text
 
 
-def skills_archive(bank: Bank) -> Iterator[bytes]:
-    archive = io.BytesIO()
-    with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as files:
-        for path, text in skill_files(bank):
-            files.writestr(path, text)
-    yield archive.getvalue()
-
-
 def _name(domain: str, taken: set[str]) -> str:
-    ascii_form = unicodedata.normalize("NFKD", domain or "general").encode("ascii", "ignore").decode().lower()
-    slug = "-".join(re.findall(r"[a-z0-9]+", ascii_form))[:46].strip("-")
-    name = f"{slug}-lessons"
-    return name if slug and name not in taken else f"{name}-{digest(domain)[:8]}".lstrip("-")
+    start = slug(domain or "general", 46)
+    name = f"{start}-lessons"
+    return name if start and name not in taken else f"{name}-{digest(domain)[:8]}".lstrip("-")
 
 
 def _skill(name: str, domain: str, memories: Sequence[Memory]) -> Iterator[tuple[str, str]]:

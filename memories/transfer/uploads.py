@@ -13,7 +13,8 @@ from memories.errors import TooLarge
 from memories.formats.json_limits import most_values
 from memories.formats.records import Refused
 from memories.formats.source import GZIP_MAGIC
-from memories.transfer.importing import ImportOptions, Result, import_file
+from memories.transfer.importing import import_file
+from memories.transfer.reports import ImportOptions, Result
 
 MAX_REFUSALS_IN_A_ROW = 5000
 PIECE_BYTES = 1024 * 1024

@@ -1,5 +1,6 @@
 """What every page shares: membership and permission checks, the top bar and error pages."""
 
+import secrets
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial, wraps
@@ -16,6 +17,7 @@ from memories.api.problems import headers_for
 from memories.errors import Conflict, Refusal
 from memories.models import Member
 from memories.review.queue import Queue
+from memories.views.causes import in_plain_words
 from memories.views.old_addresses import lead_into_a_bank, remember
 
 READING, POSTING = ("GET", "HEAD"), ("POST",)
@@ -41,6 +43,10 @@ class Shell:
     @cached_property
     def review_count(self) -> int:
         return len(Queue(self.actor.bank))
+
+    @cached_property
+    def once(self) -> str:
+        return secrets.token_hex(16)
 
     def may(self) -> dict[str, bool]:
         """Whether the actor has each permission, for templates: `shell.may.curate`."""
@@ -125,7 +131,7 @@ def _wrong_method(request: HttpRequest, methods: tuple[str, ...]) -> HttpRespons
 
 def _explain(request: HttpRequest, refusal: Refusal) -> TemplateResponse:
     heading, advice = EXPLANATIONS.get(refusal.status, ("That could not be done", "Nothing was changed."))
-    context = {"heading": heading, "cause": str(refusal), "advice": advice}
+    context = {"heading": heading, "cause": in_plain_words(refusal), "advice": advice}
     return TemplateResponse(
         request, "refusal.html", context, status=refusal.status, headers=headers_for(refusal)
     )

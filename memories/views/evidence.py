@@ -7,7 +7,7 @@ from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 
 from memories.access.actors import Actor
-from memories.models import Memory, Outcome, Source
+from memories.models import Bank, Memory, Outcome, Source
 from memories.outcomes.pools import pool
 from memories.views.base import page
 from memories.views.listing import outranking, paginate
@@ -17,6 +17,11 @@ def source_runs(memory: Memory) -> QuerySet[Source]:
     """The source runs of a memory and of those merged into it, newest first."""
     sources = Source.objects.filter(memory__in=pool([memory.id]), withdrawn=False, trajectory__isnull=False)
     return sources.select_related("trajectory").order_by("-created_at")
+
+
+def title_of(bank: Bank, memory_id: UUID) -> str:
+    title = Memory.everything_in(bank).filter(id=memory_id).values_list("title", flat=True).first()
+    return title or "a deleted memory"
 
 
 def count_source_runs(memory: Memory) -> int:

@@ -1,5 +1,6 @@
 """Forms only lay out fields and keep what was typed. `memories.schemas.inputs` validates them."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, get_args
@@ -7,8 +8,9 @@ from typing import Any, get_args
 from django import forms
 from django.http import HttpRequest, QueryDict
 
-from memories.errors import Conflict, Invalid
+from memories.errors import Conflict, Invalid, Refusal
 from memories.schemas.fields import Kind
+from memories.views.causes import causes, with_field
 
 
 def posted(request: HttpRequest) -> QueryDict | None:
@@ -17,16 +19,19 @@ def posted(request: HttpRequest) -> QueryDict | None:
 
 @contextmanager
 def showing_refusals(form: forms.Form) -> Iterator[None]:
-    """Show an `Invalid` or `Conflict` as a form error, beside the field that it names."""
     try:
         yield
     except (Invalid, Conflict) as refusal:
-        path, _, cause = str(refusal).partition(": ")
-        name = path.removeprefix("merged.")
-        if name in form.fields and not form[name].is_hidden:
-            form.add_error(name, cause)
+        show_refusal(form, refusal)
+
+
+def show_refusal(form: forms.Form, refusal: Refusal) -> None:
+    """Put each cause beside the field that it names, or else above the form."""
+    for name, cause in causes(refusal):
+        if name not in form.fields:
+            form.add_error(None, with_field(name, cause))
         else:
-            form.add_error(None, cause if name in form.fields else str(refusal))
+            form.add_error(None if form[name].is_hidden else name, cause)
 
 
 class Paragraphs(forms.CharField):
@@ -75,8 +80,39 @@ class GuardrailForm(forms.Form):
 class KeepBothForm(forms.Form):
     context_a = Paragraphs(rows=2, label="When A applies", required=False)
     context_b = Paragraphs(rows=2, label="When B applies", required=False)
+    compatible = forms.BooleanField(
+        label="They do not contradict",
+        required=False,
+        help_text="The flag was wrong, so they need no conditions. Agents may get both at once.",
+    )
+
+    def clean(self) -> None:
+        given = self.cleaned_data
+        if self.errors or given["compatible"]:
+            return
+        for name in ("context_a", "context_b"):
+            if not given[name]:
+                self.add_error(name, "Say when it applies, or an agent could not choose between the two.")
+        if not self.errors and _words(given["context_a"]) == _words(given["context_b"]):
+            self.add_error("context_b", "This is A's condition too, so it does not tell them apart.")
 
 
 class MergeForm(forms.Form):
+    """Its initial content is both lessons, as material."""
+
     title = forms.CharField()
     content = Paragraphs(rows=5, label="Lesson")
+    context = Paragraphs(rows=2, label="When it applies", required=False)
+    domain = forms.CharField(required=False, help_text="It replaces both of theirs. Empty for every domain.")
+
+    def clean_content(self) -> str:
+        content: str = self.cleaned_data["content"]
+        if _words(content) == _words(self.initial["content"]):
+            raise forms.ValidationError(
+                "This still says both things. Write the one lesson that agents should get."
+            )
+        return content
+
+
+def _words(text: str) -> list[str]:
+    return sorted(re.findall(r"\w+", text.casefold()))

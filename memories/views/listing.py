@@ -1,7 +1,8 @@
 """Filters, sorting and paging, all read from the query string."""
 
-from collections.abc import Collection
-from typing import Any, TypeVar
+from collections.abc import Collection, Mapping
+from typing import Any, NamedTuple, TypeVar
+from urllib.parse import quote, urlencode
 
 from django.core.paginator import Page, Paginator
 from django.db import connection
@@ -33,19 +34,19 @@ CHIPS = {
     "agent": "Agent {}",
     "model": "Model {}",
     "version": "Version {}",
-    "task_of": "Runs of one task",
+    "task_of": "Runs of the task “{}”",
     "tag": "Tagged {}",
     "external_id": "External id {}",
     "task_id": "Task {}",
     "exact": "This domain alone",
-    "taught": "Sources of one memory",
+    "taught": "Taught “{}”",
     "aided": "Received a memory: {}",
-    "error": "Met one recurring error",
+    "error": "Met the error “{}”",
     "waiting": "Waiting to be processed: {}",
     "expired": "Text has expired: {}",
     "by_llm": "Judged by the LLM",
     "always": "Standing rules: {}",
-    "memory": "Showing one memory",
+    "memory": "Showed “{}”",
     "answered": "Returned a memory: {}",
     "arm": "One for each task in the {} arm",
     "experiment": "Experiment {}",
@@ -54,7 +55,10 @@ CHIPS = {
 
 
 def read_query(request: HttpRequest, model: type[M]) -> M:
-    return parse(model, {name: value for name, value in request.GET.dict().items() if value})
+    given = {name: value for name, value in request.GET.dict().items() if value}
+    if request.GET.get("domain") == "":  # "All domains" was chosen, which ends a drill-down into one
+        given.pop("exact", None)
+    return parse(model, given)
 
 
 def read_sort(request: HttpRequest, known: Collection[str], default: str) -> str:
@@ -105,14 +109,52 @@ def who_options(bank: Bank) -> dict[str, list[str]]:
     return {f"{field}s": distinct(Trajectory.of(bank), field) for field in WHO}
 
 
-def narrowing(request: HttpRequest, filters: BaseModel, *, controls: Collection[str] = ()) -> dict[str, Any]:
-    """The context of parts/narrowing.html. `controls` are the filters that the page has fields for."""
-    chips = [
-        (name, request.GET[name], label.format(_in_words(getattr(filters, name))))
+class Chip(NamedTuple):
+    """A filter that came with a link, and has no control of its own."""
+
+    name: str
+    value: str
+    label: str
+    without: str
+
+
+def narrowing(
+    request: HttpRequest,
+    filters: BaseModel,
+    *,
+    controls: Collection[str] = (),
+    kept: Collection[str] = (),
+    names: Mapping[str, str] = {},
+) -> dict[str, Any]:
+    """The context of parts/narrowing.html.
+
+    `controls` are the filters that the page has fields for, and `kept` those that choose what it lists, which
+    Clear leaves. `names` says what the filters that hold an id stand for.
+    """
+    given = {name: value for name, value in request.GET.dict().items() if value and name != "page"}
+    labels = {
+        name: label.format(names.get(name) or _in_words(getattr(filters, name)))
         for name, label in CHIPS.items()
         if name in filters.model_fields_set and name not in controls
-    ]
-    return {"filters": filters, "narrowing": chips, "filtered": bool(filters.model_fields_set - {"sort"})}
+    }
+    no_domain = "exact" in labels and not given.keys() & {"domain", "task_domain"}
+    if no_domain:
+        labels["exact"] = "No domain"
+    return {
+        "filters": filters,
+        "narrowing": [
+            Chip(name, given[name], label, _address(request, given, given.keys() - {name}))
+            for name, label in labels.items()
+        ],
+        "no_domain": no_domain,
+        "filtered": bool(filters.model_fields_set - {"sort", *kept}),
+        "cleared": _address(request, given, {"sort", *kept}),
+    }
+
+
+def _address(request: HttpRequest, query: Mapping[str, str], names: Collection[str]) -> str:
+    chosen = {name: value for name, value in query.items() if name in names}
+    return f"{quote(request.path)}?{urlencode(chosen)}".removesuffix("?")
 
 
 def is_untouched(bank: Bank) -> bool:

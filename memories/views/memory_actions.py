@@ -18,6 +18,7 @@ from memories.schemas.fields import Note
 from memories.schemas.inputs import MemoryEdit, parse
 from memories.templatetags.ui import counted
 from memories.views.base import POSTING, page
+from memories.views.old_addresses import ROW_ID
 
 ACTIONS: dict[str, tuple[str, Callable[[Actor, str, str], Memory]]] = {
     "retire": ("Retired", retire_memory),
@@ -83,5 +84,5 @@ def act_on_many(request: HttpRequest, actor: Actor) -> HttpResponse:
             request, f"Could not {action.action} {counted(len(refused), 'memory,memories')}. {causes}"
         )
     query = request.GET.copy()
-    query.setlist("selected", list(refused))
+    query.setlist("selected", [memory_id for memory_id in refused if ROW_ID.fullmatch(memory_id)])
     return redirect(f"{reverse('memories')}?{query.urlencode()}")

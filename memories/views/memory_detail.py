@@ -6,22 +6,25 @@ from django.forms import Form
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
-from pydantic import BaseModel, Field
+from django.urls import reverse
 
 from memories.access.actors import Actor, Permission
-from memories.errors import Conflict
 from memories.lessons.adding import add_memories
-from memories.lessons.editing import edit_memory, revert_memory
-from memories.models import WORDING, Contradiction, Link, Memory
+from memories.lessons.contradictions import disputes
+from memories.lessons.editing import edit_memory
+from memories.models import WORDING, Link, Memory
+from memories.outcomes.pools import with_survivors
 from memories.retrieve.examples import entry_of
 from memories.rules.prompt import render_entry, render_prompt, render_rule
 from memories.schemas.inputs import MemoryEdit, NewMemory, parse
 from memories.views.base import POSTING, READING, page
 from memories.views.evidence import count_source_runs, source_runs
 from memories.views.forms import EditForm, MemoryForm, posted, showing_refusals
+from memories.views.memory_history import differences, entries
 from memories.views.retrievals import receipts_showing
 
-SOURCES_SHOWN, ROWS_SHOWN, HISTORY_SHOWN = 3, 10, 50
+SOURCES_SHOWN, ROWS_SHOWN = 3, 10
+REDACTED = "[REDACTED"
 SEEN_FROM_TARGET = {
     "entails": "Follows from",
     "refines": "Refined by",
@@ -32,15 +35,11 @@ SEEN_FROM_TARGET = {
 }
 
 
-class Reversion(BaseModel):
-    revision: int = Field(ge=1, lt=2**31)
-
-
 @page()
 def memory_detail(request: HttpRequest, actor: Actor, memory_id: UUID) -> HttpResponse:
     memory = Memory.everything_in(actor.bank).select_related("merged_into").find(memory_id)
-    dispute = Contradiction.awaiting(actor.bank).filter(Q(a=memory) | Q(b=memory)).first()
-    sources = source_runs(memory)
+    dispute = next(iter(disputes(actor.bank, [memory.id])), None)
+    sources, history = source_runs(memory), entries(memory, slice(0, ROWS_SHOWN + 1))
     context = {
         "memory": memory,
         "dispute": dispute,
@@ -49,7 +48,9 @@ def memory_detail(request: HttpRequest, actor: Actor, memory_id: UUID) -> HttpRe
         "source_runs": count_source_runs(memory),
         "receipts": receipts_showing(actor.bank, memory.id)[:ROWS_SHOWN],
         "related": _related(memory),
-        "history": memory.history.order_by("-created_at")[:HISTORY_SHOWN],
+        "history": history[:ROWS_SHOWN],
+        "has_more_history": len(history) > ROWS_SHOWN,
+        "served_instead": memory.merged_into_id and _served_instead(memory),
     }
     return TemplateResponse(request, "memories/detail.html", context)
 
@@ -61,38 +62,48 @@ def write(request: HttpRequest, actor: Actor) -> HttpResponse:
         with showing_refusals(form):
             [(memory, created)] = add_memories(actor, [parse(NewMemory, form.cleaned_data)])
             messages.success(request, "The memory is saved." if created else "This memory says that already.")
+            _tell_of_redaction(request, form, memory)
             return redirect("memory", memory.id)
-    return _form_page(request, form, None)
+    return _form_page(request, form, back=reverse("memories"))
 
 
 @page(Permission.CURATE, READING + POSTING)
 def edit(request: HttpRequest, actor: Actor, memory_id: UUID) -> HttpResponse:
-    memory = Memory.of(actor.bank).find(memory_id)
+    memory, theirs = Memory.of(actor.bank).find(memory_id), []
     form = EditForm(
         posted(request), initial={name: getattr(memory, name) for name in (*WORDING, "always", "revision")}
     )
-    if form.is_valid() and form.cleaned_data["revision"] != memory.revision:
+    from_review = request.GET.get("next", "").partition("?")[0] == reverse("review")
+    back = request.GET["next"] if from_review else reverse("memory", args=[memory.id])
+    if form.is_valid() and (seen := form.cleaned_data["revision"]) != memory.revision:
+        theirs = differences(memory.history.filter(revision=seen).first() or memory, memory)
+        editor = memory.history.filter(revision=memory.revision).earliest("created_at").author
         form.data = {**request.POST.dict(), "revision": memory.revision}
         form.add_error(
-            None, "Someone changed this memory while you were editing. Save again to replace that."
+            None, f"{editor} changed this memory while you were editing. Save again to replace that."
         )
     elif form.is_valid():
         with showing_refusals(form):
-            edit_memory(actor, memory.id, parse(MemoryEdit, form.cleaned_data))
+            saved = edit_memory(actor, memory.id, parse(MemoryEdit, form.cleaned_data))
             messages.success(request, "The memory is saved.")
-            return redirect("memory", memory.id)
-    return _form_page(request, form, memory)
+            _tell_of_redaction(request, form, saved)
+            return redirect(back)
+    return _form_page(request, form, back=back, memory=memory, theirs=theirs)
 
 
-@page(Permission.CURATE, POSTING)
-def revert(request: HttpRequest, actor: Actor, memory_id: UUID) -> HttpResponse:
-    revision = parse(Reversion, request.POST.dict()).revision
-    present = Memory.of(actor.bank).find(memory_id).revision
-    if request.POST.get("seen_revision") not in (None, str(present)):
-        raise Conflict(f"This memory was edited after you opened it, and is now at revision {present}.")
-    revert_memory(actor, memory_id, revision)
-    messages.success(request, f"The wording of revision {revision} is back.")
-    return redirect("memory", memory_id)
+def _tell_of_redaction(request: HttpRequest, form: Form, saved: Memory) -> None:
+    changed = [
+        str(form[name].label).lower()
+        for name in WORDING
+        if str(getattr(saved, name)).count(REDACTED) > str(form.cleaned_data[name]).count(REDACTED)
+    ]
+    if changed:
+        messages.warning(request, f"A secret or personal data was redacted in: {', '.join(changed)}.")
+
+
+def _served_instead(memory: Memory) -> Memory | None:
+    survivors = Memory.objects.filter(id__in=with_survivors([memory.id]), status=Memory.Status.ACTIVE)
+    return survivors.first()
 
 
 def _as_served(memory: Memory, *, disputed: bool) -> str:
@@ -101,9 +112,9 @@ def _as_served(memory: Memory, *, disputed: bool) -> str:
     return render_rule(memory) if memory.always else render_entry(memory, disputed=disputed)
 
 
-def _form_page(request: HttpRequest, form: Form, memory: Memory | None) -> TemplateResponse:
+def _form_page(request: HttpRequest, form: Form, **more: object) -> TemplateResponse:
     status = 422 if form.errors else 200
-    return TemplateResponse(request, "memories/form.html", {"form": form, "memory": memory}, status=status)
+    return TemplateResponse(request, "memories/form.html", {"form": form, **more}, status=status)
 
 
 def _related(memory: Memory) -> list[tuple[str, Memory]]:

@@ -1,11 +1,15 @@
+from uuid import UUID
+
 from django.db.models import Count, Expression, F, OrderBy, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
+from pydantic import BaseModel
 
 from memories.access.actors import Actor
 from memories.models import Bank, Memory, Trajectory
 from memories.models.lessons import TITLE_ORDER
 from memories.schemas.filters import MemoryFilter, Period
+from memories.schemas.inputs import parse
 from memories.views.base import page
 from memories.views.listing import (
     distinct,
@@ -26,6 +30,7 @@ ORDERS: dict[str, F | Expression] = {
     "title": TITLE_ORDER,
     "created": F("created_at"),
 }
+ORDER_NAMES = {"-value": "Most valuable", "-created": "Newest", "-used": "Last used", "title": "By title"}
 
 
 class MemoryListFilter(MemoryFilter, Period):
@@ -38,6 +43,10 @@ class MemoryListFilter(MemoryFilter, Period):
             .filter(self.during("created_at"), self.on_memories())
         )
         return memories.filter(domain=self.domain) if self.exact else memories
+
+
+class Selection(BaseModel):
+    selected: list[UUID]
 
 
 @page()
@@ -53,15 +62,19 @@ def memory_list(request: HttpRequest, actor: Actor) -> HttpResponse:
     )
     # The page's ids come from an index-only scan, so only those rows are read in full.
     found.object_list = Memory.objects.filter(id__in=found.object_list).order_by(*order)
+    selected = parse(Selection, {"selected": request.GET.getlist("selected")}).selected
     context = {
-        **narrowing(request, filters),
-        "filtered": bool(filters.model_fields_set - ({"status", "kind"} if is_examples else {"status"})),
+        **narrowing(request, filters, kept=["status", "kind"] if is_examples else ["status"]),
         "is_examples": is_examples,
         "status": status,
         "sort": sort,
+        "orders": ({sort: "As the heading shows"} | ORDER_NAMES).items(),
         "tabs": [(tab, counts.get(tab, 0)) for tab in TABS if not (is_examples and tab == "merged")],
         "page": found,
-        "selected": request.GET.getlist("selected"),
+        "selected": selected,
+        "selected_elsewhere": Memory.everything_in(actor.bank)
+        .filter(id__in=selected, status=status)
+        .exclude(id__in=[memory.id for memory in found]),
         "domains": distinct(Trajectory.of(actor.bank) if is_examples else Memory.of(actor.bank), "domain"),
         "kinds": Memory.Kind.choices,
         "untouched": not counts and is_untouched(actor.bank),

@@ -16,6 +16,7 @@ from memories.runs.counts import count_receipts
 from memories.schemas.fields import Domain
 from memories.schemas.filters import Period, unindexed
 from memories.views.base import page
+from memories.views.evidence import title_of
 from memories.views.listing import narrowing, outranking, paginate, read_query
 
 COMMON = 2000
@@ -64,5 +65,6 @@ def retrieval_list(request: HttpRequest, actor: Actor) -> HttpResponse:
         .in_bulk({pk for row in found for pk in row.memory_ids[:1]})
     )
     rows = [(row, firsts.get(row.memory_ids[0]) if row.memory_ids else None) for row in found]
-    context = {**narrowing(request, filters), "page": found, "rows": rows}
+    names = {"memory": title_of(actor.bank, filters.memory)} if filters.memory else {}
+    context = {**narrowing(request, filters, names=names), "page": found, "rows": rows}
     return TemplateResponse(request, "runs/retrievals.html", context)

@@ -5,23 +5,26 @@ from uuid import UUID
 
 from django import forms
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 from django.template.response import TemplateResponse
 from pydantic import BaseModel
 
 from memories.access.actors import Actor, Permission
 from memories.errors import Conflict, Invalid
+from memories.lessons.contradictions import disputes
 from memories.lessons.digests import pair_digest
 from memories.models import Contradiction, Memory
 from memories.review import pair_decisions
-from memories.review.memory_decisions import decide_memory, standing_decision, undo_memory
+from memories.review.memory_decisions import decide_memory, undo_memory
 from memories.review.queue import Item, Queue
 from memories.rules.confidence import trust
+from memories.rules.domains import family
 from memories.schemas.fields import Domain
 from memories.schemas.inputs import Ruling, parse
 from memories.templatetags.ui import link
 from memories.views.base import POSTING, page
+from memories.views.decisions import announcement, version_of
 from memories.views.evidence import source_runs
 from memories.views.forms import KeepBothForm, MergeForm, showing_refusals
 from memories.views.listing import read_query
@@ -36,6 +39,7 @@ class Place(BaseModel):
     item: UUID | None = None
     decided: UUID | None = None
     form: Literal["", "keep_both", "merge"] = ""
+    back: Literal["", "history"] = ""
 
     def url(self, **params: object) -> str:
         return link("review", {"domain": self.domain, "at": self.at}, **params)
@@ -50,7 +54,7 @@ def review(request: HttpRequest, actor: Actor) -> HttpResponse:
     item = queue.at(place.at)
     form = None
     if isinstance(item, Contradiction) and place.form and item.id == place.item:
-        form = _blank_form(item, place.form) if actor.may(Permission.CURATE) else None
+        form = _form(item, place.form) if actor.may(Permission.CURATE) else None
     return _screen(request, actor, place, queue, item, form)
 
 
@@ -64,7 +68,7 @@ def decide(request: HttpRequest, actor: Actor, item_id: UUID) -> HttpResponse:
     place, item = read_query(request, Place), _find(actor, item_id)
     decision = request.POST.get("decision", "")
     if isinstance(item, Contradiction) and decision in FORMS:
-        form = FORMS[decision](request.POST)
+        form = _form(item, decision, request.POST)
         if form.is_valid():
             with showing_refusals(form):
                 fields = {"merged": form.cleaned_data} if decision == "merge" else form.cleaned_data
@@ -88,7 +92,7 @@ def undo(request: HttpRequest, actor: Actor, item_id: UUID) -> HttpResponse:
         (pair_decisions.undo if isinstance(item, Contradiction) else undo_memory)(actor, item.id)
     except Conflict as refusal:
         messages.warning(request, str(refusal))
-        return redirect(place.url())
+        return redirect(link("review-history") if place.back else place.url())
     messages.info(request, "The decision is undone.")
     return redirect(place.url(item=item.id))
 
@@ -109,20 +113,10 @@ def _version(item: Item) -> str:
     return pair_digest(item.a, item.b) if isinstance(item, Contradiction) else pair_digest(item, item)
 
 
-def _decision_version(item: Item) -> str:
-    """The time of the item's current decision, or "" if it has none."""
-    if isinstance(item, Contradiction):
-        return item.decided_at.isoformat() if item.decided_at else ""
-    decision = standing_decision(item)
-    return decision.created_at.isoformat() if decision else ""
-
-
 def _require_seen_decision(request: HttpRequest, item: Item) -> None:
-    standing = _decision_version(item)
+    standing = version_of(item)
     if standing and request.POST.get("seen_decision") not in (None, standing):
-        raise Conflict(
-            f"This was decided again after you opened the page: {_announcement(item)} That stands."
-        )
+        raise Conflict(f"This was decided again after you opened the page: {announcement(item)} That stands.")
 
 
 def _carry_out(request: HttpRequest, actor: Actor, item: Item, ruling: dict[str, Any]) -> None:
@@ -137,10 +131,17 @@ def _carry_out(request: HttpRequest, actor: Actor, item: Item, ruling: dict[str,
         raise Invalid("decision: Choose keep or retire.")
 
 
-def _blank_form(pair: Contradiction, decision: str) -> forms.Form:
+def _form(pair: Contradiction, decision: str, sent: QueryDict | None = None) -> forms.Form:
     a, b = pair.a, pair.b
-    contexts = {"context_a": a.context, "context_b": b.context}
-    form = FORMS[decision](initial={"title": a.title, "content": f"{a.content}\n\n{b.content}", **contexts})
+    initial = {
+        "title": a.title,
+        "content": f"{a.content}\n\n{b.content}",
+        **pair_decisions.merged_scope(a, b),
+    }
+    initial |= {"context_a": a.context, "context_b": b.context}
+    # A page of release 0.1.0 has no fields for a merge's condition and domain, which must not blank them.
+    data = sent and {**pair_decisions.merged_scope(a, b), **sent.dict()}
+    form = FORMS[decision](data, initial=initial)
     next(iter(form.fields.values())).widget.attrs["autofocus"] = True
     return form
 
@@ -153,8 +154,8 @@ def _screen(
         "place": place,
         "total": len(queue),
         "form": form,
-        "announcement": decided and _announcement(decided),
-        "seen_decision": decided and _decision_version(decided),
+        "announcement": decided and announcement(decided),
+        "seen_decision": decided and version_of(decided),
         "back": place.at > 0 and place.url(at=place.at - 1, decided=place.decided),
         "skip": place.at + 1 < len(queue) and place.url(at=place.at + 1, decided=place.decided),
     }
@@ -165,24 +166,27 @@ def _screen(
     context |= {
         "item": item,
         "seen": _version(item),
-        "served": max(memories, key=trust) if is_pair else None,
-        "sides": [(memory, source_runs(memory)[:SOURCES_SHOWN]) for memory in memories],
+        "sides": [
+            (
+                memory,
+                source_runs(memory)[:SOURCES_SHOWN],
+                isinstance(item, Contradiction) and _serving(memory, item),
+            )
+            for memory in memories
+        ],
+        "here": place.url(item=item.id),
     }
     template = "review/pair.html" if is_pair else "review/single.html"
     return TemplateResponse(request, template, context, status=422 if form and form.errors else 200)
 
 
-def _announcement(item: Item) -> str:
-    """A sentence that states the item's current decision, or "" if it has none."""
-    if isinstance(item, Contradiction):
-        a, b = f"“{item.a.title}”", f"“{item.b.title}”"
-        return {
-            "keep_a": f"Kept {a} and retired {b}.",
-            "keep_b": f"Kept {b} and retired {a}.",
-            "keep_both": f"Kept both {a} and {b}.",
-            "merge": f"Merged {a} and {b}.",
-            "retire_both": f"Retired both {a} and {b}.",
-        }.get(item.decision, "")
-    if decision := standing_decision(item):
-        return f"{'Kept' if decision.details['keep'] else 'Retired'} “{item.title}”."
-    return ""
+def _serving(memory: Memory, pair: Contradiction) -> str:
+    """How one side of an open pair is served meanwhile, or "" if it is held back."""
+    if memory.always:
+        return "Served for now, as a standing rule"
+    rivals = [max(each.a, each.b, key=trust) for each in disputes(pair.bank, [memory.id])]
+    stronger = [rival for rival in rivals if rival != memory]
+    if any(family(rival.domain) in ("", family(memory.domain)) for rival in stronger):
+        return ""
+    elsewhere = ", ".join(sorted({family(rival.domain) for rival in stronger}))
+    return f"Served for now, except in {elsewhere}" if stronger else "Served for now"

@@ -1,3 +1,4 @@
+from collections.abc import Collection
 from typing import Annotated
 from uuid import UUID
 
@@ -8,13 +9,25 @@ from pydantic import AfterValidator
 
 from memories.access.actors import Actor
 from memories.db.sql import among
-from memories.models import UNFINISHED, Bank, Finding, Judge, Memory, Result, Status, Trajectory
+from memories.models import (
+    DECIDED,
+    UNFINISHED,
+    Bank,
+    Finding,
+    Judge,
+    Memory,
+    Result,
+    Source,
+    Status,
+    Trajectory,
+)
 from memories.models.failures import LATEST_RUNS
 from memories.rules.redaction import clean
+from memories.rules.text import shorten
 from memories.runs.counts import count_runs, total
 from memories.schemas.filters import WHO, RunFilter
 from memories.views.base import page
-from memories.views.evidence import source_runs
+from memories.views.evidence import source_runs, title_of
 from memories.views.listing import distinct, narrowing, paginate, read_query, who_options
 
 TALLIED = {"since", "until", *WHO, "domain", "exact", "verdict", "decided", "aided", "sort"}
@@ -36,7 +49,7 @@ class RunListFilter(RunFilter):
     def runs(self, bank: Bank) -> QuerySet[Trajectory]:
         runs = super().runs(bank)
         if self.taught:
-            runs = runs.filter(id__in=source_runs(Memory.of(bank).find(self.taught)).values("trajectory"))
+            runs = runs.filter(id__in=self._sources(bank).values("trajectory"))
         if self.waiting is not None:
             runs = runs.filter(UNFINISHED if self.waiting else ~UNFINISHED)
         if self.expired is not None:
@@ -44,15 +57,40 @@ class RunListFilter(RunFilter):
         if self.by_llm:
             runs = runs.filter(verdict_source=Judge.LLM)
         if self.error:
-            met = Finding.of(bank).filter(domain=self.domain, signature=self.error, kind="error")
-            runs = runs.filter(id__in=met.values("trajectory"))
+            runs = runs.filter(id__in=self._findings(bank).values("trajectory"))
         if self.task_of:
             runs = runs.filter(Trajectory.of(bank).find(self.task_of).same_task)
         return runs
 
     def on_tallies(self) -> Q:
         chosen = super().on_tallies() & (Q(domain=self.domain) if self.exact else Q())
+        if self.verdict in (Result.SUCCESS, Result.FAILURE) and self.decided is None:
+            chosen &= DECIDED  # as in a rate, a guess does not count
         return chosen if self.aided is None else chosen & Q(aided=self.aided)
+
+    def names(self, bank: Bank) -> dict[str, str]:
+        """What the filters that hold an id or a signature stand for."""
+        names = {"taught": title_of(bank, self.taught)} if self.taught else {}
+        if self.task_of:
+            names["task_of"] = shorten(Trajectory.of(bank).find(self.task_of).task, 100)
+        if self.error and (met := self._findings(bank).values_list("details", flat=True)[:1]):
+            names["error"] = f"{met[0]['tool']}: {met[0]['error']}"
+        return names
+
+    def steps_in(self, bank: Bank, runs: Collection[Trajectory]) -> dict[UUID, int]:
+        """By run, the first step with the error or the lesson that the runs were chosen by."""
+        if not (self.error or self.taught):
+            return {}
+        found = self._findings(bank) if self.error else self._sources(bank)
+        cited = found.filter(trajectory__in=runs).values_list("trajectory", "steps")
+        return {run_id: steps[0] for run_id, steps in cited if steps}
+
+    def _sources(self, bank: Bank) -> QuerySet[Source]:
+        return source_runs(Memory.of(bank).find(self.taught or ""))
+
+    def _findings(self, bank: Bank) -> QuerySet[Finding]:
+        domains = [self.domain] if self.exact else ["", *distinct(Trajectory.of(bank), "domain")]
+        return Finding.of(bank).filter(domain__in=domains, signature=self.error, kind="error")
 
     def count(self, bank: Bank) -> int | None:
         """How many runs match, if the tallies can tell."""
@@ -68,11 +106,14 @@ def run_list(request: HttpRequest, actor: Actor) -> HttpResponse:
     if is_cut:
         latest = among(runs.order_by("-started_at", "id")[:LATEST_RUNS], "id")
         runs, count = Trajectory.objects.filter(latest).order_by(*filters.order()), LATEST_RUNS
+    shown = paginate(request, runs.defer("verdict_reasoning", "feedback", "solution"), count=count)
+    steps = filters.steps_in(actor.bank, list(shown))
     context = {
-        **narrowing(request, filters, controls=WHO),
+        **narrowing(request, filters, controls=WHO, names=filters.names(actor.bank)),
         "sort": filters.sort,
         "sorted_among": is_cut and LATEST_RUNS,
-        "page": paginate(request, runs.defer("verdict_reasoning", "feedback", "solution"), count=count),
+        "page": shown,
+        "rows": [(run, steps.get(run.id)) for run in shown],
         "unjudged": _any_unjudged(actor.bank, filters),
         "domains": distinct(every_run, "domain"),
         **who_options(actor.bank),

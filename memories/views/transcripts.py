@@ -3,12 +3,14 @@
 import json
 from dataclasses import dataclass
 
+from memories.rules.text import abridge
 from memories.rules.traces import Exchange, exchanges, failed
 from memories.transcript import Message, Reasoning, Step, ToolCall, ToolResult, Transcript
 
 MOST_CHARS = 20_000
 # How much text shows before the rest is collapsed, as (characters, lines).
 GLIMPSE, OUTPUT, SPEECH, ERROR = (200, 2), (320, 4), (1500, 20), (4000, 60)
+ENDING = (600, 5)
 
 
 @dataclass(frozen=True)
@@ -16,6 +18,8 @@ class Folded:
     shown: str
     hidden: str
     omitted: int
+    ending: str = ""
+    """The last lines, which show too while the middle is collapsed."""
 
     @property
     def headline(self) -> str:
@@ -41,7 +45,11 @@ def fold(text: str, limit: tuple[int, int]) -> Folded:
     shown = "\n".join(text[:chars].split("\n")[:lines])
     if len(text) < 1.25 * chars and text.count("\n") < lines + 2:
         shown = text
-    return Folded(shown, text[:MOST_CHARS] if shown != text else "", max(0, len(text) - MOST_CHARS))
+    if shown == text:
+        return Folded(shown, "", 0)
+    # An error's cause is often on its last line.
+    ending = "\n".join(text[len(shown) :][-ENDING[0] :].split("\n")[-ENDING[1] :]) if limit == ERROR else ""
+    return Folded(shown, abridge(text, MOST_CHARS), max(0, len(text) - MOST_CHARS), ending)
 
 
 def entries(transcript: Transcript) -> list[Entry]:

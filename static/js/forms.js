@@ -2,11 +2,17 @@
 
 document.addEventListener("change", ({ target }) => {
   if (target.matches(".filters select")) target.form.requestSubmit();
-  if (target.matches("[data-select-all]")) {
-    for (const box of target.closest("table").querySelectorAll("tbody [type=checkbox]")) {
-      box.checked = target.checked;
-    }
-  }
+});
+
+// The server acts once on a form that is sent twice. These spare it the repeat, and keep the second half of a
+// double click from pressing whatever the next page has in that place.
+document.addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.closest("button, .button")) event.preventDefault();
+});
+// A page that Back has brought up is a new occasion.
+window.addEventListener("pageshow", () => {
+  const once = crypto.getRandomValues(new Uint32Array(4)).join("-");
+  for (const field of document.querySelectorAll("[name=once]")) field.value = once;
 });
 
 document.addEventListener("click", ({ target }) => {

@@ -13,7 +13,8 @@ from django.core.management import call_command
 from memories.access.actors import Actor
 from memories.access.banks import create_bank
 from memories.formats.records import Note
-from memories.transfer.importing import Taken, import_file
+from memories.transfer.importing import import_file
+from memories.transfer.reports import Taken
 from tests.fixtures import Api
 from tests.harness.server import Server
 from tests.promises.interface import breaks, describe

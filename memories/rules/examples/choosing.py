@@ -46,6 +46,8 @@ class Offer:
     steps: str
     relevance: float = 1
     score: float = 1
+    refusal: str = ""
+    """Why it is not served."""
 
     @classmethod
     def of(cls, example: Stored) -> Self:
@@ -69,7 +71,7 @@ class Offer:
 
 
 def rank(query: str, examples: Sequence[Stored], cosines: Mapping[UUID, float], now: datetime) -> list[Offer]:
-    """Return the examples that suit the query, best first, and one of a kind. `cosines` are by task."""
+    """Return these tasks' examples, best first. One of each kind that suits the query has no `refusal`."""
     offers = [Offer.of(example) for example in examples if example.source_task_id in cosines]
     for offer, words in zip(
         offers, wording_shared(query, [offer.masked.request for offer in offers]), strict=True
@@ -80,17 +82,31 @@ def rank(query: str, examples: Sequence[Stored], cosines: Mapping[UUID, float], 
             offer.relevance + PROVEN * stored.confidence + RECENT * recency(stored.supported_at, now)
         )
         offer.score -= LONG * prompt.count_tokens(offer.masked.steps) / 100
+    offers.sort(key=lambda offer: -offer.score)
+    _refuse_unsuited(offers, query)
+    return offers
+
+
+def _refuse_unsuited(offers: Sequence[Offer], query: str) -> None:
     asked = grave_acts_asked(query)
     retired = {offer.masked.steps for offer in offers if offer.stored.status == "retired"}
-    offers = [offer for offer in offers if asked.issuperset(offer.masked.grave_acts)]
+    safe = [offer for offer in offers if asked.issuperset(offer.masked.grave_acts)]
     # A pending or retired example sets the bar too, or its task would get another kind's in its place.
-    bar = max((offer.relevance for offer in offers), default=0) - NEAR_EQUAL
+    bar = max((offer.relevance for offer in safe), default=0) - NEAR_EQUAL
     chosen: list[Offer] = []
-    for offer in sorted(offers, key=lambda offer: -offer.score):
-        may_serve = offer.stored.status == "active" and offer.masked.steps not in retired
-        if offer.relevance >= bar and may_serve and not any(map(offer.is_like, chosen)):
+    for offer in offers:
+        if offer.stored.status != "active":
+            offer.refusal = f"It is {offer.stored.status}."
+        elif offer not in safe:
+            offer.refusal = "It deletes or pays, and this task does not ask for that."
+        elif offer.masked.steps in retired:
+            offer.refusal = "An example with the same steps was retired."
+        elif offer.relevance < bar:
+            offer.refusal = "Another example's task is clearly closer."
+        elif any(map(offer.is_like, chosen)):
+            offer.refusal = "A better example has the same request or the same steps."
+        else:
             chosen.append(offer)
-    return chosen
 
 
 def wording_shared(query: str, requests: Sequence[str]) -> list[float]:

@@ -4,18 +4,21 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
-from uuid import UUID
 
+from django.contrib.auth.models import User
 from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
-from django.urls import reverse
+from pydantic import BaseModel
 
-from memories.access.actors import Actor
-from memories.models import ApiKey, Event, Memory
+from memories.access.actors import COMMAND_LINE, Actor
+from memories.models import Event
+from memories.schemas.fields import Name as Text
+from memories.views.activity.names import Name, names_in
 from memories.views.base import page
-from memories.views.listing import paginate
+from memories.views.listing import distinct, paginate, read_query
 
+PEOPLE = "*"
 TOPICS = {
     "access": ("Keys and members", ["key", "member", "password"]),
     "bank": ("Settings and exports", ["bank", "subject", "retention", "alerts"]),
@@ -42,7 +45,9 @@ SENTENCES = {
     "member.invited": "Made a sign-in link for {user}",
     "member.removed": "Removed {user}",
     "password.set": "Set their password",
-    "memory.linked": "Linked a memory ({kind})",
+    "memory.linked": "Linked two memories ({kind})",
+    "memory.repeated": "Added a memory that was there already",
+    "memory.tolerated": "Kept a memory that looks harmful",
     "memory.reported": "Reported {outcome} with a memory",
     "contradiction.resolved": "Decided a contradiction: {decision}",
     "contradiction.undone": "Undid a decision: {decision}",
@@ -50,7 +55,7 @@ SENTENCES = {
     "work.retried": "Queued {kind} again ({count})",
     "verdict.given": "Called a run a {outcome}",
     "verdict.withdrawn": "Took back calling a run a {outcome}",
-    "verdict.kept": "Reported {outcome} for a run that had not come yet",
+    "verdict.kept": "Reported {outcome} for runs yet to come, named",
     "receipt.reported": "Reported {outcome} for a retrieval",
     "memory.made standing": "Made a memory a standing rule",
     "memory.made ordinary": "Made a standing rule an ordinary memory",
@@ -62,43 +67,56 @@ SENTENCES = {
 }
 
 
+class LogFilter(BaseModel):
+    topic: str = ""
+    author: Text = ""
+
+
 class Entry(NamedTuple):
     event: Event
     sentence: str
+    names: list[Name]
     detail: str
-    href: str
 
 
 @page()
 def log(request: HttpRequest, actor: Actor) -> HttpResponse:
-    topic, events = request.GET.get("topic", ""), Event.of(actor.bank)
-    if topic in TOPICS:
-        nouns = TOPICS[topic][1]
+    filters, events = read_query(request, LogFilter), Event.of(actor.bank)
+    authors = distinct(events, "author")
+    if filters.topic in TOPICS:
+        nouns = TOPICS[filters.topic][1]
         events = events.filter(Q(*[("action__startswith", f"{noun}.") for noun in nouns], _connector=Q.OR))
+    if filters.author == PEOPLE:
+        people = User.objects.filter(username__in=authors).values_list("username", flat=True)
+        events = events.filter(author__in=[COMMAND_LINE, *people])
+    elif filters.author:
+        events = events.filter(author=filters.author)
     shown = paginate(request, events.order_by("-created_at", "id"))
-    targets = [event.target_id for event in shown]
-    titles = dict(Memory.everything_in(actor.bank).filter(id__in=targets).values_list("id", "title"))
-    keys = {key.id: key.label.removeprefix("key ") for key in ApiKey.of(actor.bank).filter(id__in=targets)}
+    names = names_in(actor, shown)
     context = {
         "page": shown,
-        "entries": [_entry(event, titles, keys) for event in shown],
-        "topic": topic if topic in TOPICS else "",
+        "entries": [Entry(event, _sentence(event), names[event.id], _detail(event)) for event in shown],
+        "topic": filters.topic if filters.topic in TOPICS else "",
         "topics": [(name, label) for name, (label, _) in TOPICS.items()],
+        "author": filters.author,
+        "authors": [(PEOPLE, "People only"), *authors],
     }
     return TemplateResponse(request, "activity/log.html", context)
 
 
-def _entry(event: Event, titles: Mapping[UUID, str], keys: Mapping[UUID, str]) -> Entry:
+def _sentence(event: Event) -> str:
     noun, _, verb = event.action.partition(".")
     wording = SENTENCES.get(event.action, f"{verb.replace('_', ' ').capitalize()} a {noun}")
-    sentence, target = wording.format_map(defaultdict(str, event.details)), event.target_id
+    details = defaultdict(str, event.details, decision=str(event.details.get("decision")).replace("_", " "))
+    if "example_of" in details:
+        wording = wording.replace("a memory", "the example of a run")
+    return wording.format_map(details)
+
+
+def _detail(event: Event) -> str:
     if event.action == "bank.configured":
-        return Entry(event, sentence, ", ".join(_assignments(event.details)), "")
-    if target and target in titles:
-        return Entry(event, sentence, titles[target], reverse("memory", args=[target]))
-    if target and (event.action == "verdict.given" or (noun == "run" and verb != "deleted")):
-        return Entry(event, sentence, "", reverse("run", args=[target]))
-    return Entry(event, sentence, keys.get(target, "") if target else "", "")
+        return ", ".join(_assignments(event.details))
+    return f"Changed: {', '.join(fields)}" if (fields := event.details.get("fields")) else ""
 
 
 def _assignments(settings: Mapping[str, Any], prefix: str = "") -> Iterator[str]:

@@ -14,7 +14,8 @@ from memories.errors import Invalid, Unavailable
 from memories.privacy import erasure
 from memories.schemas.inputs import parse
 from memories.transfer.exporting import FORMS, download
-from memories.transfer.importing import ImportOptions, ImportOut
+from memories.transfer.reports import ImportOptions, ImportOut
+from memories.transfer.skills import NO_SKILL, skill_files
 from memories.transfer.uploads import take_upload
 from memories.views.base import POSTING, READING, page
 from memories.views.forms import showing_refusals
@@ -25,6 +26,11 @@ EXPORTS = [
     ("jsonl", "Whole bank", "JSON Lines with runs, memories and history. An import restores it."),
     ("csv", "Spreadsheet", "The memories as CSV."),
     ("markdown", "Document", "The memories as Markdown, for reading."),
+    (
+        "lessons",
+        "Lessons as files",
+        "A zip with one Markdown file for each, to keep in git and import again.",
+    ),
     ("skill", "Agent skills", "A zip with one skill for each domain."),
 ]
 
@@ -33,6 +39,10 @@ class UploadForm(forms.Form):
     file = forms.FileField(widget=forms.FileInput({"data-most-bytes": settings.MAX_BODY_BYTES}))
     domain = forms.CharField(required=False, widget=forms.TextInput({"placeholder": "If a record has none"}))
     encoding = forms.CharField(required=False, widget=forms.TextInput({"placeholder": "Found by itself"}))
+    dry_run = forms.BooleanField(label="Only show what would change", required=False)
+    update = forms.BooleanField(label="Revise the lessons whose files have changed", required=False)
+    retire_missing = forms.BooleanField(label="Also retire those that this file has lost", required=False)
+    always = forms.BooleanField(label="Make the lessons standing rules", required=False)
 
 
 @page(Permission.ADMINISTER, READING + POSTING)
@@ -54,6 +64,9 @@ def data(request: HttpRequest, actor: Actor) -> HttpResponse:
 def export(request: HttpRequest, actor: Actor) -> HttpResponseBase:
     if (form := request.POST.get("format", "")) not in FORMS:
         raise Invalid(f"The format is one of {', '.join(FORMS)}.")
+    if form == "skill" and not any(skill_files(actor.bank)):
+        messages.info(request, NO_SKILL)
+        return redirect("data")
     return download(actor, form)
 
 
@@ -74,4 +87,4 @@ def _import(actor: Actor, name: str, file: BinaryIO, options: ImportOptions) -> 
             report.add(item)
     except Unavailable as error:
         outage = str(error)
-    return {**dict(report), "name": name, "outage": outage}
+    return {**dict(report), "name": name, "outage": outage, "dry_run": options.dry_run}

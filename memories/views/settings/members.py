@@ -3,7 +3,6 @@ from uuid import UUID
 
 from django import forms
 from django.contrib import messages
-from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
@@ -17,6 +16,11 @@ from memories.views.base import POSTING, READING, page
 from memories.views.forms import posted
 from memories.views.listing import paginate
 from memories.views.notices import announce
+
+LOCKED_OUT = (
+    "has no password, and no sign-in link that works. An admin of all their banks can make one under Manage, "
+    "and the server's operator with `reasoningbank user link`."
+)
 
 
 class MemberForm(forms.Form):
@@ -39,6 +43,8 @@ def members(request: HttpRequest, actor: Actor) -> HttpResponse:
         return _show(request, actor, form)
     if form.cleaned_data["account"] == "new":
         return _show_link(request, actor, member)
+    if people.is_locked_out(member.user):
+        messages.warning(request, f"{member.user.username} {LOCKED_OUT}")
     return _announce_role(request, actor, member)
 
 
@@ -81,13 +87,13 @@ def _show_link(request: HttpRequest, actor: Actor, member: Member) -> HttpRespon
 
 
 def _show(request: HttpRequest, actor: Actor, form: MemberForm, **more: Any) -> HttpResponse:
-    rows = Member.of(actor.bank).select_related("user__identity").annotate(banks=Count("user__memberships"))
+    rows = Member.of(actor.bank).select_related("user__identity")
     shown = paginate(request, rows.order_by("user__username"))
     context = {
         "form": form,
         "page": shown,
         "roles": Member.Role.choices,
-        "invitable": [member for member in shown if people.may_be_invited(member.user, banks=member.banks)],
+        "invitable": people.invitable(actor, shown),
         "admins": Member.of(actor.bank).filter(role=Member.Role.ADMIN).count(),
         **more,
     }

@@ -130,7 +130,7 @@ REDACTION = Section(
     "redaction",
     "Redaction",
     "Secrets are redacted as they arrive. Name any other fields whose values must not be stored.",
-    [Setting("redact_fields", "Fields to redact", "One a line. What is stored already does not change.")],
+    [Setting("redact_fields", "Fields to redact", "One a line, or with commas. Stored text stays as it is.")],
 )
 RETENTION = Section(
     "retention",

@@ -1,6 +1,7 @@
 """Changing a bank's settings, a section at a time."""
 
 import json
+import re
 from functools import reduce
 from typing import Any, get_args
 
@@ -18,7 +19,7 @@ from memories.errors import Invalid
 from memories.models import Bank
 from memories.models.bank_settings import BankSettings
 from memories.views.base import POSTING, READING, page
-from memories.views.forms import Paragraphs
+from memories.views.forms import Paragraphs, show_refusal
 from memories.views.settings import sections
 from memories.views.settings.sections import Section, Setting
 
@@ -42,11 +43,17 @@ class Percentage(Number):
 
 
 class Lines(Paragraphs):
+    separator = "\n"
+
     def prepare_value(self, value: Any) -> Any:
         return "\n".join(value) if isinstance(value, list) else value
 
     def clean(self, value: Any) -> list[str]:
-        return [line.strip() for line in super().clean(value).split("\n") if line.strip()]
+        return [line.strip() for line in re.split(self.separator, super().clean(value)) if line.strip()]
+
+
+class Names(Lines):
+    separator = "[\n,;]"
 
 
 class SectionForm(forms.Form):
@@ -129,9 +136,7 @@ def _save(actor: Actor, section: Section, data: QueryDict) -> SectionForm:
             if not form.errors and (changes := form.changes()):
                 configure(actor, changes)
     except Invalid as refusal:
-        path, _, cause = str(refusal).partition(": ")
-        name = path.partition("[")[0]
-        form.add_error(name if name in form.fields else None, cause[:1].upper() + cause[1:])
+        show_refusal(form, refusal)
     return form
 
 
@@ -146,7 +151,7 @@ def _field(setting: Setting) -> forms.Field:
             choices={name: name.capitalize() for name in get_args(declared.annotation)}, **words
         )
     if isinstance(declared.default, list):
-        return Lines(rows=3, required=False, **words)
+        return (Names if name == "redact_fields" else Lines)(rows=3, required=False, **words)
     if name == "holdout_rate":
         return Percentage(min_value=0, max_value=100, **words)
     bounds = {

@@ -1,5 +1,7 @@
 import pytest
 
+from memories.models import Memory
+
 ALWAYS, NEVER = "Always squash commits before merging", "Never squash commits before merging"
 QUERY = "Should I squash commits before merging?"
 MERGED = {"title": "Squash fixup commits before merging", "content": "Keep the other commits when merging."}
@@ -81,9 +83,9 @@ def test_undo_is_refused_after_a_later_edit(admin, pair):
     admin.post(f"/contradictions/{pair['id']}/undo", expect=409)
 
 
-def test_a_decided_pair_is_flagged_again_only_when_its_text_changes(admin, pair):
-    decide(admin, pair, "keep_a")
-    admin.post(f"/memories/{pair['b']['id']}/restore")
+def test_a_pair_that_was_kept_is_flagged_again_only_when_its_text_changes(admin, pair):
+    decide(admin, pair, "keep_both", compatible=True)
+    Memory.objects.update(examined=False)
     assert admin.consolidate()["contradictions_found"] == 0
     admin.patch(f"/memories/{pair['b']['id']}", {"content": f"{NEVER}, ever."})
     assert admin.consolidate()["contradictions_found"] == 1

@@ -2,7 +2,7 @@ import json
 
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from memories.transfer.importing import MAX_REFUSALS
+from memories.transfer.reports import MAX_REFUSALS
 from tests.memories.formats.samples import LOGS, TASK, TEXTS, lines
 
 

@@ -76,7 +76,7 @@ class _Forms(HTMLParser):
             self._area = given["name"]
         elif tag == "select":
             self._select = given["name"]
-        elif tag == "option" and "selected" in given:
+        elif tag == "option" and ("selected" in given or self._select not in self.found[-1][1]):
             self.found[-1][1][self._select] = given["value"]
         elif tag == "input" and "name" in given and (given.get("type") != "checkbox" or "checked" in given):
             self.found[-1][1][given["name"]] = given.get("value", "on" if "checked" in given else "")
@@ -87,11 +87,22 @@ class _Forms(HTMLParser):
 
 
 def send(page, form, **typed):
-    """Send the first form of a page that has `form` in its address or as its section. Follows redirects."""
+    """Send the first form of a page that has `form` in its address or as its section. Follows redirects.
+
+    None means the form that posts to the page itself.
+    """
     parser = _Forms()
     parser.feed(page.text)
-    action, fields = next((a, f) for a, f in parser.found if form in (a or "") or form == f.get("section"))
+    action, fields = next((a, f) for a, f in parser.found if _is_meant(form, a, f))
     return page.client.post(action or page.wsgi_request.get_full_path(), fields | typed, follow=True)
+
+
+def _is_meant(form, action, fields):
+    return (
+        action is None and "once" in fields
+        if form is None
+        else form in (action or "") or form == fields.get("section")
+    )
 
 
 def contradict(api, a=ALWAYS, b=NEVER):

@@ -43,11 +43,18 @@ def test_repeated_wrong_passwords_pause_sign_in(client, bank, settings):
     assert "Too many attempts" in words(response)
 
 
-def test_a_link_signs_in_once_and_its_user_can_set_a_password(client, bank):
+def test_the_first_admins_link_signs_in_once(client, bank):
     user = create_user(Actor.operator(bank), name="ann", role="admin", password=None).user
+    user.is_superuser = True
+    user.save()
     link = sign_in_path(user)
     assert "Connect your first agent" in words(client.get(link, follow=True))
     assert "no longer works" in words(Client().get(link))
+
+
+def test_a_link_replaces_a_lost_password(client, bank):
+    user = create_user(Actor.operator(bank), name="ann", role="viewer", password="a lost password").user
+    assert "Set password" in words(client.get(sign_in_path(user), follow=True))
     client.post("/password", {"new_password1": PASSWORD, "new_password2": PASSWORD})
     user.refresh_from_db()
     assert user.check_password(PASSWORD)
@@ -102,4 +109,4 @@ def test_an_unknown_address_and_a_bad_filter_explain_themselves(viewer):
     assert "no such page" in words(viewer.get("/nowhere"))
     response = viewer.get("/trajectories?since=yesterday")
     assert response.status_code == 422
-    assert "since:" in words(response)
+    assert "Since: Enter a date" in words(response)

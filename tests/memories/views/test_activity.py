@@ -99,7 +99,7 @@ def test_the_audit_log_says_which_label_was_undone(reviewer, agent):
     path = f"/trajectories/{agent.record(chat('Ship it'))['id']}/label"
     reviewer.post(path, {"outcome": "failure"})
     reviewer.post(f"{path}/undo")
-    assert "Took back calling a run a failure rita" in words(reviewer.get("/activity/log"))
+    assert "Took back calling a run a failure Ship it rita" in words(reviewer.get("/activity/log"))
 
 
 def test_the_audit_log_reads_as_sentences_and_narrows_by_topic(viewer, admin):

@@ -27,7 +27,7 @@ def shop(admin):
 
 def test_the_worst_agent_its_commonest_failure_and_a_run_are_three_clicks_away(viewer, shop):
     overview = viewer.get("/")
-    assert "Agent Domain Success rate clerk shop 62% of 32 greeter" in words(overview)
+    assert "Agent Domain Success rate clerk shop 63% of 32 greeter" in words(overview)
     board = viewer.get(href(overview, "clerk"))
     row = viewer.get(href(board, "<code>refund_order"))
     run = viewer.get(address := href(row, "Please refund"))

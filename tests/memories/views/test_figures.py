@@ -7,6 +7,7 @@ import pytest
 
 from memories.access.actors import Actor
 from memories.privacy.withdrawal import withdraw_key
+from memories.templatetags.ui import percent
 from tests.fixtures import chat
 from tests.memories.views.support import contradict, run_experiment, words
 
@@ -104,3 +105,8 @@ def test_a_run_is_with_memory_for_as_long_as_it_has_a_receipt_that_showed_one(vi
     assert counts() == (2, 1, 2)
     withdraw_key(Actor.operator(admin.bank), agent.key.id)
     assert counts() == (0, 3, 0)
+
+
+@pytest.mark.parametrize(("share", "text"), [(0.125, "13%"), (0.135, "14%"), (0.145, "15%"), (0.005, "1%")])
+def test_a_half_rounds_up(share, text):
+    assert percent(share) == text

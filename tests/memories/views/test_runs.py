@@ -1,5 +1,6 @@
+from memories.models import Finding, Trajectory
 from tests.fixtures import chat
-from tests.memories.views.support import href, words
+from tests.memories.views.support import href, send, words
 
 
 def test_a_long_run_is_paged_and_its_first_error_is_one_jump_away(viewer, agent):
@@ -60,3 +61,54 @@ def test_a_reviewer_gives_a_solution_and_can_follow_it_to_the_playground(reviewe
         assert "[Example]" in words(reviewer.get(path))
     reviewer.post(f"/memories/{example['id']}/act", {"action": "retire"})
     assert "How many parcels" in words(reviewer.get("/memories?kind=example&status=retired"))
+
+
+def two_errors(admin, task="Mend it"):
+    calls = [
+        ("bash", {"command": "mkae"}, "bash: mkae: command not found"),
+        ("bash", {"command": "pytest"}, "ModuleNotFoundError: No module named 'yaml'"),
+        ("bash", {"command": "pip install pyyaml"}, "Done"),
+        ("bash", {"command": "pytest"}, "3 passed"),
+    ]
+    return admin.record(chat(task, *calls), domain="build", outcome="success")
+
+
+def test_an_errors_list_names_it_and_leads_to_it_and_to_its_fix(viewer, admin):
+    run = two_errors(admin)
+    finding = Finding.objects.get(signature__contains="ModuleNotFoundError")
+    listed = viewer.get("/trajectories", {"domain": "build", "exact": "true", "error": finding.signature})
+    assert "Met the error “python: ModuleNotFoundError" in words(listed)
+    assert href(listed, "Mend it").endswith("#step-3")
+    page = viewer.get(f"/trajectories/{run['id']}", {"error": finding.signature})
+    assert href(page, "Jump to this error").endswith("#step-3")
+    assert "The fix #5 command: pip install pyyaml" in words(page)
+
+
+def test_all_domains_ends_a_drill_down(viewer, admin):
+    two_errors(admin)
+    assert "Mend it" in words(viewer.get("/trajectories", {"domain": "", "exact": "true"}))
+    assert "No domain" in words(viewer.get("/trajectories", {"exact": "true"}))
+
+
+def test_the_failure_filter_counts_what_a_rate_counts(viewer, admin):
+    guessed, known = (admin.record(chat(task), outcome="failure") for task in ("Guessed", "Known"))
+    Trajectory.objects.filter(id=guessed["id"]).update(verdict_source="heuristic")
+    page = viewer.get("/trajectories", {"verdict": "failure"}).context["page"]
+    assert ([str(run.id) for run in page], page.paginator.count) == ([known["id"]], 1)
+
+
+def test_a_long_traceback_keeps_its_last_line(viewer, admin):
+    lines = [f'  File "app{number}.py", line 1, in call' for number in range(900)]
+    text = "\n".join(["Traceback (most recent call last):", *lines, "KeyError: 'total'"])
+    run = admin.record(chat("Mend it", ("bash", {"command": "python app.py"}, text)))
+    [output] = [
+        step.output for step in viewer.get(f"/trajectories/{run['id']}").context["page"] if step.output
+    ]
+    assert output.ending.endswith("KeyError: 'total'") and output.hidden.endswith("KeyError: 'total'")
+
+
+def test_a_correction_names_its_author_and_deleting_keeps_the_filters(owner, admin):
+    page = owner.get(f"/trajectories/{two_errors(admin)['id']}", {"domain": "build"})
+    corrected = send(page, "/verdict", outcome="failure")
+    assert "By olga" in words(corrected) and 'hx-select="#digested"' in corrected.text
+    assert send(corrected, "/delete").redirect_chain[-1][0].endswith("/trajectories?domain=build")

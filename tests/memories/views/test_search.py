@@ -2,7 +2,7 @@ import pytest
 from django.db import connection
 
 from memories.models import Memory
-from memories.models.full_text import has_words
+from memories.models.full_text import matching
 
 TITLE = "Call get_user_details on ERR_X509_7731"
 CONTENT = (
@@ -23,4 +23,4 @@ def test_search_finds_identifiers_any_case_and_text_without_spaces(agent):
 def test_search_can_use_its_index(db, words):
     with connection.cursor() as cursor:
         cursor.execute("SET LOCAL enable_seqscan = off")
-    assert "memory_by_words" in Memory.objects.filter(has_words(words)).explain()
+    assert "memory_by_words" in Memory.objects.filter(matching(words)).explain()

@@ -9,7 +9,7 @@ from memories.access.actors import Actor
 from memories.access.banks import create_bank
 from memories.access.members import create_user, grant
 from memories.models import ApiKey, Bank, Member
-from tests.memories.views.support import join, words
+from tests.memories.views.support import address, join, member_of, send, words
 
 PAGES = ["", "/members", "/keys", "/learning", "/data", "/banks"]
 WEIGHTS = {"weights.relevance": "0.65", "weights.recency": "0.15", "weights.confidence": "0.2"}
@@ -171,3 +171,47 @@ def test_an_upload_says_what_was_taken_and_refused_and_each_export_has_it(owner,
     }.items():
         assert sign in owner.post("/settings/data/export", {"format": form}).getvalue()
     assert owner.post("/settings/data", {"domain": "ci"}).status_code == 422
+
+
+def invitation(page):
+    return re.search(r"/sign-in/[\w-]+", page.text)[0]
+
+
+def test_an_invitation_outlasts_a_preview_and_ends_with_a_password(owner):
+    link = invitation(
+        send(owner.get("/settings/members"), "/settings/members", name="ina", account="new", role="viewer")
+    )
+    preview, invitee = Client(), Client()
+    preview.get(link, follow=True)
+    page = invitee.get(link, follow=True)
+    assert "Set password" in words(page)
+    assert "too common" in words(send(page, None, new_password1="password", new_password2="password"))
+    assert "is saved" in words(
+        send(page, None, new_password1="a dummy phrase", new_password2="a dummy phrase")
+    )
+    assert Client().get(link).status_code == 403
+    assert "/sign-in" in preview.get("/")["Location"]
+
+
+def test_a_second_bank_keeps_the_link_only_if_its_maker_runs_that_bank(bank, outsider):
+    def add(client, where, name, account):
+        page = client.get(address(where, "/settings/members"))
+        return send(page, "/settings/members", name=name, account=account, role="viewer")
+
+    both, other = member_of(bank, outsider.bank), member_of(outsider.bank, name="otto")
+    link = invitation(add(both, bank, "ina", "new"))
+    assert "Make a new sign-in link" in add(both, outsider.bank, "ina", "existing").text
+    assert Client().get(link).status_code == 302
+
+    link = invitation(add(other, outsider.bank, "ivo", "new"))
+    assert "no sign-in link that works" in words(add(both, bank, "ivo", "existing"))
+    assert Client().get(link).status_code == 403
+
+
+def test_fields_to_redact_may_stand_on_one_line(owner, admin):
+    send(owner.get("/settings/data"), "redaction", redact_fields="address, dob\niban")
+    assert admin.get("/bank")["redact_fields"] == ["address", "dob", "iban"]
+
+
+def test_no_skill_is_explained(owner):
+    assert "No lesson is trusted yet" in words(send(owner.get("/settings/data"), "/export", format="skill"))

@@ -79,9 +79,9 @@ def test_undoing_a_label_twice_leaves_the_label_that_followed(reviewer, agent):
     path = f"/trajectories/{run['id']}/label"
     stale = reviewer.post(path, {"outcome": "success"}, follow=True)
     assert "The label is undone." in words(send(stale, "undo"))
-    assert "undone already" in words(send(stale, "undo"))
+    assert "undone already" in words(send(stale, "undo", once="in another tab"))
     reviewer.post(path, {"outcome": "failure"})
-    assert "Nothing was undone." in words(send(stale, "undo"))
+    assert "Nothing was undone." in words(send(stale, "undo", once="in a third tab"))
     assert verdict(agent, run) == "failure"
 
 

@@ -1,0 +1,36 @@
+"""What the audit log calls a run or a memory, also once it is deleted."""
+
+from collections.abc import Iterable
+from uuid import UUID
+
+from memories.models import Label, Memory, Trajectory, Verdict
+from memories.rules.text import shorten
+
+MOST_CHARS = 100
+
+
+def of_run(run: Trajectory) -> str:
+    task = shorten(run.task, MOST_CHARS)
+    return f"{task} ({run.external_id})" if task and run.external_id else task or run.external_id
+
+
+def keep_run(run: Trajectory, subject: str, *, also_for: Iterable[UUID]) -> None:
+    """Label a run that is about to go, and the rows that go with it."""
+    shared = {"bank_id": run.bank_id, "created_at": run.created_at, "text": of_run(run)}
+    _keep(Label(id=row_id, subjects=[subject], **shared) for row_id in (run.id, *also_for))
+
+
+def keep_lesson(lesson: Memory, subjects: Iterable[str]) -> None:
+    shared = {"bank_id": lesson.bank_id, "created_at": lesson.created_at, "is_lesson": True}
+    _keep([Label(id=lesson.id, text=lesson.title, subjects=sorted(subjects), **shared)])
+
+
+def keep_early_verdict(verdict: Verdict) -> None:
+    """Label a verdict that has no run yet by the name that it gave. A later one may replace it."""
+    _keep([Label(id=verdict.id, bank_id=verdict.bank_id, text=verdict.external_id or verdict.ref)])
+
+
+def _keep(labels: Iterable[Label]) -> None:
+    # An id can come back with a restored export, and go again.
+    fields = ["bank", "text", "subjects"]
+    Label.objects.bulk_create(labels, update_conflicts=True, unique_fields=["id"], update_fields=fields)

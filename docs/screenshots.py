@@ -1,50 +1,49 @@
-"""Make the README's images again, from a demo bank of their own: `python -m docs.screenshots`."""
+"""Make the README's images again, from the real runs: `python -m docs.screenshots DATA_FOLDER`."""
 
 import io
 import shutil
 from pathlib import Path
 
+import click
 from PIL import Image
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import Page, sync_playwright
 
-from benchmarks.scratch import installation, running, serving
+from benchmarks.real_runs import digested, read_runs
+from benchmarks.scratch import installation, serving
 
 IMAGES = Path(__file__).with_name("images")
-SHOTS = {"overview": ("/banks/demo/", 1030), "review": ("/banks/demo/review", 720)}
-WIDTH, SCALE, COLOURS, SEED = 1280, 1.5, 256, 1
+WIDTH, SCALE, COLOURS = 1280, 1.5, 256
 
 
-def main() -> None:
-    IMAGES.mkdir(exist_ok=True)
+@click.command()
+@click.argument("data_folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
+def main(data_folder: Path) -> None:
     with installation():
-        with running("demo", "--seed", str(SEED)) as demo:
-            demo.communicate()
-            assert demo.returncode == 0, "The demo failed."
-        path = _sign_in_path()
-        with serving() as address:
-            photograph(address, path)
+        from memories.access import members
+
+        actor = digested("public-runs", read_runs(data_folder))
+        link = members.sign_in_path(
+            members.create_user(actor, name="admin", role="admin", password=None).user
+        )
+        with serving() as address, sync_playwright() as playwright:
+            browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+            page = browser.new_page(device_scale_factor=SCALE, viewport={"width": WIDTH, "height": 720})
+            page.goto(address + link)
+            for field in page.locator("[type=password]").all():
+                field.fill("a dummy password")
+            page.get_by_role("button", name="Save password").click()
+            page.get_by_role("link", name="All failures").click()
+            _photograph(page, "failures")
+            page.locator(".problems .sentence").first.click()
+            page.get_by_role("link", name="Compare").first.click()
+            _photograph(page, "compare")
 
 
-def photograph(address: str, sign_in_path: str) -> None:
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(device_scale_factor=SCALE)
-        page.goto(address + sign_in_path)
-        for name, (path, height) in SHOTS.items():
-            page.set_viewport_size({"width": WIDTH, "height": height})
-            page.goto(address + path)
-            image = Image.open(io.BytesIO(page.screenshot())).convert("RGB")
-            image.quantize(COLOURS).save(IMAGES / f"{name}.png", optimize=True)
-
-
-def _sign_in_path() -> str:
-    from memories.access import banks, members
-    from memories.access.actors import Actor
-
-    member = members.create_user(
-        Actor.operator(banks.find_bank("demo")), name="ada", role="admin", password=None
-    )
-    return members.sign_in_path(member.user)
+def _photograph(page: Page, name: str) -> None:
+    page.wait_for_load_state()
+    page.evaluate("scrollTo(0, 0)")
+    image = Image.open(io.BytesIO(page.screenshot())).convert("RGB")
+    image.quantize(COLOURS).save(IMAGES / f"{name}.png", optimize=True)
 
 
 if __name__ == "__main__":

@@ -13,8 +13,9 @@ import click
 import httpx
 
 from benchmarks.drill.ledger import Ledger
-from benchmarks.drill.roles import Roles, children, kill_family
+from benchmarks.drill.roles import Roles, kill_family
 from benchmarks.drill.traffic import PATIENCE_SECONDS, Agent, Story
+from benchmarks.processes import children
 from reasoningbank.runtime.services import Services
 
 VICTIMS = ("web", "worker", "Redis", "Postgres")

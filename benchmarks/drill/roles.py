@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
+from benchmarks.processes import children
 from benchmarks.scratch import PROGRAM
 from reasoningbank.home import socket_folder
 
@@ -70,15 +71,6 @@ class Roles:
             self.kill(name)
             self.start(name)
         return ended
-
-
-def children(pid: int) -> list[int]:
-    found = []
-    for stat in Path("/proc").glob("[0-9]*/stat"):
-        with suppress(OSError):
-            if int(stat.read_text().rpartition(")")[2].split()[1]) == pid:
-                found.append(int(stat.parent.name))
-    return found
 
 
 def kill_family(pid: int) -> None:

@@ -1,10 +1,13 @@
+from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 from uuid import UUID
 
+from django.db.models import QuerySet
 from ninja import Query, Router
 from pydantic import BaseModel, Field
 
+from memories.access.naming import names_in
 from memories.api.base import ADMINISTER, Items, Paging, Request
 from memories.models import ApiKey, Event
 from memories.privacy.erasure import Erased, Erasure, erase
@@ -34,6 +37,7 @@ class EventOut(Output):
     key_id: UUID | None
     target_id: UUID | None
     details: dict[str, Any]
+    names: list[str] = Field(description="With `names=true`: of what it is about, also if that was deleted.")
 
 
 class EventFilter(BaseModel):
@@ -67,7 +71,15 @@ def withdraw_writing(request: Request, id: UUID) -> Withdrawn:
 
 
 @router.get("/events", response=Items[EventOut], auth=ADMINISTER)
-def list_events(request: Request, only: Query[EventFilter], paging: Query[Paging]) -> dict[str, Any]:
+def list_events(
+    request: Request, only: Query[EventFilter], paging: Query[Paging], names: bool = False
+) -> dict[str, Any]:
     """The audit log, with the latest first."""
-    events = Event.of(request.auth.bank).filter(**only.lookups())
-    return paging.each(events.order_by("-created_at", "id"), EventOut.of)
+
+    def show(events: QuerySet[Event]) -> Iterator[EventOut]:
+        named = names_in(request.auth, events) if names else {}
+        return (EventOut.of(event, names=[name.text for name in named.get(event.id, ())]) for event in events)
+
+    return paging.page(
+        Event.of(request.auth.bank).filter(**only.lookups()).order_by("-created_at", "id"), show
+    )

@@ -6,12 +6,12 @@ from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 
 from memories.access.actors import Actor
+from memories.access.naming import Name, names_in
 from memories.models import Contradiction, Event, Memory
 from memories.review.memory_decisions import REVIEWED, standing_decision
 from memories.review.pair_decisions import RESOLVED
 from memories.review.queue import Item
 from memories.rules.text import shorten
-from memories.views.activity.names import Name, names_in
 from memories.views.base import page
 from memories.views.listing import paginate
 

@@ -12,9 +12,9 @@ from django.template.response import TemplateResponse
 from pydantic import BaseModel
 
 from memories.access.actors import COMMAND_LINE, Actor
+from memories.access.naming import Name, names_in
 from memories.models import Event
 from memories.schemas.fields import Name as Text
-from memories.views.activity.names import Name, names_in
 from memories.views.base import page
 from memories.views.listing import distinct, paginate, read_query
 

@@ -19,10 +19,10 @@ def pg_dump():
     return subprocess.run(command, env=environment, capture_output=True, check=True, text=True).stdout.lower()
 
 
-def stored():
+def stored(*, but=None):
     """The same for this transaction, without the cost of a commit."""
     models = apps.get_app_config("memories").get_models()
-    return str([list(model.objects.values_list()) for model in models]).lower()
+    return str([list(model.objects.values_list()) for model in models if model is not but]).lower()
 
 
 def found(words, text):

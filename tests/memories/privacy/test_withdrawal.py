@@ -1,5 +1,6 @@
 import pytest
 
+from memories.models import Label
 from tests.fixtures import Api, chat, drain
 from tests.memories.privacy.support import figures, found, stored
 from tests.memories.views.support import contradict, words
@@ -57,7 +58,7 @@ def test_figures_are_those_of_a_bank_that_the_key_never_wrote_to(admin, leaked, 
     assert figures(admin) != figures(outsider)
     counts = withdraw(admin, leaked)
     assert figures(admin) == figures(outsider)
-    assert found(["mordor"], stored()) == []
+    assert found(["mordor"], stored(but=Label)) == []
     assert (counts["trajectories"], counts["retrievals"], counts["links"]) == (2, 2, 2)
     assert "revoked" in leaked.get("/stats", expect=401)["detail"]
     assert not any(withdraw(admin, leaked).values())
@@ -98,7 +99,7 @@ def test_a_run_that_it_replaced_goes(admin, agent):
     admin.record(chat("Ship it"), external_id="one")
     agent.record(chat("Ship it to mordor"), external_id="one")
     withdraw(admin, agent)
-    assert found(["mordor"], stored()) == []
+    assert found(["mordor"], stored(but=Label)) == []
 
 
 def test_keys_are_listed_without_their_secret_and_only_in_their_bank(admin, agent, outsider):

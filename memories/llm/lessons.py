@@ -1,6 +1,7 @@
 """Asking for lessons: from one run, or from the contrast between rollouts of one task."""
 
 import json
+import re
 from functools import partial
 from itertools import chain, zip_longest
 from typing import Any, Literal
@@ -37,10 +38,15 @@ class Drawn(Reply):
     def stated_kind(self) -> Literal["strategy", "guardrail"]:
         return "guardrail" if self.kind.lower() == "guardrail" else "strategy"
 
-    @property
-    def is_the_example(self) -> bool:
+    def borrows_from_the_example(self, shown: str) -> bool:
+        """Whether it repeats the prompt's example, or uses a name from it that the runs `shown` do not have."""
         example = json.loads(prompt_file("example.json"))["lessons"][0]
-        return self.title == example["title"] or copied_from(self.content, example["content"])
+        names, text = (
+            re.findall(r"\w+_\w+", example["content"]),
+            f"{self.title} {self.context} {self.content}",
+        )
+        is_copy = self.title == example["title"] or copied_from(self.content, example["content"])
+        return is_copy or any(name in text and name not in shown for name in names)
 
 
 class Lessons(Reply):
@@ -76,7 +82,7 @@ def draw_lessons(run: Trajectory, transcript: Transcript) -> tuple[list[tuple[Le
     kept = [
         (drawn.lesson("strategy" if won else "guardrail"), [n for n in drawn.steps if n < run.step_count])
         for drawn in reply.lessons
-        if not drawn.is_the_example
+        if not drawn.borrows_from_the_example(transcript.model_dump_json())
     ]
     if kept:
         return kept[:most], ""
@@ -100,8 +106,9 @@ def contrast(bank: Bank, task: str, rollouts: list[tuple[str, Transcript]]) -> l
         task=task,
         rollouts=partial(_fit_rollouts, alternating),
     )
-    lessons = [drawn.lesson(drawn.stated_kind) for drawn in reply.lessons if not drawn.is_the_example]
-    return lessons[:MOST_FROM_CONTRAST]
+    shown = "".join(transcript.model_dump_json() for _, transcript in alternating)
+    own = [drawn for drawn in reply.lessons if not drawn.borrows_from_the_example(shown)]
+    return [drawn.lesson(drawn.stated_kind) for drawn in own[:MOST_FROM_CONTRAST]]
 
 
 def _fit_rollouts(rollouts: list[tuple[str, Transcript]], tokens: int) -> str:

@@ -10,20 +10,21 @@ function withSelection(address, ids) {
   return url;
 }
 
+// Returns the ids.
 function show() {
   const ids = new FormData(count.closest("form")).getAll("selected");
   const elsewhere = ids.length - [...boxes()].filter((box) => box.checked).length;
   count.textContent = `${ids.length} selected${elsewhere ? `, ${elsewhere} on other pages` : ""}`;
-  history.replaceState(null, "", withSelection(location.href, ids));
   for (const link of document.querySelectorAll("form.card :is(footer, thead) a[href]")) {
     link.href = withSelection(link.href, ids);
   }
+  return ids;
 }
 
 if (count) {
   count.closest("form").addEventListener("change", ({ target }) => {
     if (target.matches("[data-select-all]")) for (const box of boxes()) box.checked = target.checked;
-    show();
+    history.replaceState(null, "", withSelection(location.href, show()));
   });
   window.addEventListener("pageshow", () => {
     const ids = new URL(location.href).searchParams.getAll("selected");

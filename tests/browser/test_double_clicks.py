@@ -62,13 +62,15 @@ def test_every_button_acts_once_and_reports_the_truth(live_server, page, admin, 
     assert len(buttons) > 40
 
     def double_click(tab, place, button):
-        with tab.expect_download() if button["value"] else tab.expect_navigation():
-            ready(tab, place, button).dblclick(delay=20)
+        control = ready(tab, place, button)
+        with tab.expect_event("download" if button["value"] else "load"):
+            control.dblclick(delay=20)
 
     def send_twice(tab, place, button):
         slow_network.clear()
+        control = ready(tab, place, button)
         with tab.expect_event("load"):
-            ready(tab, place, button).evaluate(TWICE)
+            control.evaluate(TWICE)
         assert len(slow_network) == 2, button
 
     with snapshot() as restore:

@@ -5,6 +5,7 @@ import pytest
 from memories.db import jobs
 from memories.llm.prompting import prompt_file, render
 from memories.models import LlmCall
+from tests.fixtures import chat
 from tests.harness.llm import LESSON, Fault, Text
 from tests.memories.llm.helpers import fresh, later, lessons, memories, titles
 from tests.stories import checkout
@@ -90,6 +91,18 @@ def test_the_example_in_our_prompt_is_refused(agent, llm):
     llm.script("distill", example)
     assert "example" in agent.record(checkout(1), outcome="success")["note"]
     assert not memories(agent)
+
+
+def test_a_name_from_that_example_is_refused_unless_the_run_has_it(agent, llm):
+    lesson = {
+        "title": "Look first",
+        "context": "Before a refund",
+        "content": "Call `get_profile` for the tier.",
+    }
+    for tool, count in (("get_user", 0), ("get_profile", 1)):
+        llm.script("distill", {"lessons": [lesson]})
+        agent.record(chat("Refund it", (tool, {"id": "u1"}, "gold")), outcome="success")
+        assert len(memories(agent)) == count
 
 
 def test_a_missing_template_variable_raises():

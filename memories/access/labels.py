@@ -1,10 +1,11 @@
 """What the audit log calls a run or a memory, also once it is deleted."""
 
 from collections.abc import Iterable
+from itertools import chain
 from uuid import UUID
 
-from memories.models import Label, Memory, Trajectory, Verdict
-from memories.rules.text import shorten
+from memories.models import Bank, Label, Memory, Trajectory, Verdict
+from memories.rules.text import digest, shorten
 
 MOST_CHARS = 100
 
@@ -17,7 +18,8 @@ def of_run(run: Trajectory) -> str:
 def keep_run(run: Trajectory, subject: str, *, also_for: Iterable[UUID]) -> None:
     """Label a run that is about to go, and the rows that go with it."""
     shared = {"bank_id": run.bank_id, "created_at": run.created_at, "text": of_run(run)}
-    _keep(Label(id=row_id, subjects=[subject], **shared) for row_id in (run.id, *also_for))
+    owners = [*filter(None, [subject]), *_hashed([run.external_id, *run.refs])]
+    _keep(Label(id=row_id, subjects=owners, **shared) for row_id in (run.id, *also_for))
 
 
 def keep_lesson(lesson: Memory, subjects: Iterable[str]) -> None:
@@ -27,7 +29,19 @@ def keep_lesson(lesson: Memory, subjects: Iterable[str]) -> None:
 
 def keep_early_verdict(verdict: Verdict) -> None:
     """Label a verdict that has no run yet by the name that it gave. A later one may replace it."""
-    _keep([Label(id=verdict.id, bank_id=verdict.bank_id, text=verdict.external_id or verdict.ref)])
+    name = verdict.external_id or verdict.ref
+    _keep([Label(id=verdict.id, bank_id=verdict.bank_id, text=name, subjects=_hashed([name]))])
+
+
+def erase(bank: Bank, subject: str, run_names: Iterable[str]) -> None:
+    """Delete a customer's labels, and those that share an id or a ref with one of their runs."""
+    deleted = Label.of(bank).filter(is_lesson=False, subjects__contains=[subject])
+    theirs = {subject, *_hashed(run_names), *chain.from_iterable(deleted.values_list("subjects", flat=True))}
+    Label.of(bank).filter(subjects__overlap=list(theirs)).delete()
+
+
+def _hashed(run_names: Iterable[str]) -> list[str]:
+    return [digest(name) for name in run_names if name]
 
 
 def _keep(labels: Iterable[Label]) -> None:

@@ -43,7 +43,17 @@ _LOCAL |= {"fix", "run_task", "run_outcome", "run_at", "is_continued"}
 # Columns that hold identifiers, which redaction would break.
 _NAMES = {
     *("external_id", "task_id", "session_id", "domain", "agent", "author", "decided_by", "project", "trial"),
-    *("digest", "subject", "features", "texts", "decided_texts", "subjects", "collection", "lesson_key"),
+    *(
+        "digest",
+        "subject",
+        "features",
+        "texts",
+        "decided_texts",
+        "subjects",
+        "collection",
+        "lesson_key",
+        "marks",
+    ),
     *("trace_id", "span_id", "version", "rank", "cutoff", "group", "refs", "ref", "session", "run_outcome"),
 }
 # Columns that group (KEYS) and count (TALLIES) findings. They quote runs, so they need redaction.

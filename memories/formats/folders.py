@@ -8,6 +8,7 @@ from typing import BinaryIO
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 
 from memories.errors import Invalid, TooLarge
+from memories.formats.source import GZIP_MAGIC
 
 _LITTER = re.compile(r"(?:^|/)(?:__MACOSX/|\.git|\.DS_Store)")
 
@@ -63,4 +64,5 @@ def _unzipped(archive: ZipFile, max_bytes: int) -> dict[str, bytes]:
             f"file: Unpacked, it is larger than the limit of {max_bytes:,} bytes. Unpack it first."
         )
     members.sort(key=lambda each: each.filename)
-    return {each.filename: archive.open(each).read(each.file_size + 1) for each in members}
+    files = {each.filename: archive.open(each).read(each.file_size + 1) for each in members}
+    return {} if any(content.startswith(GZIP_MAGIC) for content in files.values()) else files  # nor can these

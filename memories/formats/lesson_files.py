@@ -7,6 +7,7 @@ from typing import Any
 import yaml
 
 from memories.errors import Invalid
+from memories.formats import instructions
 from memories.formats.markdown import front_fields, read_document
 from memories.formats.records import Limits, Reader, Record, Refused
 from memories.formats.source import Source
@@ -29,7 +30,12 @@ def write(lesson: Mapping[str, Any]) -> str:
 
 def _detect(source: Source) -> bool:
     fields = front_fields(source)
-    return "key" in fields or ("title" in fields and not fields & {"name", "globs", "alwaysApply"})
+    is_ours = fields & {"title", "kind", "domain", "context"} and not fields & {
+        "name",
+        "globs",
+        "alwaysApply",
+    }
+    return bool("key" in fields or is_ours) and not instructions.is_named_so(source)
 
 
 def _read(source: Source, limits: Limits) -> Iterator[Record | Refused]:

@@ -3,6 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 from uuid import UUID
 
+from memories.access import audit
 from memories.access.actors import Actor, Permission
 from memories.db.locks import require_lock, writing
 from memories.embedding.indexing import index_memories
@@ -81,6 +82,7 @@ def set_source_tasks(actor: Actor, memory: Memory, texts: Sequence[str]) -> None
         ]
         with recounting(source.id for source in new):
             Source.objects.bulk_create(new)
+        audit.record(actor, "memory.edited", memory, fields=["source_tasks"])
 
 
 def _drafts(actor: Actor, items: Sequence[NewMemory]) -> list[Memory]:

@@ -1,5 +1,4 @@
-from collections.abc import Collection
-from uuid import UUID
+from collections.abc import Iterable
 
 from django.db.models import Q, QuerySet
 
@@ -36,7 +35,7 @@ def flag_again(memory: Memory) -> None:
             flag(pair.a, pair.b, reason=pair.reason, score=pair.score)
 
 
-def disputes(bank: Bank, memory_ids: Collection[UUID]) -> list[Contradiction]:
+def disputes(bank: Bank, memory_ids: Iterable[object]) -> list[Contradiction]:
     """These memories' pairs of which only one is served: open ones, and those kept with no conditions."""
     undecided = Contradiction.of(bank).filter(Q(status="open") | Q(exclusive=True))
     pairs = undecided.filter(

@@ -12,7 +12,7 @@ from memories.errors import Conflict, NotFound
 from memories.lessons.digests import text_digest
 from memories.lessons.findings import evidence_for
 from memories.lessons.history import change
-from memories.lessons.status import set_always
+from memories.lessons.status import set_always, set_pinned
 from memories.models import WORDING, Memory
 from memories.schemas.inputs import MemoryEdit
 
@@ -29,8 +29,8 @@ def edit_memory(actor: Actor, memory_id: UUID | str, edit: MemoryEdit) -> Memory
         if edit.revision not in (None, memory.revision):
             raise Conflict(f"revision: The memory is at revision {memory.revision}, not {edit.revision}.")
         reword(actor, memory, wording, vectors)
-        if edit.pinned not in (None, memory.pinned):
-            change(actor, memory, "pinned" if edit.pinned else "unpinned", pinned=edit.pinned)
+        if edit.pinned is not None:
+            set_pinned(actor, memory, pinned=edit.pinned)
         if edit.always is not None:
             set_always(actor, memory, always=edit.always)
     return memory

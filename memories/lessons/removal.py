@@ -14,7 +14,9 @@ from memories.outcomes.pools import with_survivors
 
 def delete_memory(actor: Actor, memory_id: UUID | str) -> None:
     with writing(actor.bank):
-        purge([Memory.everything_in(actor.bank).find(memory_id)], actor)
+        memory = Memory.everything_in(actor.bank).find(memory_id)
+        memory.filings.all().delete()  # so that its file can bring it back
+        purge([memory], actor)
 
 
 def purge(memories: Iterable[Memory], actor: Actor | None = None, *, subject: str = "") -> None:

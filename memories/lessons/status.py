@@ -59,6 +59,11 @@ def approve_memory(actor: Actor, memory_id: UUID | str) -> Memory:
     return memory
 
 
+def set_pinned(actor: Actor, memory: Memory, *, pinned: bool) -> None:
+    if pinned != memory.pinned:
+        change(actor, memory, "pinned" if pinned else "unpinned", pinned=pinned)
+
+
 def set_always(actor: Actor, memory: Memory, *, always: bool) -> None:
     """Make a lesson a standing rule, which approves it, or an ordinary lesson again."""
     if always and not (memory.always and memory.approved):

@@ -39,7 +39,7 @@ class Drawn(Reply):
         return "guardrail" if self.kind.lower() == "guardrail" else "strategy"
 
     def borrows_from_the_example(self, shown: str) -> bool:
-        """Whether it repeats the prompt's example, or uses a name from it that the runs `shown` do not have."""
+        """Whether it repeats the prompt's example, or uses a name from it that is not in the runs `shown`."""
         example = json.loads(prompt_file("example.json"))["lessons"][0]
         names, text = (
             re.findall(r"\w+_\w+", example["content"]),

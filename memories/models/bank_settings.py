@@ -1,8 +1,9 @@
 """What an admin can tune in a bank, with the defaults."""
 
+import re
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from memories.rules.checkpoints import CheckpointRules
 from memories.rules.ranking import Weights
@@ -45,6 +46,11 @@ class BankSettings(BaseModel):
     checkpoints: CheckpointRules = CheckpointRules()
     pruning: Pruning = Pruning()
     retention: Retention = Retention()
+
+    @field_validator("redact_fields")
+    @classmethod
+    def _one_name_each(cls, given: list[str]) -> list[str]:
+        return [name.strip() for names in given for name in re.split("[,;]", names) if name.strip()]
 
     @model_validator(mode="after")
     def _some_weight(self) -> Self:

@@ -86,4 +86,6 @@ class Label(Record):
 
     text = models.TextField()
     is_lesson = models.BooleanField(default=False, help_text="Otherwise it quotes a run, and expires as one.")
-    subjects = ArrayField(models.TextField(), default=list, help_text="Whose runs it may quote.")
+    subjects = ArrayField(
+        models.TextField(), default=list, help_text="Hashes of the customers and runs that it may quote."
+    )

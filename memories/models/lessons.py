@@ -265,8 +265,16 @@ class Filing(Record):
 
     collection = models.TextField(help_text="The name of the folder or file.")
     lesson_key = models.TextField()
-    memory = models.ForeignKey(Memory, models.CASCADE, related_name="filings")
-    digest = models.TextField(help_text="Of what its file said at the last import or export.")
+    memory = models.ForeignKey(
+        Memory,
+        models.SET_NULL,
+        null=True,
+        related_name="filings",
+        help_text="Null once it went with its runs.",
+    )
+    marks = ArrayField(
+        models.TextField(), help_text="Digests of the fields, as last imported or exported since."
+    )
 
     class Meta:
         constraints = [

@@ -9,7 +9,7 @@ from memories.db.locks import writing
 from memories.errors import Conflict, NotFound
 from memories.lessons.editing import reword, vectors_for_rewording
 from memories.lessons.history import NO_MOVE, change
-from memories.lessons.status import activate, retire
+from memories.lessons.status import activate, retire, set_pinned
 from memories.models import WORDING, ApiKey, Contradiction, Memory, Revision
 from memories.review import pair_decisions
 
@@ -71,9 +71,7 @@ def _edited_by_others(memory: Memory, key: ApiKey) -> bool:
 
 def _undo_pin(actor: Actor, memory: Memory, key: ApiKey) -> None:
     pins = memory.history.filter(action__in=PINS).exclude(key=key).order_by("created_at")
-    pinned = bool((last := pins.last()) and last.action == "pinned")
-    if pinned != memory.pinned:
-        change(actor, memory, "pinned" if pinned else "unpinned", pinned=pinned)
+    set_pinned(actor, memory, pinned=bool((last := pins.last()) and last.action == "pinned"))
 
 
 def _undo_always(actor: Actor, memory: Memory, key: ApiKey) -> None:

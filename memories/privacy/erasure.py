@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from uuid import UUID
 
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 from pydantic import BaseModel, Field
 
-from memories.access import audit
+from memories.access import audit, labels
 from memories.access.actors import Actor
 from memories.db.procedures import Phase, begin, one_step, see_through, step, until_gone
 from memories.embedding.backfill import embed_missing
@@ -115,8 +115,7 @@ def _finish(job: Procedure) -> None:
     job.add(trials=Trial.of(bank).filter(subject=job.target).delete()[0])
     with counting_memories(job), _leaving_no_label(job):
         _delete_rest(job, rest, tasks=plan.tasks | rest.tasks(), errors=plan.errors | _errors(rest))
-    theirs = Q(subjects__contains=[job.target]) | Q(is_lesson=False, text__in=rest.external_ids | rest.refs)
-    Label.of(bank).filter(theirs).delete()
+    labels.erase(bank, job.target, rest.external_ids | rest.refs)
     job.add(memories_reworded=remove_quotations(bank, plan.quotations))
     audit.record(Actor.behind(job), "subject.erased", **job.result)
 

@@ -10,7 +10,7 @@ from memories.access import audit
 from memories.access.actors import Actor
 from memories.db.locks import writing
 from memories.embedding.store import Vectors, indexed_text
-from memories.errors import Conflict
+from memories.errors import Conflict, Invalid
 from memories.lessons.adding import draft, store_drafts
 from memories.lessons.contradictions import between
 from memories.lessons.digests import pair_digest
@@ -18,7 +18,7 @@ from memories.lessons.editing import reword, vectors_for_rewording
 from memories.lessons.history import change
 from memories.lessons.schedule import request_consolidation
 from memories.lessons.sources import vouch
-from memories.lessons.status import activate, merge, retire
+from memories.lessons.status import activate, merge, retire, set_always, set_pinned
 from memories.models import Consolidation, Contradiction, Memory
 from memories.rules.domains import lineage
 from memories.schemas.inputs import Lesson, Ruling
@@ -35,13 +35,16 @@ def resolve(actor: Actor, pair_id: UUID | str, ruling: Ruling) -> Contradiction:
         pair = _find(actor, pair_id)
         _require_open(pair)
         before = [_state(memory) for memory in (pair.a, pair.b)]
+        flags = [_flags(memory) for memory in (pair.a, pair.b)]
         _carry_out(actor, pair, ruling, vectors)
-        pair.undo = {"before": before, "after": _states(pair)}
+        pair.undo = {"before": before, "after": _states(pair), "flags": flags}
         pair.status, pair.decision, pair.note = Contradiction.Status.RESOLVED, ruling.decision, ruling.note
         pair.decided_by, pair.decided_at = actor.name, timezone.now()
         pair.decided_texts = pair_digest(pair.a, pair.b)
         is_untold = not ruling.compatible and pair.a.context.casefold() == pair.b.context.casefold()
         pair.exclusive = ruling.decision == "keep_both" and is_untold
+        if pair.exclusive and (pair.a.always or pair.b.always):
+            raise Invalid("context_a: A standing rule is served whatever else is, so say when each applies.")
         pair.save()
         _log(actor, RESOLVED, pair)
         if any(memory.deferred and memory.status == Memory.Status.ACTIVE for memory in (pair.a, pair.b)):
@@ -60,6 +63,9 @@ def undo(actor: Actor, pair_id: UUID | str) -> Contradiction:
         for memory, was in zip((pair.a, pair.b), pair.undo["before"], strict=True):
             reword(actor, memory, {"context": was["context"]}, vectors)
             activate(actor, memory, "reopened", approved=was["approved"], edited=was["edited"], examined=True)
+        for memory, flags in zip((pair.a, pair.b), pair.undo.get("flags", []), strict=False):
+            if memory == pair.merged:
+                _set_flags(actor, memory, **flags)
         if pair.merged and pair.merged not in (pair.a, pair.b):
             retire(actor, pair.merged, MERGE_UNDONE)
         blank = {"decision": "", "note": "", "decided_by": "", "decided_at": None, "decided_texts": ""}
@@ -114,6 +120,15 @@ def _state(memory: Memory) -> dict[str, Any]:
     return state | {"text": text}
 
 
+def _flags(memory: Memory) -> dict[str, bool]:
+    return {"pinned": memory.pinned, "always": memory.always}
+
+
+def _set_flags(actor: Actor, memory: Memory, *, pinned: bool, always: bool) -> None:
+    set_pinned(actor, memory, pinned=pinned)
+    set_always(actor, memory, always=always)
+
+
 def _states(pair: Contradiction) -> list[dict[str, Any]]:
     states = [_state(memory) for memory in (pair.a, pair.b)]
     if pair.merged:
@@ -149,8 +164,8 @@ def _merge_both(actor: Actor, pair: Contradiction, ruling: Ruling, vectors: Vect
         if merged.retired_reason != MERGE_UNDONE:
             raise Conflict(f"merged: Another memory ({merged.id}) says that already.")
         activate(actor, merged, "restored")
-    if (pair.a.pinned or pair.b.pinned) and not merged.pinned:
-        change(actor, merged, "pinned", pinned=True)
+    merged = next((memory for memory in (pair.a, pair.b) if memory == merged), merged)
+    _set_flags(actor, merged, pinned=pair.a.pinned or pair.b.pinned, always=pair.a.always or pair.b.always)
     for memory in (pair.a, pair.b):
         if memory != merged:
             merge(actor, memory, into=merged, note=ruling.note)
@@ -165,5 +180,5 @@ def _merged_draft(actor: Actor, pair: Contradiction, ruling: Ruling) -> Memory:
     domain = given.pop("domain")
     lesson = Lesson.model_construct(**given, kind=kind, tags=sorted({*a.tags, *b.tags}))
     memory = draft(actor, lesson, origin=Memory.Origin.PERSON, domain=domain)
-    memory.approved, memory.pinned, memory.always = True, a.pinned or b.pinned, a.always or b.always
+    memory.approved = True
     return memory

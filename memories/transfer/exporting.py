@@ -12,7 +12,7 @@ from memories.access import audit
 from memories.access.actors import Actor
 from memories.models import Bank
 from memories.transfer.documents import csv_lines, markdown_lines
-from memories.transfer.lesson_files import exported
+from memories.transfer.lesson_files import active_files, note_export
 from memories.transfer.skills import skill_files
 from memories.transfer.whole_bank import export_lines
 
@@ -36,8 +36,11 @@ def _zipped(files: Iterable[tuple[str, str]]) -> Iterator[bytes]:
     yield archive.getvalue()
 
 
-def _lessons_archive(bank: Bank) -> Iterator[bytes]:
-    return _zipped((file.path, file.text) for file in exported(bank, f"{bank.name}-lessons"))
+def _lesson_files(bank: Bank) -> Iterator[tuple[str, str]]:
+    collection = f"{bank.name}-lessons"  # what the download is called
+    for files in active_files(bank, collection):
+        yield from ((file.path, file.text) for file in files)
+        note_export(bank, collection, files, {})
 
 
 FORMS: dict[str, Form] = {
@@ -45,7 +48,7 @@ FORMS: dict[str, Form] = {
     "csv": Form(csv_lines, ".csv", "text/csv; charset=utf-8"),
     "markdown": Form(markdown_lines, ".md", "text/markdown; charset=utf-8"),
     "skill": Form(lambda bank: _zipped(skill_files(bank)), "-skills.zip", "application/zip"),
-    "lessons": Form(_lessons_archive, "-lessons.zip", "application/zip"),
+    "lessons": Form(lambda bank: _zipped(_lesson_files(bank)), "-lessons.zip", "application/zip"),
 }
 
 

@@ -3,7 +3,8 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 from uuid import UUID
@@ -13,11 +14,12 @@ from pydantic import Field
 
 from memories.db.locks import writing
 from memories.db.sql import fetch
+from memories.errors import Invalid
 from memories.formats import lesson_files
 from memories.models import Bank, Filing, Memory
 from memories.rules.text import digest, slug
 from memories.schemas.fields import Domain, GivenName, Name, TaskText
-from memories.schemas.inputs import Lesson
+from memories.schemas.inputs import Lesson, parse
 
 AT_ONCE = 500
 ORDER = ("key", "title", "kind", "domain", "context", "description", "tags", "agent", "always", "pinned")
@@ -50,11 +52,21 @@ class FiledLesson(Lesson):
     pinned: bool = False
     source_tasks: list[TaskText] = Field([], max_length=1000)
 
-    @property
-    def fingerprint(self) -> str:
-        """The same for a lesson that was written to a file, and for what is read from that file."""
-        content = "\n".join(self.content.splitlines())
-        return digest(json.dumps(self.model_dump() | {"content": content}, sort_keys=True))
+    @cached_property
+    def marks(self) -> dict[str, str]:
+        """For each field, a digest of its value."""
+        values = self.model_dump() | {"content": self.content.splitlines()}
+        return {name: digest(name, json.dumps(value))[:12] for name, value in values.items()}
+
+
+class Known(NamedTuple):
+    memory: Memory | None
+    """None if it went with its runs, as in an erasure."""
+    marks: set[str]
+
+    def edits(self, lesson: FiledLesson) -> set[str]:
+        """The fields that somebody has changed in the lesson's file."""
+        return {name for name, mark in lesson.marks.items() if mark not in self.marks}
 
 
 class Filed(NamedTuple):
@@ -73,14 +85,12 @@ class Filed(NamedTuple):
         )
 
 
-def exported(bank: Bank, collection: str, *, unless: Collection[str] = ()) -> Iterator[Filed]:
-    """Yield the active lessons, but for these keys, and note that `collection` now has them."""
-    ids = iter(list(Memory.of(bank).filter(status=Memory.Status.ACTIVE).values_list("id", flat=True)))
-    while batch := list(islice(ids, AT_ONCE)):
-        files = as_filed(Memory.objects.filter(id__in=batch).order_by("domain", "title", "id"), collection)
-        files = [file for file in files if file.lesson.key not in unless]
-        yield from files
-        file_under(bank, collection, files)
+def active_files(bank: Bank, collection: str) -> Iterator[list[Filed]]:
+    """The active lessons, a batch at a time. Call `note_export` with those that are written."""
+    ids = Memory.of(bank).filter(status=Memory.Status.ACTIVE).order_by("id").values_list("id", flat=True)
+    waiting = iter(list(ids))
+    while batch := list(islice(waiting, AT_ONCE)):
+        yield as_filed(Memory.objects.filter(id__in=batch).order_by("id"), collection)
 
 
 def as_filed(memories: Iterable[Memory], collection: str) -> list[Filed]:
@@ -106,29 +116,58 @@ def as_filed(memories: Iterable[Memory], collection: str) -> list[Filed]:
     ]
 
 
-def file_under(bank: Bank, collection: str, files: Collection[Filed]) -> None:
+def note_import(bank: Bank, collection: str, files: Collection[Filed]) -> None:
+    _file_under(
+        bank, collection, {lesson.key: Known(memory, {*lesson.marks.values()}) for memory, lesson in files}
+    )
+
+
+def note_export(
+    bank: Bank, collection: str, files: Collection[Filed], replaced: Mapping[str, FiledLesson]
+) -> None:
+    """An earlier export may still be about, so its marks stay, unless its file is among those `replaced`."""
+    known, noted = known_by(bank, [lesson.key for _, lesson in files], collection), {}
+    for memory, lesson in files:
+        gone = replaced[lesson.key].marks.values() if lesson.key in replaced else ()
+        earlier = known[lesson.key].marks.difference(gone) if lesson.key in known else set()
+        noted[lesson.key] = Known(memory, earlier.union(_as_read(bank, lesson).marks.values()))
+    _file_under(bank, collection, noted)
+
+
+def known_by(bank: Bank, keys: Collection[str], collection: str) -> dict[str, Known]:
+    """What the bank knows of these keys: from this collection, or else from the latest that had them."""
+    ids = [UUID(key) for key in keys if re.fullmatch(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", key)]
+    known = {str(memory.id): Known(memory, set()) for memory in Memory.of(bank).filter(id__in=ids)}
+    filings = Filing.of(bank).filter(lesson_key__in=keys).select_related("memory")
+    for filing in sorted(filings, key=lambda filing: (filing.collection == collection, filing.created_at)):
+        known[filing.lesson_key] = Known(filing.memory, set(filing.marks))
+    return known
+
+
+def read_lesson(bank: Bank, body: Mapping[str, object]) -> FiledLesson:
+    return parse(FiledLesson, body).redacted(bank.settings.redact_fields)
+
+
+def _as_read(bank: Bank, lesson: FiledLesson) -> FiledLesson:
+    """The lesson as an import would read its file, which trims and redacts it."""
+    try:
+        return read_lesson(bank, lesson.model_dump())
+    except Invalid:  # it is over a limit that has since been lowered
+        return lesson
+
+
+def _file_under(bank: Bank, collection: str, known: Mapping[str, Known]) -> None:
     with writing(bank):
-        present = set(
-            Memory.objects.filter(id__in=[memory.id for memory, _ in files]).values_list("id", flat=True)
-        )
+        present = Memory.objects.only("id").in_bulk([memory.id for memory, _ in known.values() if memory])
         shared = {"bank": bank, "collection": collection, "created_at": timezone.now()}
         Filing.objects.bulk_create(
             [
-                Filing(**shared, lesson_key=lesson.key, memory=memory, digest=lesson.fingerprint)
-                for memory, lesson in files
-                if memory.id in present
+                Filing(
+                    **shared, lesson_key=key, memory=memory and present.get(memory.id), marks=sorted(marks)
+                )
+                for key, (memory, marks) in known.items()
             ],
             update_conflicts=True,
             unique_fields=["bank", "lesson_key", "collection"],
-            update_fields=["memory", "digest", "created_at"],
+            update_fields=["memory", "marks", "created_at"],
         )
-
-
-def known_by(bank: Bank, keys: Collection[str], collection: str) -> dict[str, tuple[Memory, str]]:
-    """For each key that the bank knows, its lesson and the fingerprint that its file last had, if any."""
-    ids = [UUID(key) for key in keys if re.fullmatch(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", key)]
-    known = {str(memory.id): (memory, "") for memory in Memory.of(bank).filter(id__in=ids)}
-    filings = Filing.of(bank).filter(lesson_key__in=keys).select_related("memory")
-    for filing in sorted(filings, key=lambda filing: (filing.collection == collection, filing.created_at)):
-        known[filing.lesson_key] = filing.memory, filing.digest
-    return known

@@ -7,7 +7,8 @@ from itertools import groupby
 
 from django.db.models import Q
 
-from memories.models import Bank, Contradiction, Memory
+from memories.lessons.contradictions import disputes
+from memories.models import Bank, Memory
 from memories.rules.prompt import count_tokens
 from memories.rules.text import digest, shorten, slug
 from memories.transfer.documents import active, plain, section
@@ -25,10 +26,10 @@ _TRUSTED = Q(pinned=True) | Q(approved=True) | (_BACKED & Q(confidence__gte=0.5,
 
 
 def skill_files(bank: Bank) -> Iterator[tuple[str, str]]:
-    """Yield each file's path and text. Lessons in an open contradiction are left out."""
-    disputes = Contradiction.awaiting(bank)
+    """Yield each file's path and text. Lessons in dispute are left out."""
     lessons = active(bank).filter(_TRUSTED).exclude(kind=Memory.Kind.REFLECTION)
-    lessons = lessons.exclude(id__in=disputes.values("a")).exclude(id__in=disputes.values("b"))
+    pairs = disputes(bank, lessons.values("id"))
+    lessons = lessons.exclude(id__in=[side for pair in pairs for side in (pair.a_id, pair.b_id)])
     taken: set[str] = set()
     for domain, memories in groupby(lessons.iterator(), lambda memory: memory.domain):
         taken.add(name := _name(domain, taken))

@@ -1,8 +1,8 @@
 """Bringing a bank's lessons into step with the files that keep them.
 
 A lesson is known by its key. One without a key gets one from its source's name and its place there. Each
-import and export notes what a file said, so only a file that has changed since revises its lesson: what
-happened in the bank meanwhile is not undone by a file that nobody touched.
+import and export notes what a file said, so only the fields that somebody has edited since are revised: what
+happened in the bank meanwhile is not undone by text that nobody touched.
 """
 
 from collections import Counter, defaultdict
@@ -18,11 +18,10 @@ from memories.lessons.editing import edit_memory
 from memories.lessons.status import restore_memory, retire_memory
 from memories.models import WORDING, Filing, Memory
 from memories.rules.text import digest
-from memories.schemas.inputs import Lesson, MemoryEdit, NewMemory, parse
-from memories.transfer.lesson_files import Filed, FiledLesson, as_filed, file_under, known_by
+from memories.schemas.inputs import Lesson, MemoryEdit, NewMemory
+from memories.transfer.lesson_files import Filed, FiledLesson, as_filed, known_by, note_import, read_lesson
 from memories.transfer.reports import Change, ImportOptions, Result, Taken
 
-MISSING = "Its file no longer has it."
 REVISABLE = (*WORDING, "always", "pinned", "source_tasks")
 
 
@@ -48,39 +47,44 @@ class Sync:
         name, domain = self.options.source or self.source, self.options.domain
         return f"{name} in {domain}" if domain else name
 
+    @property
+    def why_retired(self) -> str:
+        return f"Its source, “{self.collection}”, no longer has it."
+
     def add(self, body: dict[str, Any], *, place: str, path: str) -> None:
         anchor, skill = body.pop("anchor", ""), body.pop("skill", "")
         if skill and not path:
             self.source = f"the skill {skill}"  # every skill's file has the same name
-        lesson = parse(FiledLesson, {"key": key_at(self.collection, path, str(anchor)), **body})
+        lesson = read_lesson(self.actor.bank, {"key": key_at(self.collection, path, str(anchor)), **body})
         if lesson.always or lesson.pinned:
             self.actor.require(Permission.CURATE)
-        self.read.append(Read(place, lesson.redacted(self.actor.bank.settings.redact_fields)))
+        self.read.append(Read(place, lesson))
 
     def finish(self, *, is_whole: bool) -> Iterator[Result]:
         """`is_whole` is whether every file could be read. If not, a lesson may only seem to be missing."""
         keys = Counter(lesson.key for _, lesson in self.read)
         known = known_by(self.actor.bank, keys, self.collection)
-        stored = {
-            file.memory.id: file.lesson for file in as_filed((m for m, _ in known.values()), self.collection)
-        }
+        memories = [memory for memory, _ in known.values() if memory]
+        stored = {file.memory.id: file for file in as_filed(memories, self.collection)}
         new = []
         for place, lesson in self.read:
+            seen = known.get(lesson.key)
             if keys[lesson.key] > 1:
                 yield Refused(place, "another file has the same key: remove the key from the copy")
-            elif lesson.key not in known:
-                new.append(lesson)
+            elif seen and seen.memory:
+                yield from self._meet(place, lesson, stored[seen.memory.id], seen.edits(lesson))
+            elif seen and not seen.edits(lesson):
+                yield Note(f"The lesson of {place} was deleted with its runs, and is not added again.")
             else:
-                memory, before = known[lesson.key]
-                yield from self._meet(place, Filed(memory, lesson), stored[memory.id], before)
+                new.append(lesson)
         yield from self._add(new)
         if self.options.retire_missing and not is_whole:
             yield Note("Nothing was retired, since something could not be read.")
         elif self.options.retire_missing:
-            yield from self._retire_all_but({memory.id for memory, _ in (*known.values(), *self._met)})
+            yield from self._retire_all_but({*stored, *(memory.id for memory, _ in self._met)})
         # An agent's key may add lessons, but not claim the keys that a reviewer's files would use.
         if self._met and self.actor.may(Permission.CURATE) and not self.options.dry_run:
-            file_under(self.actor.bank, self.collection, self._met)
+            note_import(self.actor.bank, self.collection, self._met)
 
     def _add(self, lessons: list[FiledLesson]) -> Iterator[Taken | Change]:
         items, shared = [], {*Lesson.model_fields, "domain", "agent"}
@@ -107,36 +111,31 @@ class Sync:
                     action="added", title=memory.title, memory_id=None if self.options.dry_run else memory.id
                 )
 
-    def _meet(self, place: str, file: Filed, stored: FiledLesson, before: str) -> Iterator[Result]:
-        """Act on a lesson that the bank knows. `before` is its file's fingerprint when they last met."""
-        memory, lesson = file
-        changes = _differences(lesson, stored)
-        is_edited, is_back = lesson.fingerprint != before, memory.retired_reason == MISSING
-        if ((changes and is_edited) or is_back) and not self.options.update:
+    def _meet(self, place: str, lesson: FiledLesson, stored: Filed, edits: set[str]) -> Iterator[Result]:
+        """Act on a lesson that the bank knows. `edits` are the fields that have changed in its file."""
+        memory, differences = stored.memory, _differences(lesson, stored.lesson)
+        changes = {name: value for name, value in differences.items() if name in edits}
+        is_back = memory.retired_reason == self.why_retired
+        if (changes or is_back) and not self.options.update:
             yield Note(
                 f"{place} differs from its lesson, which was left as it is. An update would revise it."
             )
             yield Taken(memory, changed=False)
             return
-        if changes.keys() - {"source_tasks"} and not is_edited:
-            yield Note(
-                f"The lesson of {place} has changed in the bank, and the file has not. Export it again."
-            )
-        if memory.status == Memory.Status.RETIRED and not is_back:
-            yield Note(f"The lesson of {place} stays retired. {memory.retired_reason}")
-        changes = changes if is_edited else {}
+        if newer := ", ".join(sorted(differences.keys() - {*edits, "source_tasks"})):
+            yield Note(f"The bank keeps its own {newer} for {place}, which has not changed that.")
+        if memory.status in (Memory.Status.RETIRED, Memory.Status.MERGED) and not is_back:
+            yield Note(f"The lesson of {place} stays {memory.status}. {memory.retired_reason}".strip())
         if self.options.always:
             changes.pop("always", None)
             changes |= {} if memory.always else {"always": True}
         try:
             if not self.options.dry_run:
-                memory = self._revise(
-                    memory, changes, restore=is_back or bool(changes and memory.merged_into_id)
-                )
+                memory = self._revise(memory, changes, restore=is_back)
         except Conflict as refusal:
             yield Refused(place, str(refusal))
             return
-        self._met.append(file)
+        self._met.append(Filed(memory, lesson))
         yield Taken(memory, changed=bool(changes or is_back))
         if changes or is_back:
             action: Any = "restored" if is_back else "revised"
@@ -160,7 +159,7 @@ class Sync:
             if not self.options.dry_run:
                 for duplicate in memory.duplicates.filter(id__in=present):  # it was served in their place
                     restore_memory(self.actor, duplicate.id)
-                retire_memory(self.actor, memory.id, MISSING)
+                retire_memory(self.actor, memory.id, self.why_retired)
             yield Change(action="retired", title=memory.title, memory_id=memory.id)
 
 

@@ -1,6 +1,5 @@
 """Forms only lay out fields and keep what was typed. `memories.schemas.inputs` validates them."""
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, get_args
@@ -115,4 +114,4 @@ class MergeForm(forms.Form):
 
 
 def _words(text: str) -> list[str]:
-    return sorted(re.findall(r"\w+", text.casefold()))
+    return text.casefold().strip(". ").split()

@@ -80,6 +80,9 @@ def delete(request: HttpRequest, actor: Actor, run_id: UUID) -> HttpResponse:
     delete_run(actor, run_id)
     messages.success(request, "The run is deleted, with every lesson that only it supported.")
     filters = {name: value for name, value in request.GET.dict().items() if value != str(run_id)}
+    taught = read_query(request, RunListFilter).taught
+    if taught and not Memory.objects.filter(id=taught).exists():  # it went with the run
+        del filters["taught"]
     return redirect(link("runs", filters, page=None, step=None))
 
 

@@ -54,7 +54,9 @@ def import_files(paths: tuple[Path, ...], bank: str, as_json: bool, wait: bool, 
         for path in paths:
             own = [file for file in files if file.is_relative_to(path)]
             files = [file for file in files if not file.is_relative_to(path)]
-            for result in _import(actor, path, own, options, progress):
+            is_namesake = sum(other.name == path.name for other in paths) > 1
+            named = options.model_copy(update={"source": str(path)}) if is_namesake else options
+            for result in _import(actor, path, own, named, progress):
                 tally[_tell(result, as_json=as_json, dry_run=options.dry_run)] += 1
     click.echo(_summary(tally, options), err=True)
     if wait and not options.dry_run:

@@ -61,7 +61,11 @@ def _answer(request: HttpRequest, get_response: Handler) -> HttpResponse:
 
 
 def _secret(request: HttpRequest) -> bytes:
-    sent = [request.get_full_path(), request.COOKIES.get(settings.CSRF_COOKIE_NAME), [*request.POST.lists()]]
+    sent = [
+        request.get_full_path(),
+        request.COOKIES.get(settings.SESSION_COOKIE_NAME),
+        [*request.POST.lists()],
+    ]
     hashed = hashlib.sha256(json.dumps(sent).encode())
     for file in request.FILES.values():
         for chunk in file.chunks():  # type: ignore[union-attr]

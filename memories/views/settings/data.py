@@ -39,6 +39,7 @@ class UploadForm(forms.Form):
     file = forms.FileField(widget=forms.FileInput({"data-most-bytes": settings.MAX_BODY_BYTES}))
     domain = forms.CharField(required=False, widget=forms.TextInput({"placeholder": "If a record has none"}))
     encoding = forms.CharField(required=False, widget=forms.TextInput({"placeholder": "Found by itself"}))
+    source = forms.CharField(required=False, widget=forms.TextInput({"placeholder": "The file's name"}))
     dry_run = forms.BooleanField(label="Only show what would change", required=False)
     update = forms.BooleanField(label="Revise the lessons whose files have changed", required=False)
     retire_missing = forms.BooleanField(label="Also retire those that this file has lost", required=False)

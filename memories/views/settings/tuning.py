@@ -1,7 +1,6 @@
 """Changing a bank's settings, a section at a time."""
 
 import json
-import re
 from functools import reduce
 from typing import Any, get_args
 
@@ -43,17 +42,11 @@ class Percentage(Number):
 
 
 class Lines(Paragraphs):
-    separator = "\n"
-
     def prepare_value(self, value: Any) -> Any:
         return "\n".join(value) if isinstance(value, list) else value
 
     def clean(self, value: Any) -> list[str]:
-        return [line.strip() for line in re.split(self.separator, super().clean(value)) if line.strip()]
-
-
-class Names(Lines):
-    separator = "[\n,;]"
+        return [line.strip() for line in super().clean(value).split("\n") if line.strip()]
 
 
 class SectionForm(forms.Form):
@@ -151,7 +144,7 @@ def _field(setting: Setting) -> forms.Field:
             choices={name: name.capitalize() for name in get_args(declared.annotation)}, **words
         )
     if isinstance(declared.default, list):
-        return (Names if name == "redact_fields" else Lines)(rows=3, required=False, **words)
+        return Lines(rows=3, required=False, **words)
     if name == "holdout_rate":
         return Percentage(min_value=0, max_value=100, **words)
     bounds = {

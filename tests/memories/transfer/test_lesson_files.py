@@ -280,6 +280,11 @@ def test_a_long_section_is_cut_between_items_and_loses_nothing(admin):
             },
         ),
         ("all.mdc", "description:\nglobs:\nalwaysApply: true", {"title": "Never use any.", "always": True}),
+        (
+            "c.mdc",
+            "description: [Draft] C\nglobs: *.[ch]",
+            {"context": "[Draft] C In files that match *.[ch]"},
+        ),
         ("a.mdc", 'globs:\n  - "src/**"\n  - "lib/**"', {"context": "In files that match src/**, lib/**"}),
         (
             "SKILL.md",
@@ -305,3 +310,53 @@ def test_a_workbook_is_told_to_be_saved_as_csv(admin):
     with zipfile.ZipFile(data := io.BytesIO(), "w") as workbook:
         workbook.writestr("xl/workbook.xml", "<workbook/>")
     assert "save the sheet as CSV" in upload(admin, "lessons.xlsx", data.getvalue())["refusals"][0]["reason"]
+
+
+def test_only_the_edited_field_is_revised_whatever_was_exported_since(admin, folder, tmp_path):
+    lesson = active(admin)[PIN["title"]]
+    admin.patch(f"/memories/{lesson['id']}", {"content": "Pin by hash.", "pinned": True})
+    export(admin, tmp_path / "other" / "lessons")
+    edit(folder, "pin", "kind: strategy", "kind: guardrail")
+    take(admin, folder, update=True)
+    assert (
+        admin.memory(lesson).items()
+        >= {"content": "Pin by hash.", "pinned": True, "kind": "guardrail"}.items()
+    )
+    edit(folder, "pin", "kind: guardrail", "kind: strategy")
+    assert take(admin, folder, update=True).revised == 1
+
+
+def test_a_file_that_reads_back_trimmed_or_redacted_is_not_taken_for_edited(admin, tmp_path):
+    lesson = admin.add("A title", source_task="word " * 300)
+    Memory.objects.update(title="set_password: timeout")
+    export(admin, tmp_path)
+    assert len(export(admin, tmp_path)[1]) == 1
+    assert not take(admin, tmp_path, update=True).changes
+    assert admin.memory(lesson)["title"] == "set_password: timeout"
+
+
+def test_a_file_does_not_bring_back_what_was_erased(admin, tmp_path):
+    admin.record(
+        chat("Refund Zorblatt"), subject_id="one", lessons=[{"title": "Ask", "content": "Ask first."}]
+    )
+    export(admin, tmp_path)
+    admin.post("/erasures", {"subject_id": "one"})
+    assert "is not added again" in take(admin, tmp_path, update=True).notes[0]
+    assert not active(admin) and not export(admin, tmp_path)[0]
+
+
+def test_an_export_leaves_a_file_that_it_cannot_read(admin, folder):
+    path = edit(folder, "pin", "domain:", "domian:")
+    assert "Mend it" in export(admin, folder)[1][0]
+    assert "domian" in path.read_text()
+
+
+def test_no_rule_is_lost_or_parted_from_its_never(admin):
+    items = [f"- Run the script of number {number} against the production database." for number in range(40)]
+    text = "\n".join(
+        ["# Billing only", "## Never push to main", "## Data", "Never do any of these.", "", *items]
+    )
+    upload(admin, "AGENTS.md", text)
+    lessons = active(admin)
+    assert lessons.pop("Never push to main")["context"] == "Billing only"
+    assert len(lessons) > 1 and all(lesson["content"].startswith("Never do") for lesson in lessons.values())

@@ -35,7 +35,8 @@ def test_an_erasure_takes_the_names_of_what_was_deleted_before_it(owner, admin):
     admin.delete(f"/trajectories/{taught(admin, subject_id='one')['id']}")
     admin.delete(f"/trajectories/{admin.record(chat('Ship the hat'), subject_id='two')['id']}")
     admin.post("/verdicts", {"external_id": "Zorblatt-2", "outcome": "success"})
-    taught(admin, subject_id="one", external_id="Zorblatt-2")
+    admin.delete(f"/trajectories/{taught(admin, subject_id='one', external_id='Zorblatt-2')['id']}")
+    taught(admin, subject_id="one")
     admin.post("/erasures", {"subject_id": "one"})
 
     log = owner.get("/activity/log").text

@@ -138,3 +138,14 @@ def test_an_edit_returns_to_the_queue(reviewer, admin):
     assert saved.context["item"].id.hex == pair["id"].replace("-", "")
     elsewhere = reviewer.get(f"/memories/{pair['a']['id']}/edit", {"next": "https://example.com/review"})
     assert "example.com" not in href(elsewhere, "Cancel")
+
+
+def test_a_merge_into_one_of_the_two_keeps_the_others_standing_until_it_is_undone(admin):
+    pair = contradict(admin)
+    admin.patch(f"/memories/{pair['b']['id']}", {"always": True})
+    admin.post(f"/contradictions/{pair['id']}/resolve", {"decision": "keep_both"}, expect=422)
+    merged = {"title": ALWAYS, "content": ALWAYS}
+    admin.post(f"/contradictions/{pair['id']}/resolve", {"decision": "merge", "merged": merged})
+    assert admin.memory(pair["a"])["always"]
+    admin.post(f"/contradictions/{pair['id']}/undo")
+    assert not admin.memory(pair["a"])["always"]

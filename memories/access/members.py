@@ -93,15 +93,14 @@ def invite(actor: Actor, member_id: UUID | str) -> str:
         return sign_in_path(member.user, inviter=actor.name)
 
 
+def is_invitee(user: User) -> bool:
+    """Whether the user was added by an admin, and has yet to choose a password."""
+    return not (user.is_superuser or user.has_usable_password() or hasattr(user, "identity"))
+
+
 def invitable(actor: Actor, members: Iterable[Member]) -> list[Member]:
     """Those for whom the actor may make a sign-in link, since it would open no bank that they do not run."""
-    waiting = [
-        member
-        for member in members
-        if not (
-            member.user.is_superuser or member.user.has_usable_password() or hasattr(member.user, "identity")
-        )
-    ]
+    waiting = [member for member in members if is_invitee(member.user)]
     own = Member.objects.filter(user__username=actor.name, role=Member.Role.ADMIN).values("bank")
     elsewhere = Member.objects.filter(user__in=[member.user for member in waiting]).exclude(bank__in=own)
     barred = set(elsewhere.exclude(bank=actor.bank).values_list("user", flat=True))
@@ -110,7 +109,7 @@ def invitable(actor: Actor, members: Iterable[Member]) -> list[Member]:
 
 def is_locked_out(user: User) -> bool:
     links = SignInLink.objects.filter(user=user, expires_at__gt=timezone.now())
-    return not (user.has_usable_password() or hasattr(user, "identity") or links.exists())
+    return is_invitee(user) and not links.exists()
 
 
 def sign_in_path(user: User, *, inviter: str = "") -> str:
@@ -122,15 +121,14 @@ def sign_in_path(user: User, *, inviter: str = "") -> str:
 def redeem(token: str) -> User | None:
     """Return a sign-in link's user, or None if the link is invalid.
 
-    A link is sent by chat or mail, where a preview may open it first. So it lasts until its user sets a
-    password, which also ends the preview's session. A superuser's is printed in a log, and works once.
+    An invitation is sent by chat or mail, where a preview may open it first. So it lasts until its user sets
+    a password, which also ends the preview's session. Any other link works once.
     """
     links = SignInLink.objects.filter(digest=hash_token(token), expires_at__gt=timezone.now())
     link = links.select_related("user").first()
     if not link or not link.user.is_active:
         return None
-    works_once = link.user.is_superuser or hasattr(link.user, "identity")
-    return link.user if not works_once or links.delete()[0] else None
+    return link.user if is_invitee(link.user) or links.delete()[0] else None
 
 
 def _keep_an_admin(actor: Actor, *, besides: User) -> None:

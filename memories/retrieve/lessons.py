@@ -61,7 +61,8 @@ def choose_lessons(
 
 def _refuse(candidates: dict[UUID, Candidate], memory_ids: Collection[UUID], reason: str) -> None:
     for memory_id in candidates.keys() & memory_ids:
-        candidates[memory_id].refuse(reason)
+        if candidates[memory_id].passes:
+            candidates[memory_id].refuse(reason)
 
 
 def _taught_only_by(task_id: str, memory_ids: Collection[UUID]) -> set[UUID]:

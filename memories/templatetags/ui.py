@@ -94,6 +94,12 @@ def link(route: str, base: Mapping[str, object] | None = None, /, **params: obje
     return f"{reverse(route)}?{urlencode(given)}".removesuffix("?")
 
 
+@register.simple_tag(takes_context=True)
+def without(context: RequestContext, name: str) -> str:
+    """This page's query string, less one filter."""
+    return urlencode({key: value for key, value in context.request.GET.items() if key not in (name, "page")})
+
+
 @register.simple_tag
 def current(value: object, chosen: object) -> str:
     return format_html('aria-current="{}"', "true") if value == chosen else ""

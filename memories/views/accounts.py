@@ -10,7 +10,7 @@ from django.views.decorators.http import require_GET, require_POST
 from memories.access import audit
 from memories.access.actors import Actor
 from memories.access.addresses import bank_path
-from memories.access.members import redeem
+from memories.access.members import is_invitee, redeem
 from memories.errors import Conflict
 from memories.models import SignInLink
 from memories.views.base import POSTING, READING, ask_to_sign_in, memberships_of, page
@@ -30,7 +30,7 @@ def sign_in_by_link(request: HttpRequest, token: str) -> HttpResponse:
         return redirect("/") if request.user.is_authenticated else spent
     login(request, user, backend="django.contrib.auth.backends.ModelBackend")
     request.session[BY_LINK] = True
-    return redirect("/" if user.is_superuser or hasattr(user, "identity") else "password")
+    return redirect("password" if is_invitee(user) else "/")
 
 
 @page(methods=READING + POSTING)

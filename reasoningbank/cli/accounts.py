@@ -147,7 +147,7 @@ def grant_role(name: str, bank: str, role: str) -> None:
 @click.argument("name")
 @needs_database
 def print_link(name: str) -> None:
-    """Print a sign-in link, with which a person can set a new password."""
+    """Print a one-time sign-in link, for a lost password."""
     from memories.access import members
 
     click.echo(public_url() + members.sign_in_path(members.find_user(name)))

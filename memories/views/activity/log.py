@@ -49,8 +49,8 @@ SENTENCES = {
     "memory.repeated": "Added a memory that was there already",
     "memory.tolerated": "Kept a memory that looks harmful",
     "memory.reported": "Reported {outcome} with a memory",
-    "contradiction.resolved": "Decided a contradiction: {decision}",
-    "contradiction.undone": "Undid a decision: {decision}",
+    "contradiction.resolved": "Decided to {decision} of",
+    "contradiction.undone": "Undid the decision to {decision} of",
     "runs.relearned": "Queued runs again ({count})",
     "work.retried": "Queued {kind} again ({count})",
     "verdict.given": "Called a run a {outcome}",
@@ -64,6 +64,13 @@ SENTENCES = {
     "matts.opened": "Opened a MaTTS group",
     "matts.finished": "Finished a MaTTS group",
     "checkpoint.reported": "Reported a checkpoint",
+}
+DECISIONS = {
+    "keep_a": "keep the first",
+    "keep_b": "keep the second",
+    "keep_both": "keep both",
+    "merge": "make one memory",
+    "retire_both": "retire both",
 }
 
 
@@ -107,7 +114,7 @@ def log(request: HttpRequest, actor: Actor) -> HttpResponse:
 def _sentence(event: Event) -> str:
     noun, _, verb = event.action.partition(".")
     wording = SENTENCES.get(event.action, f"{verb.replace('_', ' ').capitalize()} a {noun}")
-    details = defaultdict(str, event.details, decision=str(event.details.get("decision")).replace("_", " "))
+    details = defaultdict(str, event.details, decision=DECISIONS.get(event.details.get("decision"), ""))
     if "example_of" in details:
         wording = wording.replace("a memory", "the example of a run")
     return wording.format_map(details)

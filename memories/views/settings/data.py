@@ -37,7 +37,7 @@ EXPORTS = [
 
 class UploadForm(forms.Form):
     file = forms.FileField(widget=forms.FileInput({"data-most-bytes": settings.MAX_BODY_BYTES}))
-    domain = forms.CharField(required=False, widget=forms.TextInput({"placeholder": "If a record has none"}))
+    domain = forms.CharField(required=False, widget=forms.TextInput({"placeholder": "If it has none"}))
     encoding = forms.CharField(required=False, widget=forms.TextInput({"placeholder": "Found by itself"}))
     source = forms.CharField(required=False, widget=forms.TextInput({"placeholder": "The file's name"}))
     dry_run = forms.BooleanField(label="Only show what would change", required=False)

@@ -54,7 +54,9 @@ def test_the_first_admins_link_signs_in_once(client, bank):
 
 def test_a_link_replaces_a_lost_password(client, bank):
     user = create_user(Actor.operator(bank), name="ann", role="viewer", password="a lost password").user
-    assert "Set password" in words(client.get(sign_in_path(user), follow=True))
+    link = sign_in_path(user)
+    assert "set a password" in words(client.get(link, follow=True))
+    assert Client().get(link).status_code == 403
     client.post("/password", {"new_password1": PASSWORD, "new_password2": PASSWORD})
     user.refresh_from_db()
     assert user.check_password(PASSWORD)

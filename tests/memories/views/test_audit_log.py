@@ -25,7 +25,7 @@ def test_what_was_deleted_is_still_named_to_an_admin(owner, viewer, admin):
     assert "Recorded a run Refund the order of Zorblatt (t-1)" in log
     assert "Deleted a memory Ask Zorblatt first Deleted olga" in log
     assert "Created a memory Ask Zorblatt first" in log
-    assert f"keep a {pair['a']['title']} and {pair['b']['title']} Deleted" in log
+    assert f"keep the first of {pair['a']['title']} and {pair['b']['title']} Deleted" in log
     assert admin.get("/events", action="run.deleted", names=True)["items"][0]["names"][0].startswith("Refund")
     assert "Zorblatt" not in viewer.get("/activity/log").text
     assert b"Zorblatt" not in b"".join(admin.client.get("/api/v1/export").streaming_content)

@@ -46,7 +46,9 @@ def test_every_decision_and_its_undo_work_by_keyboard(server, page, api):
         press(page, key)
         expect(page.get_by_label(field)).to_be_focused()
         press(page, "ControlOrMeta+a")
-        page.keyboard.type("Squash fixup commits")
+        page.keyboard.type("Squash fixup commits\t")
+        page.keyboard.press("ControlOrMeta+a")
+        page.keyboard.type("Keep the others apart")
         page.keyboard.press("Control+Enter")
         expect(page.get_by_text("The queue is clear")).to_be_visible()
         assert served(api) == left

@@ -12,6 +12,7 @@ from dataclasses import asdict, fields
 from itertools import islice
 from uuid import UUID
 
+from django.db import connection
 from django.db.models import QuerySet
 from django.db.models.functions import Coalesce
 
@@ -135,7 +136,9 @@ def enter(bank_id: UUID, trials: Collection[str]) -> None:
 def enter_all(bank_id: UUID) -> None:
     outcomes = Outcome.objects.filter(bank=bank_id)
     trials = outcomes.values_list("trial", flat=True).distinct().iterator(TRIALS_AT_ONCE)
-    while batch := list(islice(trials, TRIALS_AT_ONCE)):
+    for number, batch in enumerate(iter(lambda: list(islice(trials, TRIALS_AT_ONCE)), [])):
+        if number.bit_count() == 1:  # within one transaction, plans made for empty tables would stay
+            connection.cursor().execute("ANALYZE memories_balance, memories_taskbalance")
         enter(bank_id, batch)
 
 

@@ -93,7 +93,7 @@ def test_a_full_spool_says_so_and_keeps_what_it_has(memory, relay, monkeypatch, 
     monkeypatch.setattr(spool, "MAX_FILES", 2)
     relay.fault = "down"
     assert [memory.record(LOG).state for _ in range(3)] == ["spooled", "spooled", "dropped"]
-    assert "is full" in caplog.text
+    assert "is full" in caplog.messages[-1]
 
 
 def test_processes_that_share_a_spool_send_each_run_once(memory, relay, live, domain, tmp_path):

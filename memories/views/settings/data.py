@@ -41,8 +41,8 @@ class UploadForm(forms.Form):
     encoding = forms.CharField(required=False, widget=forms.TextInput({"placeholder": "Found by itself"}))
     source = forms.CharField(required=False, widget=forms.TextInput({"placeholder": "The file's name"}))
     dry_run = forms.BooleanField(label="Only show what would change", required=False)
-    update = forms.BooleanField(label="Revise the lessons whose files have changed", required=False)
-    retire_missing = forms.BooleanField(label="Also retire those that this file has lost", required=False)
+    update = forms.BooleanField(label="Revise the lessons that were edited", required=False)
+    retire_missing = forms.BooleanField(label="Also retire those that it has lost", required=False)
     always = forms.BooleanField(label="Make the lessons standing rules", required=False)
 
 

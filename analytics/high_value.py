@@ -1,4 +1,5 @@
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import OuterRef, Q, QuerySet, Subquery
+from django.db.models.functions import Coalesce
 from pydantic import Field
 
 from analytics.stats import memories_from
@@ -27,8 +28,12 @@ def high_value(bank: Bank, period: Period) -> QuerySet[Memory]:
             wins = wins.filter(
                 Q(trajectory__agent=agent) | Q(retrieval__agent=agent) | Q(memory__agent=agent)
             )
-        own, pooled = wins.filter(memory=OuterRef("pk")), wins.filter(memory__merged_into=OuterRef("pk"))
-        memories = memories.filter(Exists(own) | Exists(pooled))
+        # Unlike EXISTS, these are not answered by reading all of the period's wins first.
+        own, pooled = (
+            Subquery(wins.filter(**{path: OuterRef("pk")}).values("id")[:1])
+            for path in ("memory", "memory__merged_into")
+        )
+        memories = memories.alias(win=Coalesce(own, pooled)).filter(win__isnull=False)
     return memories.order_by("-value", "-source_count", "id")
 
 

@@ -33,9 +33,12 @@ def pgbouncer(home: Path) -> Iterator[int]:
     if not (program := shutil.which("pgbouncer") or shutil.which("pgbouncer", path="/usr/sbin")):
         raise click.ClickException("Install pgbouncer.")
     sockets = socket_folder(home)
-    (file := sockets / "pgbouncer.ini").write_text(CONFIGURATION.format(sockets=sockets, port=PORT))
+    # Under root it runs as another user, who may reach the folder only through a descriptor.
+    reached = sockets if account.can_reach(sockets) else "/proc/self/cwd"
+    (file := sockets / "pgbouncer.ini").write_text(CONFIGURATION.format(sockets=reached, port=PORT))
     file.chmod(0o644)
-    with account.spawn([program, file], folders={}, log=(log := home / "pgbouncer.log")) as process:
+    command = ["/bin/sh", "-c", f'cd "$0" && exec {program} {file.name}', "{sockets}"]
+    with account.spawn(command, folders={"sockets": sockets}, log=(log := home / "pgbouncer.log")) as process:
         try:
             while not (sockets / f".s.PGSQL.{PORT}").exists():
                 if process.poll() is not None:

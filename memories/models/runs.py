@@ -132,6 +132,7 @@ class Trajectory(Job):
                 name="run_by_agent",
             ),
             models.Index(fields=["bank", "domain", "-started_at"], name="run_by_domain"),
+            models.Index(fields=["bank", "-started_at", "id"], condition=~DECIDED, name="run_undecided"),
             models.Index(fields=["bank", "created_at"], include=["started_at"], name="run_by_arrival"),
             models.Index(fields=["bank", "finished_at"], condition=Q(status="done"), name="run_by_finish"),
             models.Index(

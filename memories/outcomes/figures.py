@@ -29,24 +29,32 @@ TRIALS_AT_ONCE = 2000
 _SURVIVOR = "(SELECT merged_into_id FROM memories_memory WHERE id = {}.id)"
 _DUPLICATES = "unnest(ARRAY(SELECT id FROM memories_memory WHERE merged_into_id = {}.id))"
 
+# Each recursion starts from an array, too. Chained, their guesses multiply, and hash tables are sized by those.
+REACHED = f"""
+    WITH RECURSIVE above(id) AS (
+        SELECT owner UNION SELECT {_SURVIVOR.format("above")} FROM above WHERE id IS NOT NULL
+    ), family(id) AS (
+        SELECT unnest(ARRAY(TABLE above)) UNION SELECT {_DUPLICATES.format("family")} FROM family
+    ), linked(id) AS (
+        SELECT unnest(ARRAY(
+            SELECT target_id FROM memories_link
+            WHERE source_id = ANY(ARRAY(TABLE family)) AND kind = ANY(%(carrying)s)
+        )) UNION SELECT {_SURVIVOR.format("linked")} FROM linked WHERE id IS NOT NULL
+    )
+    SELECT ARRAY(TABLE above), ARRAY(TABLE linked)
+"""
 EVIDENCE = f"""
-    WITH RECURSIVE found AS (
+    WITH found AS (
         SELECT o.* FROM unnest(%(trials)s::text[]) wanted, LATERAL (
             SELECT * FROM memories_outcome WHERE trial = wanted OFFSET 0) o WHERE bank_id = %(bank)s
-    ), above(owner, id) AS (
-        SELECT memory_id, memory_id FROM found
-        UNION SELECT owner, {_SURVIVOR.format("above")} FROM above WHERE id IS NOT NULL
-    ), family(owner, id) AS (
-        TABLE above UNION SELECT owner, {_DUPLICATES.format("family")} FROM family
-    ), linked(owner, id) AS (
-        SELECT owner, unnest(ARRAY(
-            SELECT target_id FROM memories_link WHERE source_id = family.id AND kind = ANY(%(carrying)s)
-        )) FROM family
-        UNION SELECT owner, {_SURVIVOR.format("linked")} FROM linked WHERE id IS NOT NULL
+    ), reach AS MATERIALIZED (
+        SELECT * FROM unnest(ARRAY(SELECT DISTINCT memory_id FROM found)) owner,
+            LATERAL ({REACHED}) reached(above, linked)
     )
     SELECT reached.id, trial, task, success, impact * verdict_confidence, baseline, occurred_at, is_linked
-    FROM found, (SELECT *, false FROM above UNION SELECT *, true FROM linked) reached(owner, id, is_linked)
-    WHERE owner = memory_id AND reached.id IS NOT NULL
+    FROM found JOIN reach ON owner = memory_id,
+        LATERAL (SELECT unnest(above), false UNION ALL SELECT unnest(linked), true) reached(id, is_linked)
+    WHERE reached.id IS NOT NULL
 """
 STORE = f"""
     UPDATE memories_memory m SET ({", ".join(field.name for field in fields(Figures))}) = (

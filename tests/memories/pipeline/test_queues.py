@@ -99,7 +99,7 @@ def test_a_database_outage_that_outlasts_the_first_try_uses_up_no_claim(committi
         return execute(*arguments)
 
     with connection.execute_wrapper(refuse):
-        jobs.perform(job, jobs.finish)
+        jobs.perform(job, Trajectory.refresh_from_db)
     assert Trajectory.objects.values_list("status", "attempts").get() == ("queued", 0)
 
 

@@ -103,29 +103,34 @@ def main(data_folder: Path) -> None:
         with serving() as url, ThreadPoolExecutor(1) as beside:
             admin, quiet = _client(url, busy), Neighbour(url, runs)
 
-            def during(request: Callable[[], httpx.Response]) -> Timings:
-                answer = beside.submit(request)
-                timings = quiet.watch(answer.done)
-                answer.result().raise_for_status()
-                wait_for_workers()
-                return timings
-
             quiet.watch_for(5)
-            found = {f"{WAITING:,} runs waiting": quiet.watch_for(CALM_SECONDS)}
+            waiting = quiet.watch_for(CALM_SECONDS)
             wait_for_workers()
             calm = quiet.watch_for(CALM_SECONDS)
-            erasure = {"subject_id": "leaver"}
-            found[f"Erasing {ERASED} runs"] = during(lambda: admin.post("/api/v1/erasures", json=erasure))
-            found[f"Withdrawing {WITHDRAWN}"] = during(lambda: admin.post(f"/api/v1/keys/{key}/withdraw"))
+            click.echo(f"{'95th percentile':28}" + "".join(f"{name:>12}" for name in (*calm, "turns")))
+            click.echo(
+                f"{'Calm':28}" + "".join(f"{percentile(times, 95):9.1f} ms" for times in calm.values())
+            )
+            _report(f"{WAITING:,} runs waiting", waiting, calm)
+
+            def during(name: str, request: Callable[[], httpx.Response]) -> None:
+                answer = beside.submit(request)
+                _report(name, quiet.watch(answer.done), calm)
+                answer.result().raise_for_status()
+                wait_for_workers()
+
+            during(
+                f"Erasing {ERASED} runs",
+                lambda: admin.post("/api/v1/erasures", json={"subject_id": "leaver"}),
+            )
+            during(f"Withdrawing {WITHDRAWN}", lambda: admin.post(f"/api/v1/keys/{key}/withdraw"))
             export, empty = {"file": admin.get("/api/v1/export").content}, _client(url, _new_bank("copy"))
-            found["Restoring the rest"] = during(lambda: empty.post("/api/v1/imports", files=export))
-    click.echo(f"{'95th percentile':28}" + "".join(f"{name:>12}" for name in (*calm, "turns")))
-    click.echo(f"{'Calm':28}" + "".join(f"{percentile(seconds, 95):9.1f} ms" for seconds in calm.values()))
-    for name, timings in found.items():
-        ratios = (percentile(timings[act], 95) / percentile(calm[act], 95) for act in calm)
-        click.echo(
-            f"{name:28}" + "".join(f"{ratio:11.1f}×" for ratio in ratios) + f"{len(timings['A page']):12}"
-        )
+            during("Restoring the rest", lambda: empty.post("/api/v1/imports", files=export))
+
+
+def _report(name: str, timings: Timings, calm: Timings) -> None:
+    ratios = (percentile(timings[act], 95) / percentile(calm[act], 95) for act in calm)
+    click.echo(f"{name:28}" + "".join(f"{ratio:11.1f}×" for ratio in ratios) + f"{len(timings['A page']):12}")
 
 
 if __name__ == "__main__":

@@ -29,7 +29,7 @@ TRIALS_AT_ONCE = 2000
 _SURVIVOR = "(SELECT merged_into_id FROM memories_memory WHERE id = {}.id)"
 _DUPLICATES = "unnest(ARRAY(SELECT id FROM memories_memory WHERE merged_into_id = {}.id))"
 
-# Each recursion starts from an array, too. Chained, their guesses multiply, and hash tables are sized by those.
+# Each recursion starts from an array, too. Chained, their guesses multiply, and so do their hash tables.
 REACHED = f"""
     WITH RECURSIVE above(id) AS (
         SELECT owner UNION SELECT {_SURVIVOR.format("above")} FROM above WHERE id IS NOT NULL

@@ -28,7 +28,7 @@ EXPORTS = [
     ("markdown", "Document", "The memories as Markdown, for reading."),
     (
         "lessons",
-        "Lessons as files",
+        "Lessons as code",
         "A zip with one Markdown file for each, to keep in git and import again.",
     ),
     ("skill", "Agent skills", "A zip with one skill for each domain."),

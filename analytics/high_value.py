@@ -1,5 +1,6 @@
 from django.db.models import OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Coalesce
+from django.db.models.lookups import IsNull
 from pydantic import Field
 
 from analytics.stats import memories_from
@@ -33,7 +34,7 @@ def high_value(bank: Bank, period: Period) -> QuerySet[Memory]:
             Subquery(wins.filter(**{path: OuterRef("pk")}).values("id")[:1])
             for path in ("memory", "memory__merged_into")
         )
-        memories = memories.alias(win=Coalesce(own, pooled)).filter(win__isnull=False)
+        memories = memories.filter(IsNull(Coalesce(own, pooled), False))
     return memories.order_by("-value", "-source_count", "id")
 
 

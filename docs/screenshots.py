@@ -23,7 +23,7 @@ def main(data_folder: Path) -> None:
 
         actor = digested("public-runs", read_runs(data_folder))
         link = members.sign_in_path(
-            members.create_user(actor, name="admin", role="admin", password=None).user
+            members.create_user(actor, name="reader", role="admin", password=None).user
         )
         with serving() as address, sync_playwright() as playwright:
             browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))

@@ -34,9 +34,8 @@ def names_in(actor: Actor, events: Iterable[Event]) -> dict[UUID, list[Name]]:
     """For each event's id, the names of the rows that it is about."""
     about = {event.id: _subjects(event) for event in events}
     pairs = Contradiction.of(actor.bank).filter(id__in=[pk for ids in about.values() for pk in ids])
-    sides = {
-        pk: [a, b] for pk, a, b in pairs.values_list("id", "a", "b")
-    }  # release 0.1.0 logged only the pair
+    # Release 0.1.0 logged only the pair.
+    sides = {pk: [a, b] for pk, a, b in pairs.values_list("id", "a", "b")}
     about = {event: [row for pk in ids for row in sides.get(pk, [pk])] for event, ids in about.items()}
     names = _names(actor, {pk for ids in about.values() for pk in ids})
     return {

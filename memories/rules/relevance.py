@@ -117,16 +117,16 @@ def assess(matches: Sequence[Match], question: Question) -> list[Assessment]:
     shares = terms.shared_words(question.text, [match.text for match in matches])
     assessed = {}
     for match, words in zip(matches, shares, strict=True):
-        score, passes, reason = _assess(match, words, question)
-        discount = OTHER_DOMAIN if question.domain and match.domain != question.domain else 1
         similarity = match.cosine if match.error else _best_cosine(match)
+        score, passes, reason = _assess(match, words, similarity, question)
+        discount = OTHER_DOMAIN if question.domain and match.domain != question.domain else 1
         assessed[match.id] = Assessment(min(1.0, score * discount), similarity, passes, reason)
     if not (question.floor_is_strict or question.is_unreadable):
         assessed |= _near_equals([match for match in matches if not match.error], assessed, question.floor)
     return list(assessed.values())
 
 
-def _assess(match: Match, words: float, question: Question) -> tuple[float, bool, str]:
+def _assess(match: Match, words: float, similarity: float, question: Question) -> tuple[float, bool, str]:
     """The memory's relevance, whether it passes, and why."""
     if match.id in question.required:
         return 1.0, True, "An earlier attempt at this task taught it."
@@ -148,7 +148,7 @@ def _assess(match: Match, words: float, question: Question) -> tuple[float, bool
             passes,
             f"The embedder cannot read this script, and they share {shared} text.",
         )
-    passes = _best_cosine(match) >= question.floor
+    passes = similarity >= question.floor
     return score, passes, REACHES_THE_FLOOR if passes else UNDER_THE_FLOOR
 
 

@@ -1,7 +1,6 @@
 """A bank's active lessons as files, one for each, with nothing in them that changes with use."""
 
 import json
-import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cached_property
@@ -17,7 +16,7 @@ from memories.db.sql import fetch
 from memories.errors import Invalid
 from memories.formats import lesson_files
 from memories.models import Bank, Filing, Memory
-from memories.rules.text import digest, slug
+from memories.rules.text import ROW_ID, digest, slug
 from memories.schemas.fields import Domain, GivenName, Name, TaskText
 from memories.schemas.inputs import Lesson, parse
 
@@ -136,7 +135,7 @@ def note_export(
 
 def known_by(bank: Bank, keys: Collection[str], collection: str) -> dict[str, Known]:
     """What the bank knows of these keys: from this collection, or else from the latest that had them."""
-    ids = [UUID(key) for key in keys if re.fullmatch(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", key)]
+    ids = [UUID(key) for key in keys if ROW_ID.fullmatch(key)]
     known = {str(memory.id): Known(memory, set()) for memory in Memory.of(bank).filter(id__in=ids)}
     filings = Filing.of(bank).filter(lesson_key__in=keys).select_related("memory")
     for filing in sorted(filings, key=lambda filing: (filing.collection == collection, filing.created_at)):

@@ -1,6 +1,5 @@
 """Validating one row of an export, which is untrusted input."""
 
-import re
 from collections.abc import Mapping
 from functools import cache
 from typing import Any
@@ -16,11 +15,11 @@ from memories.errors import Invalid
 from memories.models import Finding, Recording
 from memories.rules.redaction import Redactor, clean, redact_json
 from memories.rules.redaction.known import KnownSecrets
+from memories.rules.text import ROW_ID
 from memories.rules.traces import Insight
 from memories.schemas.inputs import Lesson, parse
 from memories.transcript import Transcript
 
-_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _QUOTING_IDS = {"trial", "task", "insights", "details"}
 
 
@@ -89,7 +88,7 @@ def _with_new_ids(value: Any, ids: Mapping[type[Model], Mapping[UUID, UUID]]) ->
         case UUID():
             return next((table[value] for table in ids.values() if value in table), None)
         case str():
-            return _UUID.sub(lambda found: str(_with_new_ids(UUID(found[0]), ids) or found[0]), value)
+            return ROW_ID.sub(lambda found: str(_with_new_ids(UUID(found[0]), ids) or found[0]), value)
         case list():
             renamed = ((item, _with_new_ids(item, ids)) for item in value)
             return [new for old, new in renamed if new is not None or old is None]

@@ -14,11 +14,11 @@ from memories.errors import Conflict, Refusal
 from memories.lessons.editing import edit_memory
 from memories.lessons.status import approve_memory, restore_memory, retire_memory
 from memories.models import Memory
+from memories.rules.text import ROW_ID
 from memories.schemas.fields import Note
 from memories.schemas.inputs import MemoryEdit, parse
 from memories.templatetags.ui import counted
 from memories.views.base import POSTING, page
-from memories.views.old_addresses import ROW_ID
 
 ACTIONS: dict[str, tuple[str, Callable[[Actor, str, str], Memory]]] = {
     "retire": ("Retired", retire_memory),

@@ -1,17 +1,15 @@
 """URLs that name no bank: `/`, and every page's URL in release 0.1.0."""
 
-import re
-
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from memories.access.addresses import bank_path
 from memories.models import ApiKey, Bank, Contradiction, Member, Memory, Trajectory
+from memories.rules.text import ROW_ID
 
 # This cookie only picks where such a URL redirects. It never decides which bank a form acts on.
 LAST_BANK = "reasoningbank_last_bank"
-ROW_ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 def lead_into_a_bank(request: HttpRequest, memberships: list[Member]) -> HttpResponse:

@@ -133,14 +133,11 @@ def _carry_out(request: HttpRequest, actor: Actor, item: Item, ruling: dict[str,
 
 def _form(pair: Contradiction, decision: str, sent: QueryDict | None = None) -> forms.Form:
     a, b = pair.a, pair.b
-    initial = {
-        "title": a.title,
-        "content": f"{a.content}\n\n{b.content}",
-        **pair_decisions.merged_scope(a, b),
-    }
+    scope = pair_decisions.merged_scope(a, b)
+    initial = {"title": a.title, "content": f"{a.content}\n\n{b.content}", **scope}
     initial |= {"context_a": a.context, "context_b": b.context}
     # A page of release 0.1.0 has no fields for a merge's condition and domain, which must not blank them.
-    data = sent and {**pair_decisions.merged_scope(a, b), **sent.dict()}
+    data = sent and {**scope, **sent.dict()}
     form = FORMS[decision](data, initial=initial)
     next(iter(form.fields.values())).widget.attrs["autofocus"] = True
     return form

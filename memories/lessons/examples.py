@@ -38,6 +38,12 @@ def update_example(run: Trajectory) -> None:
         _store(run, worked)
 
 
+def rehearse_example(run: Trajectory) -> None:
+    """Write the example that a reported success will get, for `remembering` to keep. It needs no lock."""
+    if run.labelled and run.outcome == Result.SUCCESS:
+        _worked(run)
+
+
 def redact_example(run: Trajectory) -> None:
     """Write the example and its history again from the redacted run. Its status and record stay."""
     if run.examples.exists() and (worked := _worked(run)):

@@ -18,6 +18,7 @@ from memories.distill.stage import distill
 from memories.embedding.store import Vectors
 from memories.judge.heuristic import judge_by_heuristic, replace_guess
 from memories.judge.llm import judge, needs_judging
+from memories.lessons.examples import rehearse_example
 from memories.lessons.rule_lessons import replace_findings
 from memories.lessons.shared_words import witness
 from memories.lessons.source_tasks import (
@@ -31,6 +32,7 @@ from memories.lessons.source_tasks import (
 )
 from memories.models import Recording, Trajectory
 from memories.rules.echoes import without_echoes
+from memories.rules.examples.words import vocabulary
 from memories.rules.lessons import find
 from memories.rules.remembering import remembering
 from memories.rules.traces import analyze, failed_steps, with_patterns
@@ -54,6 +56,9 @@ def screen(run: Trajectory) -> None:
     later = later_tasks(run, transcript, {finding.signature: finding.steps for finding in findings})
     vectors = Vectors().load(unseen_texts(run.bank, [task, *later.values()]))
     run.tool_errors = len(failed_steps(marked)) if marked.steps else run.tool_errors
+    # These two results are remembered, so the locked part finds them ready.
+    rehearse_example(run)
+    vocabulary(run.task, run.solution, transcript)
 
     with jobs.under_lease(run):
         _save(recording, marked)

@@ -4,13 +4,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import wraps
-from typing import Any, TypeVar, cast
+from typing import ParamSpec, TypeVar, cast
 
-from memories.transcript import Step, Transcript
+from memories.transcript import Transcript
 
+P = ParamSpec("P")
 T = TypeVar("T")
 
-_known: ContextVar[dict[object, tuple[list[Step], Any]] | None] = ContextVar("known", default=None)
+_known: ContextVar[dict[object, tuple[object, object]] | None] = ContextVar("known", default=None)
 
 
 @contextmanager
@@ -23,16 +24,20 @@ def remembering() -> Iterator[None]:
         _known.reset(outer)
 
 
-def remembered(read: Callable[[Transcript], T]) -> Callable[[Transcript], T]:
-    """Copies of a transcript share their steps, so those are the key."""
+def remembered(read: Callable[P, T]) -> Callable[P, T]:
+    """Copies of a transcript share their steps, so those are its key. Other arguments must be hashable."""
 
     @wraps(read)
-    def once(transcript: Transcript) -> T:
+    def once(*args: P.args, **named: P.kwargs) -> T:
         if (known := _known.get()) is None:
-            return read(transcript)
-        key = (read, *map(id, transcript.steps))
+            return read(*args, **named)
+        key = (read, *map(_key, args), *named.items())
         if key not in known:
-            known[key] = list(transcript.steps), read(transcript)  # a step's id is its own while it is kept
+            known[key] = args, read(*args, **named)  # a step's id is its own while it is kept
         return cast(T, known[key][1])
 
     return once
+
+
+def _key(argument: object) -> object:
+    return tuple(map(id, argument.steps)) if isinstance(argument, Transcript) else argument

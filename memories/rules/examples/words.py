@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Container, Iterator
 
+from memories.rules.remembering import remembered
 from memories.rules.text import FUNCTION_WORDS
 from memories.transcript import Message, ToolCall, Transcript
 
@@ -28,6 +29,7 @@ def words_of(text: str) -> set[str]:
     return {word for word in found if len(word) > 1 or (word and not word.isascii())} - FUNCTION_WORDS
 
 
+@remembered
 def vocabulary(task: str, solution: str, transcript: Transcript) -> set[str]:
     """Return the words that a run vouches for. To leave one out is safe, so tools' results are not read."""
     words: set[str] = set()

@@ -10,6 +10,7 @@ from memories.rules.examples.hazards import grave_acts, hazard_of_path, hazard_o
 from memories.rules.examples.path import Move, path_of
 from memories.rules.examples.values import Placeholders
 from memories.rules.examples.words import spelled, words_of
+from memories.rules.remembering import remembered
 from memories.rules.requests import first_task_of
 from memories.rules.text import shorten
 from memories.rules.traces import Exchange, exchanges, shell
@@ -43,6 +44,7 @@ class Worked:
     hold_reason: str
 
 
+@remembered
 def from_run(task: str, transcript: Transcript, *, has_subject: bool) -> Worked | None:
     """Return the example of a successful run, or None if it called no tool or is too long to show.
 

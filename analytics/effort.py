@@ -3,7 +3,7 @@
 from collections import defaultdict
 from statistics import fmean
 
-from django.db.models import Q
+from django.db.models import F, Q
 from pydantic import Field
 
 from memories.models import Retrieval, Trajectory
@@ -11,6 +11,7 @@ from memories.models.evidence import DECIDED_IN_LIFT
 from memories.models.runs import TOKENS
 from memories.rules.differences import MEASURES, unpaired
 from memories.rules.lift import FEWEST_TASKS
+from memories.schemas.filters import unindexed
 from memories.schemas.outputs import Output
 
 MOST_RUNS = 3000
@@ -33,9 +34,10 @@ class Effort(Output):
     duration_ms: Gap | None
 
 
-def holdout_effort(experiment: Q) -> Effort:
+def holdout_effort(experiment: Q, part: Q) -> Effort:
     """Compare the arms of the receipts that match. Tasks come in the order of a hash, so as a fair sample."""
-    receipts = Retrieval.objects.filter(experiment, DECIDED_IN_LIFT).order_by("task_hash", "arm", "trial")
+    first = unindexed(F("task_hash")) if part else "task_hash"
+    receipts = Retrieval.objects.filter(experiment, part, DECIDED_IN_LIFT).order_by(first, "arm", "trial")
     tasks = {
         run: task for *task, run in receipts.values_list("task_hash", "arm", "trial").distinct()[:MOST_RUNS]
     }

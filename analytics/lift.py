@@ -73,7 +73,7 @@ def lift_report(bank: Bank, query: LiftQuery) -> LiftReport:
     traffic = tasks_a_week(bank, domain=query.domain, **query.who)
     return LiftReport.of(
         overall,
-        **dict(holdout_effort(Q(bank=bank, experiment=experiment) & query.part())),
+        **dict(holdout_effort(Q(bank=bank, experiment=experiment), query.part())),
         tasks_a_week=traffic,
         weeks_needed=math.ceil(overall.tasks_needed / traffic) if traffic else None,
         experiment=experiment,

@@ -151,10 +151,16 @@ class Trajectory(Job):
                 fields=["bank", "task_id", "-started_at"], condition=~Q(task_id=""), name="run_by_task"
             ),
             models.Index(
-                fields=["bank", "model", "-started_at"], condition=~Q(model=""), name="run_by_model"
+                fields=["bank", "model", "-started_at"],
+                include=["id"],
+                condition=~Q(model=""),
+                name="run_by_model",
             ),
             models.Index(
-                fields=["bank", "version", "-started_at"], condition=~Q(version=""), name="run_by_version"
+                fields=["bank", "version", "-started_at"],
+                include=["id"],
+                condition=~Q(version=""),
+                name="run_by_version",
             ),
             GinIndex(fields=["refs"], condition=~Q(refs=[]), name="run_by_ref"),
         ]

@@ -6,6 +6,7 @@ import logging
 import os
 import socket
 import subprocess
+import sys
 import threading
 from contextlib import suppress
 
@@ -18,6 +19,9 @@ from reasoningbank.runtime.startup import ignore_stop_signals, needs_database, p
 logger = logging.getLogger(__name__)
 
 WORKER_NICENESS = 10
+# While one request computes, as a restore does, the others wait this long after each of their queries.
+# Python's own 5 ms would make them ten times as slow.
+THREAD_TURN_SECONDS = 0.0002
 QUEUES = ("quick", "llm")
 
 host_option = click.option("--host", default="127.0.0.1", show_default=True, help="Address to listen on.")
@@ -92,6 +96,7 @@ def web(host: str, port: int, descriptor: int | None) -> None:
         from reasoningbank.asgi import application
 
         _warm()
+        sys.setswitchinterval(THREAD_TURN_SECONDS)
         listener.listen(sock)
         if descriptor is None:
             click.echo(f"Listening at {listener.url(sock)}", err=True)

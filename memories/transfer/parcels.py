@@ -20,7 +20,8 @@ from memories.models import Job, Parcel, Recording, Status, Trajectory
 from memories.schemas.inputs import parse
 from memories.transfer.restored_rows import build
 
-ROWS = 200
+# Few, since no other thread of the process runs while a parcel is turned into JSON or back.
+ROWS = 25
 
 Ids = dict[type[Model], dict[UUID, UUID]]
 

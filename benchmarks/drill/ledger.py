@@ -26,6 +26,8 @@ BOOKS = {
         SELECT run.external_id, m.content, m.status FROM memories_memory m {_OF_RUN} m.trajectory_id
         WHERE kind = 'example'""",
     "patterns": "SELECT domain, kind, tool, name, value FROM memories_pattern WHERE found",
+    "their runs": f"""
+        SELECT run.external_id, step FROM memories_sighting s {_OF_RUN} s.trajectory_id""",
     "audit lines": f"""
         SELECT run.external_id, action FROM memories_event e {_OF_RUN} e.target_id
         WHERE action LIKE 'run.%'""",

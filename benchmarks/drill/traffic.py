@@ -17,7 +17,8 @@ THINGS = ("invoice", "parcel", "ticket", "booking")
 class Story:
     """`receipt` is how the run claims its retrieval; `verdict` is when its outcome is reported.
 
-    Every fifth run of a wave is one customer's, who is erased during the next wave.
+    Every fifth run of a wave is one customer's, who is erased during the next wave. Runs that fail
+    close the request, which is a pattern for mining to find.
     """
 
     number: int
@@ -51,6 +52,8 @@ class Story:
         calls.append((f"find_{self.thing}", {"number": f"N{self.number}"}, json.dumps({"id": found})))
         if self.outcome == "success":
             calls.append((update, {"id": found}, '{"status": "updated"}'))
+        else:
+            calls.append(("close_request", {"id": found}, '{"status": "closed"}'))
         messages: list[dict[str, Any]] = [{"role": "user", "content": self.task}]
         for index, (tool, arguments, result) in enumerate(calls):
             function = {"name": tool, "arguments": json.dumps(arguments)}

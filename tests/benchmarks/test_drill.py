@@ -17,5 +17,5 @@ def test_two_webs_and_two_workers_behind_pgbouncer_lose_nothing_when_each_part_i
     assert (
         "Runs acknowledged: 48; erased: 8; lost: 0, miscounted: 0, not erased: 0, parked: 0" in drill.stdout
     )
-    for book in ("runs", "verdicts", "credits", "findings", "examples"):
+    for book in ("runs", "verdicts", "credits", "findings", "examples", "patterns"):
         assert re.search(rf"^{book} +([1-9]\d*) +\1 +0$", drill.stdout, re.MULTILINE)

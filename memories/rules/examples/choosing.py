@@ -20,6 +20,8 @@ WORDS_SHARE = 0.3
 NEAR_EQUAL = 0.1
 # What a perfect record, a run of today and a hundred tokens each do to a score. They settle near ties.
 PROVEN, RECENT, LONG = 0.1, 0.01, 0.005
+# It stands for a request of which masking leaves only words such as "the".
+UNTOLD = "A similar task"
 
 _WORD = re.compile(r"<[^<>]*>|([^\W\d_]+)")
 
@@ -61,7 +63,8 @@ class Offer:
         return self.masked.steps == other.masked.steps or self.masked.request == other.masked.request
 
     def mask(self, hidden: Container[str]) -> None:
-        self.request = without_words(self.masked.request, hidden)
+        request = without_words(self.masked.request, hidden)
+        self.request = request if words_of(request) or request == self.masked.request else UNTOLD
         self.steps = without_words(self.masked.steps, hidden)
 
     @property

@@ -44,6 +44,11 @@ def test_a_solved_task_is_shown_masked_for_the_next(agent):
     assert (receipt["memory_ids"], receipt["example_ids"]) == ([], [example["id"]])
 
 
+def test_a_request_that_masking_empties_is_called_a_similar_task(agent):
+    agent.record(chat("Run the tests", ("bash", {"command": "pnpm check"}, "ok")), outcome="success")
+    assert "[Example] A similar task\n1. bash(" in agent.retrieve("Run the tests")["prompt"]
+
+
 def test_the_setting_takes_effect_at_once(admin):
     admin.patch("/bank", {"examples": "off"})
     admin.record(moved(), outcome="success")

@@ -40,10 +40,10 @@ class UploadForm(forms.Form):
     domain = forms.CharField(required=False, widget=forms.TextInput({"placeholder": "If it has none"}))
     encoding = forms.CharField(required=False, widget=forms.TextInput({"placeholder": "Found by itself"}))
     source = forms.CharField(required=False, widget=forms.TextInput({"placeholder": "The file's name"}))
-    dry_run = forms.BooleanField(label="Only show what would change", required=False)
     update = forms.BooleanField(label="Revise the lessons that were edited", required=False)
-    retire_missing = forms.BooleanField(label="Also retire those that it has lost", required=False)
+    retire_missing = forms.BooleanField(label="Also retire those that the file no longer has", required=False)
     always = forms.BooleanField(label="Make the lessons standing rules", required=False)
+    dry_run = forms.BooleanField(label="Only show what would change", required=False)
 
 
 @page(Permission.ADMINISTER, READING + POSTING)

@@ -7,8 +7,11 @@ from django.db.models import F
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from memories.db.locks import is_writing
 from memories.models import Memory, Trajectory, Word
 from memories.privacy.retention import apply_retention
+from memories.rules.examples import writing
+from memories.rules.examples.path import path_of
 from memories.rules.prompt import count_tokens
 from tests.fixtures import chat, drain
 from tests.memories.api.world import undone
@@ -47,6 +50,13 @@ def test_a_solved_task_is_shown_masked_for_the_next(agent):
 def test_a_request_that_masking_empties_is_called_a_similar_task(agent):
     agent.record(chat("Run the tests", ("bash", {"command": "pnpm check"}, "ok")), outcome="success")
     assert "[Example] A similar task\n1. bash(" in agent.retrieve("Run the tests")["prompt"]
+
+
+def test_a_reported_success_is_written_up_once_and_outside_the_lock(agent, monkeypatch):
+    locked = []
+    monkeypatch.setattr(writing, "path_of", lambda calls: locked.append(is_writing()) or path_of(calls))
+    assert agent.record(moved(), outcome="success")["example_id"]
+    assert locked == [False]
 
 
 def test_the_setting_takes_effect_at_once(admin):

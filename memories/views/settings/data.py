@@ -41,7 +41,7 @@ class UploadForm(forms.Form):
     encoding = forms.CharField(required=False, widget=forms.TextInput({"placeholder": "Found by itself"}))
     source = forms.CharField(required=False, widget=forms.TextInput({"placeholder": "The file's name"}))
     update = forms.BooleanField(label="Revise the lessons that were edited", required=False)
-    retire_missing = forms.BooleanField(label="Also retire those that the file no longer has", required=False)
+    retire_missing = forms.BooleanField(label="Also retire those that were taken out", required=False)
     always = forms.BooleanField(label="Make the lessons standing rules", required=False)
     dry_run = forms.BooleanField(label="Only show what would change", required=False)
 
